@@ -1,0 +1,58 @@
+package lifecycle
+
+// UID tells apart the namespaces that have borne one name.
+type UID string
+
+// Namespace is what discovery sees of a Kubernetes Namespace.
+type Namespace struct {
+	Name string
+	// UID is empty if the namespace does not exist.
+	UID UID
+	// Labels is shared and never modified.
+	Labels map[string]string
+	// Selected is true if it is static, or matches the selector and is not protected.
+	Selected    bool
+	Terminating bool
+	// Condition is ours as stored on the Namespace, or the zero value.
+	Condition Condition
+}
+
+// Objects is what exists in the cluster for one tenant.
+type Objects struct {
+	// Any is true if at least one object of ours carries the tenant's name.
+	Any bool
+	// Bound lists the components whose own access is complete.
+	Bound []string
+}
+
+// Provisioning asks for a tenant's objects to be made as they should be.
+type Provisioning struct {
+	Name   string
+	UID    UID
+	Labels map[string]string
+	// Access and Profile say which parts to work on.
+	Access, Profile bool
+}
+
+// Provisioned is the outcome of a Provisioning. A part that was not asked for
+// has a nil error.
+type Provisioned struct {
+	AccessErr, ProfileErr error
+	// HasProfile is true if a profile applies to the tenant.
+	HasProfile bool
+	// Terminating is true if the API server said that the tenant's own
+	// namespace is being deleted or is gone. That is no failure: the watch is
+	// about to report it.
+	Terminating bool
+	// Bound lists the components whose own access is complete, whichever parts
+	// were asked for.
+	Bound []string
+	// Written names each object that was created, changed or deleted, such as
+	// "RoleBinding team-a/nsregistry-router".
+	Written []string
+}
+
+// wanted reports whether the namespace should be a tenant.
+func (ns Namespace) wanted() bool {
+	return ns.UID != "" && ns.Selected && !ns.Terminating
+}
