@@ -1,0 +1,6 @@
+// Package cli is the admin commands: it asks AdminService and prints the
+// answers. It keeps no model of the state, and treats all text from a server as
+// unsafe for a terminal.
+//
+// It is a part of the service, not an API: it may change in any release.
+package cli
