@@ -1,0 +1,59 @@
+{{/* The registry's config file. */}}
+{{- define "nsregistry.config" -}}
+selector: {{ .Values.selector | quote }}
+components:
+{{- range $name, $component := include "nsregistry.components" . | fromYaml }}
+  - name: {{ $name | quote }}
+    serviceAccount: {{ $component.serviceAccount | quote }}
+    required: {{ $component.required | default false }}
+    stage: {{ dig "stage" 1 $component | int }}
+    {{- with $component.podNamespace }}
+    podNamespace: {{ . }}
+    {{- end }}
+{{- else }}
+  {{- fail "components: enable at least one" }}
+{{- end }}
+profiles:
+  {{- include "nsregistry.profiles" . | nindent 2 }}
+{{- end }}
+
+{{/*
+The user's profiles, then "standard" for everyone else if a switch needs it.
+Only the first match applies, so isolation goes into each: a larger quota must
+not cost a tenant its network policy.
+*/}}
+{{- define "nsregistry.profiles" -}}
+{{- $profiles := deepCopy .Values.profiles }}
+{{- $catchAll := false }}
+{{- range $profiles }}
+  {{- if not .selector }}{{ $catchAll = .name }}{{ end }}
+{{- end }}
+{{- if .Values.standardQuota.enabled }}
+  {{- if $catchAll }}
+    {{- fail (printf "standardQuota would apply to no tenant, because profile %q has no selector and matches first: give it one" $catchAll) }}
+  {{- end }}
+  {{- $profiles = append $profiles (dict "name" "standard" "quota" .Values.standardQuota.hard) }}
+{{- else if and .Values.tenantIsolation.enabled (not $catchAll) }}
+  {{- $profiles = append $profiles (dict "name" "isolated") }}
+{{- end }}
+{{- if .Values.tenantIsolation.enabled }}
+  {{- $isolation := include "nsregistry.isolationPolicy" . | fromYaml }}
+  {{- range $profiles }}
+    {{- $_ := set . "networkPolicies" (append (.networkPolicies | default list) $isolation) }}
+  {{- end }}
+{{- end }}
+{{- toYaml $profiles }}
+{{- end }}
+
+{{- define "nsregistry.isolationPolicy" -}}
+name: tenant-isolation
+spec:
+  podSelector: {}
+  policyTypes: [Ingress]
+  ingress:
+    - from:
+        - podSelector: {}
+        - namespaceSelector:
+            matchLabels:
+              kubernetes.io/metadata.name: {{ .Values.fissionNamespace | quote }}
+{{- end }}

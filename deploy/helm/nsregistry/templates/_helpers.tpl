@@ -1,0 +1,33 @@
+{{- define "nsregistry.selectorLabels" -}}
+app.kubernetes.io/name: nsregistry
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "nsregistry.labels" -}}
+{{ include "nsregistry.selectorLabels" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
+{{- end }}
+
+{{- define "nsregistry.image" -}}
+{{- with .Values.image -}}
+{{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag | default $.Chart.AppVersion }}{{ end }}
+{{- end -}}
+{{- end }}
+
+{{/* The name that clients dial, and that the certificate must carry. */}}
+{{- define "nsregistry.host" -}}
+{{ .Release.Name }}.{{ .Release.Namespace }}.svc
+{{- end }}
+
+{{/* The enabled components by name, as YAML. One of the user's own is enabled unless it says otherwise. */}}
+{{- define "nsregistry.components" -}}
+{{- $enabled := dict }}
+{{- range $name, $component := .Values.components }}
+  {{- if and $component (dig "enabled" true $component) }}
+    {{- $_ := set $enabled $name $component }}
+  {{- end }}
+{{- end }}
+{{- toYaml $enabled }}
+{{- end }}

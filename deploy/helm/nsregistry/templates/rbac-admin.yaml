@@ -1,0 +1,14 @@
+{{- /* For callers of AdminService. The resource exists only as a name to authorize against. */}}
+{{- range $role, $verbs := dict "viewer" "get, list, watch" "operator" "get, list, watch, update" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $.Release.Name }}-{{ $role }}
+  labels:
+    {{- include "nsregistry.labels" $ | nindent 4 }}
+rules:
+  - apiGroups: [nsregistry.fission.io]
+    resources: [namespaces]
+    verbs: [{{ $verbs }}]
+{{- end }}

@@ -1,0 +1,69 @@
+{{- /* The only rights that Fission's components get outside their tenants. */}}
+{{- if .Values.storagesvc.enabled }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ .Release.Name }}-storagesvc
+  labels:
+    {{- include "nsregistry.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [fission.io]
+    resources: [packages]
+    verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ .Release.Name }}-storagesvc
+  labels:
+    {{- include "nsregistry.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ .Release.Name }}-storagesvc}
+subjects:
+  - kind: ServiceAccount
+    name: {{ .Values.storagesvc.serviceAccount | quote }}
+    namespace: {{ .Values.fissionNamespace | quote }}
+{{- end }}
+
+{{- if .Values.clusterWideWatch.enabled }}
+{{- $builtIn := .Files.Get "files/tenant-rules.yaml" | fromYaml }}
+{{- /* An allow-list, and blind to extraRules, so that no value can widen it to Secrets. */}}
+{{- $workloads := list "deployments" "horizontalpodautoscalers" "jobs" "pods" "replicasets" "replicationcontrollers" "services" }}
+{{- range $name, $component := include "nsregistry.components" . | fromYaml }}
+{{- with get $builtIn $name }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $.Release.Name }}-{{ $name }}-watch
+  labels:
+    {{- include "nsregistry.labels" $ | nindent 4 }}
+rules:
+  {{- range $rule := . }}
+  {{- $resources := list }}
+  {{- range .resources }}
+    {{- if and (has "watch" $rule.verbs) (or (has "fission.io" $rule.apiGroups) (has . $workloads)) }}
+      {{- $resources = append $resources . }}
+    {{- end }}
+  {{- end }}
+  {{- with $resources }}
+  - apiGroups: {{ toJson $rule.apiGroups }}
+    resources: {{ toJson . }}
+    verbs: [list, watch]
+  {{- end }}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $.Release.Name }}-{{ $name }}-watch
+  labels:
+    {{- include "nsregistry.labels" $ | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $.Release.Name }}-{{ $name }}-watch}
+subjects:
+  - kind: ServiceAccount
+    name: {{ $component.serviceAccount | quote }}
+    namespace: {{ $.Values.fissionNamespace | quote }}
+{{- end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,161 @@
+# The release name is the install's name: it prefixes every object, so that two
+# installs can share a cluster.
+
+image:
+  # No image is published. Build and push one with `make image`.
+  repository: nsregistry
+  # Empty means the chart's appVersion.
+  tag: ""
+  # sha256:..., used instead of the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# Where Fission's components and their ServiceAccounts live.
+fissionNamespace: fission
+
+# Namespaces that match this label selector are tenants.
+selector: fission.io/managed=true
+# The condition kept on each tenant's Namespace. Each install needs its own.
+conditionType: FissionReady
+# Tenants that need no label.
+staticNamespaces: [default]
+# Where the function and builder pods of the tenant "default" run, if elsewhere.
+# Use the values of the same names in Fission's chart.
+functionNamespace: ""
+builderNamespace: ""
+
+# Each enabled component may subscribe, and gets a role in every tenant.
+#   serviceAccount  its account in fissionNamespace
+#   required        a tenant is not active until this component serves it
+#   stage           lower stages hear of a new tenant first, and of a removal last
+#   podNamespace    function or builder, if it also works where those pods run
+#   extraRules      RBAC rules added to its role; all the rules of a component of your own
+components:
+  buildermgr: {enabled: true, serviceAccount: fission-buildermgr, required: true, stage: 1, podNamespace: builder}
+  executor: {enabled: true, serviceAccount: fission-executor, required: true, stage: 1, podNamespace: function}
+  router: {enabled: true, serviceAccount: fission-router, required: true, stage: 2}
+  canaryconfig: {enabled: false, serviceAccount: fission-canaryconfig, required: false, stage: 3}
+  kafka: {enabled: false, serviceAccount: fission-kafka, required: false, stage: 3}
+  keda: {enabled: false, serviceAccount: fission-keda, required: false, stage: 3}
+  kubewatcher: {enabled: false, serviceAccount: fission-kubewatcher, required: false, stage: 3}
+  timer: {enabled: false, serviceAccount: fission-timer, required: false, stage: 3}
+
+# Lets storagesvc list Packages in the whole cluster. Without that, its pruner
+# deletes the archives of every tenant that it cannot see.
+storagesvc:
+  enabled: true
+  serviceAccount: fission-storagesvc
+
+# Lets components list and watch Fission's kinds and workloads in the whole
+# cluster, so that client/scope needs one watch a kind, not one a tenant.
+# Never covers Secrets or ConfigMaps.
+clusterWideWatch:
+  enabled: false
+
+removal:
+  # How long a dropped label may come back unnoticed.
+  grace: 30s
+  # How long to wait for components to let go.
+  timeout: 5m
+  # How long access stays after that.
+  revokeDelay: 30s
+  # track-only holds every removal for approval.
+  strategy: dispatch-remove
+ackTimeout: 30s
+resyncPeriod: 30m
+
+# Quotas, container defaults and network policies for labelled tenants, as in
+# the config file. The first profile whose selector matches applies.
+profiles: []
+
+# Gives this quota to every labelled tenant that matches none of `profiles`.
+standardQuota:
+  enabled: false
+  hard:
+    count/functions.fission.io: "20"
+    count/packages.fission.io: "40"
+    count/httptriggers.fission.io: "20"
+    pods: "30"
+    requests.cpu: "1"
+    limits.cpu: "12"
+    requests.memory: 2Gi
+    limits.memory: 6Gi
+
+# Gives every labelled tenant, whatever its profile, a NetworkPolicy that admits
+# only its own pods and those of fissionNamespace.
+tenantIsolation:
+  enabled: false
+
+tls:
+  # generated    made at install and kept across upgrades
+  # certManager  issued by tls.certManager.issuerRef
+  # secret       read from tls.secretName, with tls.crt, tls.key and ca.crt
+  mode: generated
+  secretName: ""
+  certManager:
+    # For example {kind: ClusterIssuer, name: internal-ca}.
+    issuerRef: {}
+  # The CA to hand to components, in PEM, if the chart cannot find it itself.
+  ca: ""
+clusterDomain: cluster.local
+
+# Confines the registry's own ServiceAccount to what provisioning needs.
+admissionPolicy:
+  enabled: true
+
+# Who may reach the registry's pods. The API admits fissionNamespace and the
+# registry's own replicas; kubectl port-forward is not affected.
+networkPolicy:
+  enabled: true
+  # Further NetworkPolicy peers that may call the API, such as a console.
+  apiFrom: []
+  # The peers that may read /metrics. Empty means anyone.
+  metricsFrom: []
+
+monitoring:
+  # These two need the Prometheus Operator.
+  serviceMonitor:
+    enabled: false
+    interval: 30s
+    labels: {}
+  prometheusRule:
+    enabled: false
+    labels: {}
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard:
+    enabled: false
+    labels:
+      grafana_dashboard: "1"
+
+log:
+  level: info
+  format: json
+
+replicaCount: 2
+podDisruptionBudget:
+  enabled: true
+resources:
+  requests:
+    cpu: 50m
+    memory: 128Mi
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
+# Empty spreads the replicas over nodes and zones where it can.
+topologySpreadConstraints: []
+podAnnotations: {}
+podLabels: {}
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+extraArgs: []
+# For example [{name: QUOTA_PODS, value: "50"}].
+extraEnv: []
