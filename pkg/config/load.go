@@ -1,0 +1,49 @@
+package config
+
+import (
+	"fmt"
+	"io"
+	"os"
+)
+
+const maxFileSize = 1 << 20
+
+// Load reads the config file at path, and the environment through getenv. An
+// empty path gives the defaults, and an empty variable counts as unset.
+func Load(path string, getenv func(string) string) (Config, error) {
+	config := Default()
+	if err := config.readEnvironment(getenv); err != nil {
+		return Config{}, err
+	}
+	standard, err := standardQuota(getenv)
+	if err != nil {
+		return Config{}, err
+	}
+	if path == "" {
+		return config, nil
+	}
+	data, err := readFile(path)
+	if err != nil {
+		return Config{}, err
+	}
+	if err := config.readDocument(data, standard); err != nil {
+		return Config{}, fmt.Errorf("%s:%w", path, err)
+	}
+	return config, nil
+}
+
+func readFile(path string) ([]byte, error) {
+	file, err := os.Open(path) //nolint:gosec // The operator names the file.
+	if err != nil {
+		return nil, fmt.Errorf("config file: %w", err)
+	}
+	defer func() { _ = file.Close() }()
+	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	if err != nil {
+		return nil, fmt.Errorf("config file: %w", err)
+	}
+	if len(data) > maxFileSize {
+		return nil, fmt.Errorf("%s: a config file may have at most 1 MiB; check that this is the right file", path)
+	}
+	return data, nil
+}
