@@ -19,7 +19,8 @@ const (
 	maxUnavailableRetry = 750 * time.Millisecond
 	// A refusal needs an operator, and each attempt costs a TokenReview.
 	maxRefusedRetry = 5 * time.Second
-	// A stream that lasts this long resets the backoff.
+	// A stream that lasts this long resets the backoff, so that one ended by its
+	// token's expiry is replaced at once.
 	steadyAfter = 5 * time.Second
 )
 
