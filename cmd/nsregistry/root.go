@@ -9,6 +9,12 @@ import (
 	"github.com/fission-nsregistry/nsregistry/pkg/cli"
 )
 
+// The groups of commands in the help, by what they talk to.
+const (
+	groupRegistry = "registry"
+	groupCluster  = "cluster"
+)
+
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "nsregistry",
@@ -22,6 +28,12 @@ or no connection.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.AddGroup(
+		&cobra.Group{ID: groupRegistry, Title: "Commands that ask a running registry:"},
+		&cobra.Group{ID: groupCluster, Title: "Commands that use a kubeconfig:"},
+	)
+	root.AddCommand(newStatusCommand(), newListCommand(), newDescribeCommand(), newWaitCommand())
+	root.AddCommand(newResyncCommand(), newApproveRemovalsCommand())
 	root.AddCommand(newVersionCommand())
 	return root
 }
@@ -52,9 +64,6 @@ func execute(ctx context.Context, root *cobra.Command) int {
 		failure.Code = cli.ExitUsage
 		failure.Hint = fmt.Sprintf("see '%s --help'", cmd.CommandPath())
 	}
-	root.PrintErrln("error:", failure.Err)
-	if failure.Hint != "" {
-		root.PrintErrln("hint:", failure.Hint)
-	}
+	cli.NewTerminal(root.ErrOrStderr()).Failure(failure)
 	return failure.Code
 }

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"context"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/cli"
+)
+
+// completionTimeout keeps a registry that does not answer from freezing the shell.
+const completionTimeout = 3 * time.Second
+
+// adminFlags are the flags of every command that talks to a registry.
+type adminFlags struct {
+	connection cli.Connection
+	format     cli.Format
+}
+
+type (
+	adminAction func(ctx context.Context, admin *cli.Admin, args []string) error
+	adminSource func(*cli.Admin, context.Context) ([]string, error)
+)
+
+// bind makes cmd an admin command that runs action.
+func (f *adminFlags) bind(cmd *cobra.Command, action adminAction, moreFormats ...cli.Format) {
+	cmd.GroupID = groupRegistry
+	cmd.Flags().SortFlags = false
+	addOutputFlag(cmd, &f.format, moreFormats...)
+	f.connection.AddFlags(cmd.Flags())
+	for _, name := range []string{"address", "server-name", "request-timeout"} {
+		completeFlag(cmd, name, cobra.NoFileCompletions)
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		admin, err := cli.Connect(f.connection, cli.Output{Format: f.format, Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr()})
+		if err != nil {
+			return err
+		}
+		defer admin.Close()
+		return action(cmd.Context(), admin, args)
+	}
+}
+
+// complete offers what source gets from the registry, but for the arguments already given.
+func (f *adminFlags) complete(source adminSource) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		admin, err := cli.Connect(f.connection, cli.Output{Stdout: io.Discard, Stderr: io.Discard})
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		defer admin.Close()
+		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
+		defer cancel()
+		// A shell has no place for an error; running the command will show it.
+		choices, _ := source(admin, ctx)
+		return slices.DeleteFunc(choices, func(choice string) bool {
+			name, _, _ := strings.Cut(choice, "\t")
+			return !strings.HasPrefix(name, prefix) || slices.Contains(args, name)
+		}), cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+func addOutputFlag(cmd *cobra.Command, format *cli.Format, more ...cli.Format) {
+	flag := cli.FormatFlag{Format: format, Offered: append([]cli.Format{cli.FormatJSON, cli.FormatYAML}, more...)}
+	cmd.Flags().VarP(flag, "output", "o", "print for programs: "+strings.Join(flag.Choices(), ", "))
+	completeFlag(cmd, "output", oneOf(flag.Choices()...))
+}
+
+func completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc) {
+	// It fails only for a flag that does not exist or has a completion already.
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, complete))
+}
+
+func oneOf(choices ...string) cobra.CompletionFunc {
+	return cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)
+}

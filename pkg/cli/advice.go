@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
+)
+
+// advice is a sentence, and the command that it leads to, if any.
+type advice struct{ text, command string }
+
+func printAdvice(out *Terminal, all []advice) {
+	for _, a := range all {
+		out.Paragraph("  ", a.text)
+		if a.command != "" {
+			out.Command(a.command)
+		}
+	}
+}
+
+// Paragraph writes indented text, which a terminal gets wrapped between words.
+func (t *Terminal) Paragraph(indent, s string) {
+	for _, line := range wrap(safe(s), t.columns-len(indent)) {
+		t.Line(Plain(indent + line))
+	}
+}
+
+// Command writes a command for the reader to run. It stays on one line, to be copied.
+func (t *Terminal) Command(command string) { t.Line(Plain("    "), Span{command, Bold}) }
+
+// nextSteps says what an operator can do about a record. It is empty for a
+// tenant that is simply active.
+func nextSteps(record *nsregistryv1.NamespaceRecord) []advice {
+	name, phase := record.GetName(), record.GetPhase()
+	var steps []advice
+	add := func(text, command string) {
+		if step := (advice{text, command}); !slices.Contains(steps, step) {
+			steps = append(steps, step)
+		}
+	}
+
+	if record.GetRemovalHeld() {
+		add("It is no longer selected, but still served. To keep it, restore its label or the registry's configuration. To remove it:",
+			"nsregistry approve-removals "+name)
+	}
+	if phase == nsregistryv1.Phase_PHASE_DISCOVERED && record.GetUid() == "" {
+		add("Create the namespace, or take it out of the static list:", "kubectl create namespace "+name)
+	}
+	for _, partName := range partNames(record) {
+		part, component := record.GetParts()[partName], componentOf(partName)
+		failed := part.GetState() == nsregistryv1.PartState_PART_STATE_FAILED
+		switch {
+		case failed && strings.HasPrefix(partName, provisioningPrefix):
+			if strings.Contains(part.GetLastError(), "forbidden") {
+				add("The API server refused the registry. List every permission that it lacks:", "nsregistry doctor")
+			}
+			add("Fix what the error names. The registry keeps retrying; to retry now:", "nsregistry resync "+name)
+		case failed:
+			add(fmt.Sprintf("Read the log of %s and fix the cause. The registry keeps retrying; to retry now:", component),
+				fmt.Sprintf("nsregistry resync %s --component %s", name, component))
+		case lacksInstance(partName, part):
+			add("Start each component that is not connected. If it runs, its log says why it cannot connect. To see who is:",
+				"nsregistry status")
+		}
+	}
+	if len(steps) > 0 {
+		return steps
+	}
+
+	switch phase {
+	case nsregistryv1.Phase_PHASE_REGISTERING:
+		add("Nothing has failed. Wait for it:", "nsregistry wait "+name)
+	case nsregistryv1.Phase_PHASE_DEREGISTERING:
+		add("Select it again to cancel the removal, or wait for that to finish:", "nsregistry wait --for removed "+name)
+	case nsregistryv1.Phase_PHASE_REMOVED:
+		add("Select it again to have it served.", "")
+	default:
+	}
+	return steps
+}

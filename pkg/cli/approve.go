@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
+)
+
+// approvalBatch keeps a request under 1 MiB whatever the names.
+const approvalBatch = 10_000
+
+// ApproveOptions are the arguments and flags of approve-removals.
+type ApproveOptions struct {
+	Names []string
+	// All needs Confirm, or a yes from Answers. Names are consent enough.
+	All, Confirm bool
+	DryRun       bool
+	// Answers is the keyboard, or nil if there is none.
+	Answers io.Reader
+}
+
+// ApproveRemovals shows the held namespaces that it will release, then releases
+// exactly those: one that becomes held meanwhile stays held.
+func (a *Admin) ApproveRemovals(ctx context.Context, options ApproveOptions) error {
+	if options.All && len(options.Names) > 0 {
+		return Usage(errors.New("give either namespace names or --all"))
+	}
+	names, err := namespaceNames(options.Names)
+	if err != nil {
+		return err
+	}
+	held, err := a.heldRecords(ctx, names)
+	if err != nil {
+		return err
+	}
+	if len(held) == 0 {
+		a.notes.Linef("No removal is held.")
+	} else if !a.format.Structured() {
+		a.out.Paragraph("", "Once released, these are taken from every component, and Fission deletes their Deployments:")
+		a.out.Line()
+		printRecords(recordTable(a.out, false), held, time.Now())
+		a.out.Line()
+	}
+
+	chosen := make([]string, len(held))
+	for i, record := range held {
+		chosen[i] = record.GetName()
+	}
+	verdict := "Dry run: would release"
+	if len(held) > 0 && !options.DryRun {
+		if err := a.consent(ctx, options, len(held)); err != nil {
+			return err
+		}
+		if chosen, err = a.release(ctx, chosen); err != nil {
+			return err
+		}
+		verdict = "Released"
+	}
+	if a.format.Structured() {
+		return a.out.Document(a.format, message{&nsregistryv1.ApproveRemovalsResponse{Names: chosen}})
+	}
+	if len(chosen) > 0 {
+		a.out.Linef("%s %s.", verdict, Some(chosen))
+	}
+	return a.out.Err()
+}
+
+// heldRecords returns the named records, which must all be held, or without names all that are.
+func (a *Admin) heldRecords(ctx context.Context, names []string) ([]*nsregistryv1.NamespaceRecord, error) {
+	records, err := a.records(ctx, filter{})
+	if err != nil {
+		return nil, err
+	}
+	found := map[string]bool{}
+	held := slices.DeleteFunc(records, func(record *nsregistryv1.NamespaceRecord) bool {
+		_, named := slices.BinarySearch(names, record.GetName())
+		found[record.GetName()] = record.GetRemovalHeld()
+		return !record.GetRemovalHeld() || len(names) > 0 && !named
+	})
+	if notHeld := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return found[name] }); len(notHeld) > 0 {
+		return nil, &Error{
+			Err:  fmt.Errorf("no removal is held for %s, so nothing was released", Some(notHeld)),
+			Code: ExitFailed,
+			Hint: "to see what is held: nsregistry approve-removals --all --dry-run",
+		}
+	}
+	return held, nil
+}
+
+func (a *Admin) consent(ctx context.Context, options ApproveOptions, count int) error {
+	if len(options.Names) > 0 || options.All && options.Confirm {
+		return nil
+	}
+	if !options.All || options.Answers == nil || a.format.Structured() {
+		return &Error{
+			Err:  errors.New("nothing was released"),
+			Code: ExitUsage,
+			Hint: "name the namespaces to release, or pass --all --confirm",
+		}
+	}
+	a.notes.write(fmt.Sprintf("Release %s? [y/N] ", Count(count, "namespace")))
+	answers := make(chan string, 1)
+	// A read cannot be interrupted; the process ends soon after ctx does.
+	go func() {
+		line, _ := bufio.NewReader(options.Answers).ReadString('\n')
+		answers <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case <-ctx.Done():
+		a.notes.Line()
+	case answer := <-answers:
+		if answer == "y" || answer == "yes" {
+			return nil
+		}
+	}
+	return errors.New("nothing was released")
+}
+
+func (a *Admin) release(ctx context.Context, names []string) ([]string, error) {
+	var released []string
+	for batch := range slices.Chunk(names, approvalBatch) {
+		response, err := a.api.ApproveRemovals(ctx, &nsregistryv1.ApproveRemovalsRequest{Names: batch})
+		if err != nil && len(released) > 0 {
+			return nil, fmt.Errorf("after releasing the first %d: %w", len(released), a.explain(err))
+		}
+		if err != nil {
+			return nil, a.explain(err)
+		}
+		released = append(released, response.GetNames()...)
+	}
+	return released, nil
+}

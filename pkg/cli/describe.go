@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
+)
+
+// Describe prints how far a namespace has come, each part, and the next step.
+// For a namespace without a record, the error has the registry's explanation.
+func (a *Admin) Describe(ctx context.Context, name string) error {
+	names, err := namespaceNames([]string{name})
+	if err != nil {
+		return err
+	}
+	response, err := a.api.GetNamespace(ctx, &nsregistryv1.GetNamespaceRequest{Name: names[0]})
+	if err != nil {
+		return a.explain(err)
+	}
+	if a.format.Structured() {
+		return a.out.Document(a.format, message{response.GetNamespace()})
+	}
+	printRecord(a.out, response.GetNamespace(), time.Now())
+	return a.out.Err()
+}
+
+func printRecord(out *Terminal, record *nsregistryv1.NamespaceRecord, now time.Time) {
+	fields := out.Table()
+	field := func(name string, value Span) {
+		if value.Text != "" {
+			fields.Row(Plain(name), value)
+		}
+	}
+	field("Name:", Plain(record.GetName()))
+	field("Phase:", phaseSpan(record))
+	field("Reason:", Plain(record.GetReason()))
+	field("Source:", Plain(sourceWord(record.GetSource())))
+	field("UID:", Plain(record.GetUid()))
+	title := "Labels:"
+	for _, key := range slices.Sorted(maps.Keys(record.GetLabels())) {
+		field(title, Plain(key+"="+record.GetLabels()[key]))
+		title = ""
+	}
+	field("Updated:", Plain(age(record.GetUpdatedAt(), now)+" ago"))
+	fields.Flush()
+
+	leaving := record.GetPhase() == nsregistryv1.Phase_PHASE_DEREGISTERING || record.GetPhase() == nsregistryv1.Phase_PHASE_REMOVED
+	if !leaving {
+		out.Line()
+		out.Line(progress(record)...)
+	}
+	if len(record.GetParts()) > 0 {
+		out.Line()
+		parts := out.Table("PART", "STATE", "AGE", "DETAIL")
+		for _, name := range partNames(record) {
+			part := record.GetParts()[name]
+			parts.Row(Plain(name), partState(part, leaving), Plain(age(part.GetUpdatedAt(), now)), Plain(partDetail(name, part)))
+		}
+		parts.Flush()
+	}
+	if steps := nextSteps(record); len(steps) > 0 {
+		out.Heading("Next step:")
+		printAdvice(out, steps)
+	}
+}
+
+func partState(part *nsregistryv1.Part, leaving bool) Span {
+	state := word(part.GetState(), "PART_STATE_")
+	if leaving && part.GetState() == nsregistryv1.PartState_PART_STATE_REGISTERING {
+		state = "removing"
+	}
+	// Part states share their words, and so their colours, with phases.
+	return Span{capitalize(state), phaseColor(state)}
+}
+
+// progress returns "✓ created → ✓ access → ✗ control plane".
+func progress(record *nsregistryv1.NamespaceRecord) []Span {
+	created := nsregistryv1.PartState_PART_STATE_ACTIVE
+	if record.GetUid() == "" {
+		created = nsregistryv1.PartState_PART_STATE_FAILED
+	}
+	spans := []Span{step("created", created), Plain(" → "), step("access", record.GetParts()[partAccess].GetState())}
+	if profile, ok := record.GetParts()[partProfile]; ok {
+		spans = append(spans, Plain(" → "), step("profile", profile.GetState()))
+	}
+	return append(spans, Plain(" → "), step("control plane", controlPlaneState(record)))
+}
+
+// controlPlaneState sums up the subscriber parts. The phase has the last word,
+// since only the registry knows which of them count.
+func controlPlaneState(record *nsregistryv1.NamespaceRecord) nsregistryv1.PartState {
+	if record.GetPhase() == nsregistryv1.Phase_PHASE_ACTIVE {
+		return nsregistryv1.PartState_PART_STATE_ACTIVE
+	}
+	var states []nsregistryv1.PartState
+	for name, part := range record.GetParts() {
+		if !strings.HasPrefix(name, provisioningPrefix) {
+			states = append(states, part.GetState())
+		}
+	}
+	for _, state := range []nsregistryv1.PartState{
+		nsregistryv1.PartState_PART_STATE_FAILED,
+		nsregistryv1.PartState_PART_STATE_REGISTERING,
+		nsregistryv1.PartState_PART_STATE_ACTIVE,
+	} {
+		if slices.Contains(states, state) {
+			return state
+		}
+	}
+	return nsregistryv1.PartState_PART_STATE_UNSPECIFIED
+}
+
+func step(name string, state nsregistryv1.PartState) Span {
+	switch state {
+	case nsregistryv1.PartState_PART_STATE_ACTIVE:
+		return Span{"✓ " + name, Green}
+	case nsregistryv1.PartState_PART_STATE_FAILED:
+		return Span{"✗ " + name, Red}
+	case nsregistryv1.PartState_PART_STATE_REGISTERING:
+		return Span{"… " + name, Yellow}
+	default:
+		return Span{"· " + name, Faint}
+	}
+}

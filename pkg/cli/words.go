@@ -1,0 +1,150 @@
+package cli
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+	"k8s.io/apimachinery/pkg/util/duration"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
+)
+
+const (
+	none = "<none>"
+
+	partAccess         = "provisioning.access"
+	partProfile        = "provisioning.profile"
+	provisioningPrefix = "provisioning."
+)
+
+// word turns an enum value such as PHASE_ACTIVE into "active".
+func word(value fmt.Stringer, prefix string) string {
+	return strings.ToLower(strings.TrimPrefix(value.String(), prefix))
+}
+
+func capitalize(s string) string { return strings.ToUpper(s[:1]) + s[1:] }
+
+func phaseWord(phase nsregistryv1.Phase) string { return word(phase, "PHASE_") }
+
+func sourceWord(source nsregistryv1.Source) string { return word(source, "SOURCE_") }
+
+// Phases lists the values of --phase, in the order of a namespace's life.
+func Phases() []string { return words[nsregistryv1.Phase](nsregistryv1.Phase_name, phaseWord) }
+
+// Sources lists the values of --source.
+func Sources() []string { return words[nsregistryv1.Source](nsregistryv1.Source_name, sourceWord) }
+
+func words[E ~int32](names map[int32]string, toWord func(E) string) []string {
+	var all []string
+	for _, number := range slices.Sorted(maps.Keys(names))[1:] {
+		all = append(all, toWord(E(number)))
+	}
+	return all
+}
+
+// phaseSpan shows a hold beside the phase, as kubectl shows a cordoned node.
+func phaseSpan(record *nsregistryv1.NamespaceRecord) Span {
+	span := Span{capitalize(phaseWord(record.GetPhase())), phaseColor(phaseWord(record.GetPhase()))}
+	if record.GetRemovalHeld() {
+		span.Text += ",RemovalHeld"
+		if span.Color == Green {
+			span.Color = Yellow
+		}
+	}
+	return span
+}
+
+func phaseColor(phase string) Color {
+	switch phase {
+	case phaseWord(nsregistryv1.Phase_PHASE_ACTIVE):
+		return Green
+	case phaseWord(nsregistryv1.Phase_PHASE_FAILED):
+		return Red
+	case phaseWord(nsregistryv1.Phase_PHASE_REMOVED):
+		return Faint
+	default:
+		return Yellow
+	}
+}
+
+// partNames orders a record's parts as the work goes: provisioning first.
+func partNames(record *nsregistryv1.NamespaceRecord) []string {
+	var provisioning, subscribers []string
+	for _, name := range slices.Sorted(maps.Keys(record.GetParts())) {
+		if strings.HasPrefix(name, provisioningPrefix) {
+			provisioning = append(provisioning, name)
+		} else {
+			subscribers = append(subscribers, name)
+		}
+	}
+	return append(provisioning, subscribers...)
+}
+
+// componentOf returns "buildermgr" for "buildermgr.env".
+func componentOf(part string) string {
+	component, _, _ := strings.Cut(part, ".")
+	return component
+}
+
+// lacksInstance reports whether a part waits for a component that is not connected.
+func lacksInstance(name string, part *nsregistryv1.Part) bool {
+	return slices.Equal(part.GetWaitingFor(), []string{componentOf(name)})
+}
+
+// partDetail is what a part that is not active has to say.
+func partDetail(name string, part *nsregistryv1.Part) string {
+	switch {
+	case part.GetLastError() != "":
+		return part.GetLastError()
+	case lacksInstance(name, part):
+		return "no instance of " + componentOf(name) + " is connected"
+	case len(part.GetWaitingFor()) > 0:
+		return "waiting for " + strings.Join(part.GetWaitingFor(), ", ")
+	default:
+		return ""
+	}
+}
+
+func age(since *timestamppb.Timestamp, now time.Time) string {
+	if since == nil {
+		return "-"
+	}
+	// The registry's clock may be ahead of ours.
+	return duration.HumanDuration(max(now.Sub(since.AsTime()), 0))
+}
+
+// Count returns "1 namespace" or "2 namespaces".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Some joins the first few of names, and counts the others.
+func Some(names []string) string {
+	const shown = 5
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+}
+
+// namespaceNames checks arguments, and returns them sorted and each once. It
+// accepts kubectl's "namespace/NAME" too, so that its -o name can be passed on.
+func namespaceNames(args []string) ([]string, error) {
+	names := make([]string, len(args))
+	for i, arg := range args {
+		names[i] = strings.TrimPrefix(strings.TrimPrefix(arg, "namespace/"), "ns/")
+		if len(validation.IsDNS1123Label(names[i])) > 0 {
+			return nil, Usage(fmt.Errorf("%q is not a namespace name: use up to 63 lower-case letters, digits and inner hyphens", arg))
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}
