@@ -69,18 +69,13 @@ resyncPeriod: 30m
 # the config file. The first profile whose selector matches applies.
 profiles: []
 
-# Gives this quota to every labelled tenant that matches none of `profiles`.
+# Gives the standard quota to every labelled tenant that matches none of `profiles`.
 standardQuota:
   enabled: false
-  hard:
-    count/functions.fission.io: "20"
-    count/packages.fission.io: "40"
-    count/httptriggers.fission.io: "20"
-    pods: "30"
-    requests.cpu: "1"
-    limits.cpu: "12"
-    requests.memory: 2Gi
-    limits.memory: 6Gi
+  # Replaces single values, for example {QUOTA_PODS: 50}. The variables are
+  # QUOTA_FUNCTIONS, QUOTA_PACKAGES, QUOTA_HTTPTRIGGERS, QUOTA_PODS,
+  # QUOTA_REQ_CPU, QUOTA_LIM_CPU, QUOTA_REQ_MEM and QUOTA_LIM_MEM.
+  overrides: {}
 
 # Gives every labelled tenant, whatever its profile, a NetworkPolicy that admits
 # only its own pods and those of fissionNamespace.
@@ -157,5 +152,4 @@ securityContext:
   capabilities:
     drop: [ALL]
 extraArgs: []
-# For example [{name: QUOTA_PODS, value: "50"}].
 extraEnv: []

@@ -32,7 +32,7 @@ not cost a tenant its network policy.
   {{- if $catchAll }}
     {{- fail (printf "standardQuota would apply to no tenant, because profile %q has no selector and matches first: give it one" $catchAll) }}
   {{- end }}
-  {{- $profiles = append $profiles (dict "name" "standard" "quota" .Values.standardQuota.hard) }}
+  {{- $profiles = append $profiles (dict "name" "standard" "quota" "standard") }}
 {{- else if and .Values.tenantIsolation.enabled (not $catchAll) }}
   {{- $profiles = append $profiles (dict "name" "isolated") }}
 {{- end }}

@@ -72,6 +72,10 @@ spec:
             - name: FISSION_BUILDER_NAMESPACE
               value: {{ quote . }}
             {{- end }}
+            {{- range $name, $value := .Values.standardQuota.overrides }}
+            - name: {{ $name }}
+              value: {{ quote $value }}
+            {{- end }}
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}

@@ -23,13 +23,13 @@ rules:
   # profile that was taken out must still be found and deleted.
   - apiGroups: [""]
     resources: [serviceaccounts, resourcequotas, limitranges]
-    verbs: [get, list, watch, create, update, patch, delete]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [networking.k8s.io]
     resources: [networkpolicies]
-    verbs: [get, list, watch, create, update, patch, delete]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [rolebindings]
-    verbs: [get, list, watch, create, update, patch, delete]
+    verbs: [get, list, watch, create, patch, delete]
   # With bind, the registry hands out these roles without holding their rights.
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles]
@@ -71,7 +71,7 @@ rules:
     verbs: [create]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [get, list, watch, update]
+    verbs: [get, update]
     resourceNames: [{{ .Release.Name }}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

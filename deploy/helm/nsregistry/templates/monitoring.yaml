@@ -1,0 +1,52 @@
+{{- with .Values.monitoring.serviceMonitor }}
+{{- if .enabled }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata:
+  name: {{ $.Release.Name }}
+  namespace: {{ $.Release.Namespace | quote }}
+  labels:
+    {{- merge (include "nsregistry.labels" $ | fromYaml) .labels | toYaml | nindent 4 }}
+spec:
+  selector:
+    matchLabels:
+      {{- include "nsregistry.selectorLabels" $ | nindent 6 }}
+  endpoints:
+    - port: http
+      interval: {{ .interval }}
+{{- end }}
+{{- end }}
+
+{{- with .Values.monitoring.prometheusRule }}
+{{- if .enabled }}
+{{- /* The file is a plain Prometheus rule file for job="nsregistry". A ServiceMonitor's job is the Service's name. */}}
+{{- $rules := $.Files.Get "files/alerts.yaml" | replace `job="nsregistry"` (printf `job=%q` $.Release.Name) | fromYaml }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: {{ $.Release.Name }}
+  namespace: {{ $.Release.Namespace | quote }}
+  labels:
+    {{- merge (include "nsregistry.labels" $ | fromYaml) .labels | toYaml | nindent 4 }}
+spec:
+  {{- toYaml $rules | nindent 2 }}
+{{- end }}
+{{- end }}
+
+{{- with .Values.monitoring.dashboard }}
+{{- if .enabled }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ $.Release.Name }}-dashboard
+  namespace: {{ $.Release.Namespace | quote }}
+  labels:
+    {{- merge (include "nsregistry.labels" $ | fromYaml) .labels | toYaml | nindent 4 }}
+data:
+  nsregistry.json: |
+    {{- $.Files.Get "files/dashboard.json" | trim | nindent 4 }}
+{{- end }}
+{{- end }}

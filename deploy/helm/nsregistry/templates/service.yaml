@@ -1,0 +1,14 @@
+# Standbys forward to the leader, so any pod will do.
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ .Release.Name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "nsregistry.labels" . | nindent 4 }}
+spec:
+  selector:
+    {{- include "nsregistry.selectorLabels" . | nindent 4 }}
+  ports:
+    - {name: grpc, port: 9090, targetPort: grpc, appProtocol: tls}
+    - {name: http, port: 8080, targetPort: http}

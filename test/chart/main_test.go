@@ -1,0 +1,60 @@
+// Package chart_test tests deploy/helm/nsregistry against a real API server.
+package chart_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/rand"
+
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
+)
+
+// plane is shared: each test installs the chart under a name of its own.
+var plane *cluster.Cluster
+
+func TestMain(m *testing.M) {
+	var err error
+	if plane, err = cluster.Start(context.Background(), cluster.Options{NoControllers: true, NoAudit: true}); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	defer plane.Stop()
+	m.Run()
+}
+
+func unique(prefix string) string { return prefix + "-" + rand.String(5) }
+
+func render(t *testing.T, values ...string) cluster.Objects {
+	t.Helper()
+	objects, err := cluster.Render(t.Context(), cluster.Chart{Values: values})
+	require.NoError(t, err)
+	return objects
+}
+
+// get returns one object of a manifest.
+func get[T any, P interface {
+	*T
+	runtime.Object
+}](t *testing.T, objects cluster.Objects, kind, name string) *T {
+	t.Helper()
+	object := new(T)
+	require.NoError(t, objects.Get(kind, name, P(object)))
+	return object
+}
+
+func createNamespace(t *testing.T, prefix string, labels map[string]string) string {
+	t.Helper()
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: unique(prefix), Labels: labels}}
+	_, err := plane.Client.CoreV1().Namespaces().Create(t.Context(), namespace, metav1.CreateOptions{})
+	require.NoError(t, err)
+	return namespace.Name
+}
+
+var dryRun = []string{metav1.DryRunAll}

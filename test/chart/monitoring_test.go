@@ -1,0 +1,3 @@
+package chart_test
+
+const everyMonitor = "monitoring: {serviceMonitor: {enabled: true}, prometheusRule: {enabled: true}, dashboard: {enabled: true}}"
