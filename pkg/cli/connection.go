@@ -100,7 +100,7 @@ func (c Connection) credentialOptions() (dial.Options, []grpc.DialOption, error)
 }
 
 func readCredential(path string) (content []byte, regular bool, err error) {
-	file, err := os.Open(path) //nolint:gosec // The user names the file.
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, false, err
 	}

@@ -14,7 +14,7 @@ import (
 const (
 	portForwardCommand = "kubectl -n fission port-forward service/nsregistry 9090"
 	caCommand          = `kubectl -n fission get configmap nsregistry-ca -o jsonpath='{.data.ca\.crt}' > ca.crt`
-	tokenCommand       = "kubectl -n NAMESPACE create token ACCOUNT --audience nsregistry > token" //nolint:gosec // A hint, not a credential.
+	tokenCommand       = "kubectl -n NAMESPACE create token ACCOUNT --audience nsregistry > token"
 	grantCommand       = "kubectl create clusterrolebinding NAME --clusterrole nsregistry-operator --serviceaccount NAMESPACE:ACCOUNT"
 )
 
