@@ -1,0 +1,79 @@
+// Package monitor serves the HTTP endpoint for probes, metrics and profiles.
+// It is one of the service's own parts, not an API for other programs.
+package monitor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/pprof"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/text"
+)
+
+const maxReasonBytes = 4096
+
+// Options say what the endpoint shows.
+type Options struct {
+	Metrics prometheus.Gatherer
+	// Ready returns why the replica should get no calls, or nil.
+	Ready func() error
+	// Problem returns what is wrong although the replica is ready, or nil.
+	Problem func() error
+	// Pprof adds /debug/pprof/.
+	Pprof bool
+}
+
+// Handler serves /healthz, /readyz and /metrics.
+func Handler(options Options) http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+		answer(w, http.StatusOK, "ok")
+	})
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if err := options.Ready(); err != nil {
+			answer(w, http.StatusServiceUnavailable, "not ready: "+err.Error())
+		} else if err := options.Problem(); err != nil {
+			answer(w, http.StatusOK, "ok, but "+err.Error())
+		} else {
+			answer(w, http.StatusOK, "ok")
+		}
+	})
+	// A gzip writer takes a megabyte, to shrink a few dozen kilobytes.
+	mux.Handle("GET /metrics", promhttp.HandlerFor(options.Metrics, promhttp.HandlerOpts{DisableCompression: true}))
+	if options.Pprof {
+		mux.HandleFunc("/debug/pprof/", pprof.Index)
+		mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
+		mux.HandleFunc("/debug/pprof/symbol", pprof.Symbol)
+		mux.HandleFunc("/debug/pprof/trace", pprof.Trace)
+	}
+	return mux
+}
+
+func answer(w http.ResponseWriter, code int, line string) {
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(code)
+	_, _ = fmt.Fprintln(w, text.Line(line, maxReasonBytes))
+}
+
+// Serve answers on listener until ctx ends.
+func Serve(ctx context.Context, listener net.Listener, options Options) error {
+	server := &http.Server{
+		Handler:           Handler(options),
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+	}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return fmt.Errorf("cannot serve HTTP: %w", err)
+	}
+	return nil
+}

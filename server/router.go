@@ -1,0 +1,156 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/leader"
+	"github.com/fission-nsregistry/nsregistry/server/call"
+)
+
+// patience is how long a call waits for a leader. It spans a clean handover,
+// and keeps clients from backing off far during an unclean one.
+const patience = 3 * time.Second
+
+var errLeaderChanged = status.Error(codes.Unavailable, "the registry's leader has changed or is stopping; call again")
+
+// router takes each call to the leader, whether that is this replica or another.
+type router struct {
+	leadership Leadership
+	leaders    *leaderConns
+	patience   time.Duration
+}
+
+func newRouter(leadership Leadership, replicas credentials.TransportCredentials) *router {
+	return &router{leadership: leadership, leaders: &leaderConns{credentials: replicas}, patience: patience}
+}
+
+// route is where one call goes. The call must end with the term.
+type route struct {
+	term leader.Term
+	// upstream is the call as begun at the leader, unless the term is ours.
+	upstream *upstream
+}
+
+// needsLeader is false for health and reflection, which each replica answers.
+func needsLeader(method string) bool { return strings.HasPrefix(method, "/nsregistry.") }
+
+func (r *router) unary(ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
+	if !needsLeader(info.FullMethod) {
+		return handler(ctx, request)
+	}
+	to, err := r.find(ctx, info.FullMethod)
+	if err != nil {
+		return nil, err
+	}
+	defer call.EndWith(ctx, to.term.Context, errLeaderChanged)()
+	if to.term.Ours {
+		response, err := handler(ctx, request)
+		return response, to.explain(err)
+	}
+	response, err := to.upstream.relayUnary(request)
+	return response, to.explain(err)
+}
+
+func (r *router) stream(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
+	if !needsLeader(info.FullMethod) {
+		return handler(service, stream)
+	}
+	to, err := r.find(stream.Context(), info.FullMethod)
+	if err != nil {
+		return err
+	}
+	defer call.EndWith(stream.Context(), to.term.Context, errLeaderChanged)()
+	if to.term.Ours {
+		err = handler(service, fencedStream{ServerStream: stream, leadership: r.leadership})
+	} else {
+		err = to.upstream.relayStream(stream)
+	}
+	if to.term.Context.Err() != nil {
+		return errLeaderChanged
+	}
+	return err
+}
+
+// explain replaces an error that the end of the term may have caused.
+func (r route) explain(err error) error {
+	if err != nil && r.term.Context.Err() != nil {
+		return errLeaderChanged
+	}
+	return err
+}
+
+// find waits for a leader that can take the call. Nothing of the call has been
+// sent when it moves on from one term to the next.
+func (r *router) find(ctx context.Context, method string) (route, error) {
+	waiting, cancel := context.WithTimeout(ctx, r.patience)
+	defer cancel()
+	for {
+		term := r.leadership.Term()
+		if term.Context.Err() != nil && r.leadership.Term() == term {
+			return route{}, errStopping
+		}
+		to, err := r.try(ctx, waiting, term, method)
+		if err == nil {
+			return to, nil
+		}
+		select {
+		case <-term.Context.Done():
+		case <-waiting.Done():
+			if ctx.Err() != nil {
+				return route{}, status.FromContextError(ctx.Err()).Err()
+			}
+			return route{}, status.Error(codes.Unavailable, err.Error())
+		}
+	}
+}
+
+// try gives up when waiting or the term ends. The route that it returns lasts as long as ctx.
+func (r *router) try(ctx, waiting context.Context, term leader.Term, method string) (route, error) {
+	waiting, cancel := context.WithCancel(waiting)
+	defer cancel()
+	defer context.AfterFunc(term.Context, cancel)()
+
+	address := term.Leader.Address()
+	switch {
+	case term.Ours:
+		if r.leadership.AwaitLeading(waiting) != nil {
+			return route{}, errors.New("the registry's leader cannot renew its Lease; its log says why")
+		}
+		return route{term: term}, nil
+	case address == "":
+		return route{}, errors.New("the registry has no leader yet; its log says why")
+	case len(metadata.ValueFromIncomingContext(ctx, forwardedKey)) > 0:
+		return route{}, errors.New("the registry's replicas do not agree on a leader yet")
+	}
+	begun, err := r.leaders.begin(ctx, waiting, term, method)
+	if err != nil {
+		return route{}, fmt.Errorf("this standby cannot reach the registry's leader at %s: %s", address, status.Convert(err).Message())
+	}
+	return route{term: term, upstream: begun}, nil
+}
+
+// fencedStream sends only while this replica is sure that it leads.
+type fencedStream struct {
+	grpc.ServerStream
+	leadership Leadership
+}
+
+func (s fencedStream) SendMsg(message any) error {
+	if s.leadership.AwaitLeading(s.Context()) == nil {
+		return s.ServerStream.SendMsg(message)
+	}
+	if err := s.Context().Err(); err != nil {
+		return status.FromContextError(err).Err()
+	}
+	return errLeaderChanged
+}

@@ -1,0 +1,156 @@
+// Package server puts the registry's services on the network: it logs, counts
+// and guards each call, and takes it to the leader. It is one of the service's
+// own parts, not an API for other programs.
+package server
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+
+	grpcmetrics "github.com/grpc-ecosystem/go-grpc-middleware/providers/prometheus"
+	"github.com/prometheus/client_golang/prometheus"
+	"go.uber.org/zap"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/reflection"
+	"google.golang.org/grpc/status"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/leader"
+	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
+	"github.com/fission-nsregistry/nsregistry/server/auth"
+	"github.com/fission-nsregistry/nsregistry/server/certs"
+)
+
+const (
+	maxMessageBytes  = 1 << 20
+	maxMetadataBytes = 32 << 10
+	// maxStreamsPerConnection is above the limit on subscribers, because one
+	// standby may carry them all.
+	maxStreamsPerConnection = 4096
+	handshakeTimeout        = 10 * time.Second
+
+	pingAfter   = 10 * time.Second
+	pingTimeout = 5 * time.Second
+	// minPingInterval is below every client's, or idle streams would die of too_many_pings.
+	minPingInterval = 5 * time.Second
+
+	// drainTimeout is how long a stop waits for clients to read their status.
+	drainTimeout = time.Second
+)
+
+var errStopping = status.Error(codes.Unavailable, "this replica of the registry is stopping")
+
+// Leadership is what the server needs of a leader.Election.
+type Leadership interface {
+	Term() leader.Term
+	AwaitLeading(context.Context) error
+	Superseded(leader.Identity)
+}
+
+// Options are the parts of a Server.
+type Options struct {
+	Registry nsregistryv1.RegistryServiceServer
+	Admin    nsregistryv1.AdminServiceServer
+	// Ready returns nil while the health service should say SERVING.
+	Ready      func() error
+	Leadership Leadership
+	// Security is nil for no TLS and no auth.
+	Security *Security
+	Log      *zap.Logger
+	Metrics  prometheus.Registerer
+}
+
+// Security is TLS and auth, neither of which is safe without the other.
+type Security struct {
+	Certs *certs.Store
+	Guard *auth.Guard
+}
+
+// Server is one replica's gRPC server.
+type Server struct {
+	grpc   *grpc.Server
+	health *healthService
+	router *router
+
+	// running ends when the server begins to stop.
+	running   context.Context
+	beginStop context.CancelFunc
+}
+
+// New returns a Server that has yet to Serve.
+func New(options Options) *Server {
+	var serverCredentials, replicaCredentials credentials.TransportCredentials = insecure.NewCredentials(), insecure.NewCredentials()
+	if security := options.Security; security != nil {
+		serverCredentials, replicaCredentials = security.Certs.ServerCredentials(), security.Certs.ReplicaCredentials()
+	}
+	s := &Server{
+		health: newHealthService(options.Ready, options.Leadership),
+		router: newRouter(options.Leadership, replicaCredentials),
+	}
+	s.running, s.beginStop = context.WithCancel(context.Background())
+
+	metrics := grpcmetrics.NewServerMetrics(grpcmetrics.WithServerHandlingTimeHistogram())
+	unary, stream := s.interceptors(options, metrics)
+	s.grpc = grpc.NewServer(
+		grpc.Creds(serverCredentials),
+		grpc.ChainUnaryInterceptor(unary...),
+		grpc.ChainStreamInterceptor(stream...),
+		grpc.MaxRecvMsgSize(maxMessageBytes),
+		grpc.MaxHeaderListSize(maxMetadataBytes),
+		grpc.MaxConcurrentStreams(maxStreamsPerConnection),
+		grpc.ConnectionTimeout(handshakeTimeout),
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingAfter, Timeout: pingTimeout}),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: minPingInterval, PermitWithoutStream: true}),
+	)
+	nsregistryv1.RegisterRegistryServiceServer(s.grpc, options.Registry)
+	nsregistryv1.RegisterAdminServiceServer(s.grpc, options.Admin)
+	healthv1.RegisterHealthServer(s.grpc, s.health)
+	reflection.Register(s.grpc)
+
+	metrics.InitializeMetrics(s.grpc)
+	options.Metrics.MustRegister(metrics)
+	return s
+}
+
+// Serve answers calls until ctx ends. It then ends each open call with
+// UNAVAILABLE, and returns within drainTimeout whatever the clients do.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer s.beginStop()
+	background.Go(func() { s.health.follow(s.running) })
+	background.Go(func() { s.router.tellPredecessor(s.running) })
+
+	served := make(chan error, 1)
+	go func() { served <- s.grpc.Serve(listener) }()
+	select {
+	case err := <-served:
+		s.stop()
+		return fmt.Errorf("cannot serve gRPC: %w", err)
+	case <-ctx.Done():
+		s.stop()
+		return nil
+	}
+}
+
+func (s *Server) stop() {
+	drained := make(chan struct{})
+	go func() {
+		defer close(drained)
+		s.grpc.GracefulStop()
+	}()
+	s.beginStop()
+	select {
+	case <-drained:
+	case <-time.After(drainTimeout):
+		// Not waited for: even Stop waits for a client that never finishes its handshake.
+		go s.grpc.Stop()
+	}
+}
