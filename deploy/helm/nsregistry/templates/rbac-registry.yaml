@@ -31,9 +31,10 @@ rules:
     resources: [rolebindings]
     verbs: [get, list, watch, create, patch, delete]
   # With bind, the registry hands out these roles without holding their rights.
+  # With get, `nsregistry doctor` can tell under this account that one is missing.
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles]
-    verbs: [bind]
+    verbs: [bind, get]
     resourceNames:
       - {{ .Release.Name }}-fetcher
       - {{ .Release.Name }}-builder

@@ -1,0 +1,44 @@
+# Prometheus alerting rules. The chart replaces the job with the release's name.
+# Aggregating by job keeps an alert's timer running when the leader changes.
+groups:
+  - name: nsregistry
+    rules:
+      - alert: NsregistryNoLeader
+        expr: max by (job) (nsregistry_leader{job="nsregistry"}) == 0 or absent(nsregistry_leader{job="nsregistry"})
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.job }} has no leader"
+          description: Tenants are still served, but none is added or removed, and a component that restarts cannot get ready. Read the pods' logs and run `nsregistry doctor`.
+
+      - alert: NsregistryComponentAbsent
+        expr: max by (job, component) (nsregistry_subscribers{job="nsregistry"}) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "No {{ $labels.component }} is connected to {{ $labels.job }}"
+          description: It learns of no new tenant, and if it is required, none becomes active. Run `nsregistry status` and read the component's log.
+
+      - alert: NsregistryTenantFailed
+        expr: max by (job) (nsregistry_namespaces{job="nsregistry", phase="failed"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Failed tenants: {{ $value }}"
+          description: Retries are not healing them. Run `nsregistry list --phase failed`, then `nsregistry describe NAME`.
+
+      - alert: NsregistryTenantStuck
+        expr: max by (job, phase) (nsregistry_namespaces{job="nsregistry", phase=~"discovered|registering|deregistering"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Tenants still {{ $labels.phase }}: {{ $value }}"
+          description: "Run `nsregistry list --phase {{ $labels.phase }}` to see what each is waiting for."
+
+      - alert: NsregistryRemovalsHeld
+        expr: max by (job) (nsregistry_held_removals{job="nsregistry"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Removals waiting for approval: {{ $value }}"
+          description: These tenants are no longer selected but still served. Restore the selector or their labels, or run `nsregistry approve-removals`.
