@@ -11,6 +11,21 @@ const maxFileSize = 1 << 20
 // Load reads the config file at path, and the environment through getenv. An
 // empty path gives the defaults, and an empty variable counts as unset.
 func Load(path string, getenv func(string) string) (Config, error) {
+	if path == "" {
+		return Parse("", nil, getenv)
+	}
+	data, err := readFile(path)
+	if err != nil {
+		return Config{}, err
+	}
+	return Parse(path, data, getenv)
+}
+
+// Parse is Load for a file's content. Its errors call the file by name.
+func Parse(name string, data []byte, getenv func(string) string) (Config, error) {
+	if len(data) > maxFileSize {
+		return Config{}, fmt.Errorf("%s: a config file may have at most 1 MiB; check that this is the right file", name)
+	}
 	config := Default()
 	if err := config.readEnvironment(getenv); err != nil {
 		return Config{}, err
@@ -19,15 +34,8 @@ func Load(path string, getenv func(string) string) (Config, error) {
 	if err != nil {
 		return Config{}, err
 	}
-	if path == "" {
-		return config, nil
-	}
-	data, err := readFile(path)
-	if err != nil {
-		return Config{}, err
-	}
 	if err := config.readDocument(data, standard); err != nil {
-		return Config{}, fmt.Errorf("%s:%w", path, err)
+		return Config{}, fmt.Errorf("%s:%w", name, err)
 	}
 	return config, nil
 }
@@ -41,9 +49,6 @@ func readFile(path string) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
 	if err != nil {
 		return nil, fmt.Errorf("config file: %w", err)
-	}
-	if len(data) > maxFileSize {
-		return nil, fmt.Errorf("%s: a config file may have at most 1 MiB; check that this is the right file", path)
 	}
 	return data, nil
 }
