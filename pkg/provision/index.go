@@ -1,0 +1,85 @@
+package provision
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/config"
+)
+
+// objects is the handful of objects that bear on one tenant.
+type objects []*object
+
+func (all objects) find(ref Ref) *object {
+	for _, o := range all {
+		if o.Ref == ref {
+			return o
+		}
+	}
+	return nil
+}
+
+func (all objects) hasAnyOf(who owner) bool {
+	return slices.ContainsFunc(all, func(o *object) bool { return o.owner == who && !o.deleting })
+}
+
+// index holds objects so that no lookup grows with the number of tenants.
+type index struct {
+	rules       rules
+	byNamespace map[string]objects
+	// annexes are the other namespaces that hold objects of default's, also
+	// from a time when its pods ran elsewhere.
+	annexes map[string]bool
+}
+
+func newIndex(r rules) index {
+	return index{rules: r, byNamespace: map[string]objects{}, annexes: map[string]bool{}}
+}
+
+func (x index) clone() index {
+	return index{rules: x.rules, byNamespace: maps.Clone(x.byNamespace), annexes: maps.Clone(x.annexes)}
+}
+
+func (x index) get(ref Ref) *object {
+	return x.byNamespace[ref.Namespace].find(ref)
+}
+
+// set stores o under ref, or removes what is there if o is nil. It leaves the
+// old slice as it was, for whoever still reads it.
+func (x index) set(ref Ref, o *object) {
+	old := x.byNamespace[ref.Namespace]
+	updated := make(objects, 0, len(old)+1)
+	for _, other := range old {
+		if other.Ref != ref {
+			updated = append(updated, other)
+		}
+	}
+	if o != nil {
+		updated = append(updated, o)
+	}
+	x.byNamespace[ref.Namespace] = updated
+	if len(updated) == 0 {
+		delete(x.byNamespace, ref.Namespace)
+	}
+	if ref.Namespace != config.DefaultTenant && updated.hasAnyOf(x.rules.owner(config.DefaultTenant)) {
+		x.annexes[ref.Namespace] = true
+	} else {
+		delete(x.annexes, ref.Namespace)
+	}
+}
+
+// around returns the objects of the tenant and of those it shares a namespace with.
+func (x index) around(tenant string) objects {
+	if !x.rules.sharesPodNamespace(tenant) {
+		return x.byNamespace[tenant]
+	}
+	namespaces := maps.Clone(x.annexes)
+	for _, namespace := range []string{config.DefaultTenant, x.rules.config.FunctionNamespace, x.rules.config.BuilderNamespace} {
+		namespaces[namespace] = true
+	}
+	var all objects
+	for _, namespace := range slices.Sorted(maps.Keys(namespaces)) {
+		all = append(all, x.byNamespace[namespace]...)
+	}
+	return all
+}

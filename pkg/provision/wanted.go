@@ -1,0 +1,136 @@
+package provision
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/config"
+)
+
+// rules decides what tenants need and what to change. Its methods are pure.
+type rules struct {
+	config  config.Config
+	install config.Install
+}
+
+// wanted is an object as it should be.
+type wanted struct {
+	*object
+	// body is nil if the object only passes to another install.
+	body body
+}
+
+// body is a whole Kubernetes object.
+type body interface {
+	runtime.Object
+	metav1.Object
+}
+
+func want(full body) wanted {
+	return wanted{summarize(full), full}
+}
+
+// ownedBy returns the same object with other labels.
+func (w wanted) ownedBy(o owner) wanted {
+	if w.owner == o {
+		return w
+	}
+	relabelled := *w.object
+	relabelled.owner = o
+	w.object = &relabelled
+	if w.body != nil {
+		w.body = w.body.DeepCopyObject().(body) //nolint:forcetypeassert // A copy has its original's type.
+		w.body.SetLabels(o.labels())
+	}
+	return w
+}
+
+// podAccounts are the accounts that a tenant's pods run as.
+var podAccounts = []struct {
+	name, holder string
+	pods         config.PodNamespace
+}{
+	{config.FetcherAccount, config.Fetcher, config.PodNamespaceFunction},
+	{config.BuilderAccount, config.Builder, config.PodNamespaceBuilder},
+}
+
+func (r rules) meta(tenant, namespace, name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: r.install.Labels(tenant)}
+}
+
+func subject(namespace, account string) []rbacv1.Subject {
+	return []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: account}}
+}
+
+// access returns the tenant's accounts and bindings. Where default's pods run
+// in another tenant's namespace, the two want the same but for the labels.
+func (r rules) access(tenant string) []wanted {
+	all := make([]wanted, 0, 2*len(podAccounts)+len(r.config.Components))
+	for _, account := range podAccounts {
+		namespace := r.config.PodsIn(tenant, account.pods)
+		all = append(all, want(&corev1.ServiceAccount{ObjectMeta: r.meta(tenant, namespace, account.name)}))
+		all = append(all, r.bindings(tenant, account.holder, account.pods, subject(namespace, account.name))...)
+	}
+	for _, component := range r.config.Components {
+		all = append(all, r.componentAccess(tenant, component)...)
+	}
+	return all
+}
+
+func (r rules) componentAccess(tenant string, component config.Component) []wanted {
+	return r.bindings(tenant, component.Name, component.PodNamespace, subject(r.install.FissionNamespace, component.ServiceAccount))
+}
+
+// bindings grants a holder's role in the tenant's namespace and where its pods run.
+func (r rules) bindings(tenant, holder string, pods config.PodNamespace, subjects []rbacv1.Subject) []wanted {
+	role := r.install.RoleName(holder)
+	in := func(namespace string) wanted {
+		return want(&rbacv1.RoleBinding{
+			ObjectMeta: r.meta(tenant, namespace, role),
+			RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: role},
+			Subjects:   subjects,
+		})
+	}
+	if namespace := r.config.PodsIn(tenant, pods); namespace != tenant {
+		return []wanted{in(tenant), in(namespace)}
+	}
+	return []wanted{in(tenant)}
+}
+
+// bounds returns a profile's objects. The quota has one name in all profiles,
+// so a move between them is one update: never two quotas, and never none.
+func (r rules) bounds(tenant string, profile *config.Profile) []wanted {
+	if profile == nil {
+		return nil
+	}
+	var all []wanted
+	if defaults := profile.ContainerDefaults; len(defaults.Requests) > 0 {
+		all = append(all, want(&corev1.LimitRange{
+			ObjectMeta: r.meta(tenant, tenant, r.install.Name),
+			Spec: corev1.LimitRangeSpec{Limits: []corev1.LimitRangeItem{{
+				Type: corev1.LimitTypeContainer, Default: defaults.Limits.DeepCopy(), DefaultRequest: defaults.Requests.DeepCopy(),
+			}}},
+		}))
+	}
+	if len(profile.Quota) > 0 {
+		all = append(all, want(&corev1.ResourceQuota{
+			ObjectMeta: r.meta(tenant, tenant, r.install.Name),
+			Spec:       corev1.ResourceQuotaSpec{Hard: profile.Quota.DeepCopy()},
+		}))
+	}
+	for _, policy := range profile.NetworkPolicies {
+		all = append(all, want(&networkingv1.NetworkPolicy{
+			ObjectMeta: r.meta(tenant, tenant, r.install.Name+"-"+policy.Name),
+			Spec:       policy.Spec,
+		}))
+	}
+	return all
+}
+
+// sharesPodNamespace reports whether the tenant may have objects in common with another.
+func (r rules) sharesPodNamespace(tenant string) bool {
+	return tenant == config.DefaultTenant || tenant == r.config.FunctionNamespace || tenant == r.config.BuilderNamespace
+}
