@@ -48,9 +48,8 @@ type Config struct {
 type Guard struct {
 	reviews *reviews
 	// accounts has each component's user name.
-	accounts     map[string]string
-	log          *zap.Logger
-	recheckEvery time.Duration
+	accounts map[string]string
+	log      *zap.Logger
 }
 
 // New returns a Guard that has verified nobody yet.
@@ -59,7 +58,7 @@ func New(c Config) *Guard {
 	for _, component := range c.Components {
 		accounts[component.Name] = "system:serviceaccount:" + c.FissionNamespace + ":" + component.ServiceAccount
 	}
-	return &Guard{reviews: newReviews(c), accounts: accounts, log: c.Log, recheckEvery: recheckEvery}
+	return &Guard{reviews: newReviews(c), accounts: accounts, log: c.Log}
 }
 
 // Unary is a grpc.UnaryServerInterceptor.
@@ -130,7 +129,7 @@ func (g *Guard) recheckLater(ctx context.Context, who caller, rule rule) {
 			select {
 			case <-ctx.Done():
 				return
-			case <-time.After(wait.Jitter(g.recheckEvery, 0.1)):
+			case <-time.After(wait.Jitter(recheckEvery, 0.1)):
 			}
 			if _, err := g.verify(ctx, who, rule); isRefusal(err) {
 				call.End(ctx, err)

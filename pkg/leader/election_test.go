@@ -1,0 +1,218 @@
+package leader
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
+
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
+)
+
+var shared *cluster.Cluster
+
+func TestMain(m *testing.M) {
+	var err error
+	if shared, err = cluster.Start(context.Background(), cluster.Options{NoControllers: true, NoAudit: true}); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	defer shared.Stop()
+	m.Run()
+}
+
+// install is a release of the chart, in a namespace of the same name.
+type install string
+
+func newInstall(t *testing.T, name string) install {
+	t.Helper()
+	t.Parallel()
+	chart := cluster.Chart{Release: name, Namespace: name, Values: []string{"admissionPolicy: {enabled: false}", "fissionNamespace: " + name}}
+	_, err := shared.Install(t.Context(), chart)
+	require.NoError(t, err)
+	return install(name)
+}
+
+func (i install) leases() coordinationv1.LeaseInterface {
+	return shared.Client.CoordinationV1().Leases(string(i))
+}
+
+func (i install) holder(t *testing.T) Identity {
+	t.Helper()
+	lease, err := i.leases().Get(t.Context(), string(i), metav1.GetOptions{})
+	require.NoError(t, err)
+	return Identity(*lease.Spec.HolderIdentity)
+}
+
+// candidate runs an Election under the registry's own account.
+type candidate struct {
+	*Election
+	stop context.CancelFunc
+	// done has the result of Run.
+	done chan error
+	// cutOff fails its requests; answered counts the others.
+	cutOff   atomic.Bool
+	answered atomic.Int32
+}
+
+type roundTripFunc func(*http.Request) (*http.Response, error)
+
+func (f roundTripFunc) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+func idle(ctx context.Context) { <-ctx.Done() }
+
+func (i install) start(t *testing.T, work func(context.Context)) *candidate {
+	t.Helper()
+	c := &candidate{done: make(chan error, 1)}
+	config, err := shared.ConfigFor(t.Context(), cluster.Account{Namespace: string(i), Name: string(i)})
+	require.NoError(t, err)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return roundTripFunc(func(r *http.Request) (*http.Response, error) {
+			if c.cutOff.Load() {
+				return nil, errors.New("cut off")
+			}
+			defer c.answered.Add(1)
+			return next.RoundTrip(r)
+		})
+	})
+	c.Election = New(Config{
+		Leases: coordinationv1.NewForConfigOrDie(config), Namespace: string(i), Name: string(i), Address: "127.0.0.1:1", Log: zap.NewNop(),
+	})
+	c.lease.timings.release = cluster.Patience
+	ctx, stop := context.WithCancel(t.Context())
+	c.stop = stop
+	go func() {
+		defer close(c.done)
+		c.done <- c.Run(ctx, work)
+	}()
+	t.Cleanup(func() { <-c.done })
+	return c
+}
+
+// startPair returns a leader that does the work, and a standby that follows it.
+func (i install) startPair(t *testing.T, work func(context.Context)) (first, second *candidate) {
+	t.Helper()
+	first = i.start(t, work)
+	eventually(t, first.Leading)
+	second = i.start(t, idle)
+	eventually(t, func() bool { return second.Term().Leader == first.self })
+	return first, second
+}
+
+func eventually(t *testing.T, condition func() bool) {
+	t.Helper()
+	require.Eventually(t, condition, cluster.Patience, 20*time.Millisecond)
+}
+
+// awaitRounds lets the candidate go to the Lease a few more times.
+func (c *candidate) awaitRounds(t *testing.T, rounds int32) {
+	t.Helper()
+	before := c.answered.Load()
+	eventually(t, func() bool { return c.answered.Load() >= before+rounds })
+}
+
+func TestTheLeaseIsReleasedOnlyAfterTheWorkHasReturned(t *testing.T) {
+	install := newInstall(t, "handover")
+	stopping, finish := make(chan struct{}), make(chan struct{})
+	first, second := install.startPair(t, func(ctx context.Context) {
+		<-ctx.Done()
+		close(stopping)
+		<-finish
+	})
+	followed := second.Term()
+
+	first.stop()
+	<-stopping
+	assert.False(t, first.Leading())
+	assert.Error(t, first.Term().Context.Err())
+	assert.Equal(t, first.self, install.holder(t))
+
+	close(finish)
+	require.NoError(t, <-first.done)
+	assert.NotEqual(t, first.self, install.holder(t))
+	eventually(t, second.Leading)
+	assert.Error(t, followed.Context.Err())
+}
+
+func TestALeaderThatIsCutOffIsFencedBeforeAnotherLeads(t *testing.T) {
+	install := newInstall(t, "partition")
+	first, second := install.startPair(t, idle)
+
+	first.cutOff.Store(true)
+	eventually(t, second.Leading)
+	assert.False(t, first.Leading())
+	assert.Equal(t, first.self, second.Term().Predecessor)
+
+	// Even a free Lease is not for it any more: it has missed a term.
+	second.stop()
+	require.NoError(t, <-second.done)
+	first.cutOff.Store(false)
+	require.ErrorIs(t, <-first.done, ErrDeposed)
+	assert.Empty(t, install.holder(t))
+}
+
+func TestAnOutageLongerThanTheLeaseDeposesNobody(t *testing.T) {
+	install := newInstall(t, "outage")
+	first, second := install.startPair(t, idle)
+	term := first.Term()
+
+	first.cutOff.Store(true)
+	second.awaitRounds(t, 2)
+	second.cutOff.Store(true)
+	began := time.Now()
+	eventually(t, func() bool { return time.Since(began) > defaultTimings.lease })
+	assert.False(t, first.Leading())
+	assert.ErrorContains(t, first.Problem(), "Lease outage/outage")
+	assert.NoError(t, first.Ready())
+	assert.NoError(t, second.Ready())
+
+	// The standby is back first, and finds the Lease expired.
+	second.cutOff.Store(false)
+	second.awaitRounds(t, 1)
+	first.cutOff.Store(false)
+	eventually(t, func() bool { return first.Leading() && first.Problem() == nil })
+	second.awaitRounds(t, 2)
+	assert.NoError(t, term.Context.Err())
+	assert.Equal(t, first.self, install.holder(t))
+}
+
+func TestADeletedLeaseIsPutBackByItsHolder(t *testing.T) {
+	install := newInstall(t, "deleted")
+	first, second := install.startPair(t, idle)
+
+	first.cutOff.Store(true)
+	require.NoError(t, install.leases().Delete(t.Context(), string(install), metav1.DeleteOptions{}))
+	second.awaitRounds(t, 2)
+	assert.False(t, second.Term().Ours)
+
+	first.cutOff.Store(false)
+	first.awaitRounds(t, 4)
+	assert.Equal(t, first.self, install.holder(t))
+}
+
+func TestALeaderEndsWhenTheLeaseNamesAnother(t *testing.T) {
+	install := newInstall(t, "taken")
+	only := install.start(t, idle)
+	eventually(t, only.Leading)
+
+	patch := `{"spec": {"holderIdentity": "someone else"}}`
+	_, err := install.leases().Patch(t.Context(), string(install), types.MergePatchType, []byte(patch), metav1.PatchOptions{})
+	require.NoError(t, err)
+
+	err = <-only.done
+	require.ErrorIs(t, err, ErrDeposed)
+	assert.True(t, strings.HasSuffix(err.Error(), `"someone else"`), err)
+	assert.Equal(t, Identity("someone else"), install.holder(t))
+}
