@@ -74,10 +74,12 @@ type GetSummaryResponse struct {
 	Subscribers []string `protobuf:"bytes,6,rep,name=subscribers,proto3" json:"subscribers,omitempty"`
 	// Required components without one, sorted.
 	MissingComponents []string `protobuf:"bytes,7,rep,name=missing_components,json=missingComponents,proto3" json:"missing_components,omitempty"`
-	// Namespaces whose removal awaits approval, sorted.
-	HeldRemovals  []string `protobuf:"bytes,8,rep,name=held_removals,json=heldRemovals,proto3" json:"held_removals,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// The first 10,000 namespaces whose removal awaits approval, sorted.
+	HeldRemovals []string `protobuf:"bytes,8,rep,name=held_removals,json=heldRemovals,proto3" json:"held_removals,omitempty"`
+	// How many there are in all.
+	HeldRemovalCount int32 `protobuf:"varint,9,opt,name=held_removal_count,json=heldRemovalCount,proto3" json:"held_removal_count,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *GetSummaryResponse) Reset() {
@@ -164,6 +166,13 @@ func (x *GetSummaryResponse) GetHeldRemovals() []string {
 		return x.HeldRemovals
 	}
 	return nil
+}
+
+func (x *GetSummaryResponse) GetHeldRemovalCount() int32 {
+	if x != nil {
+		return x.HeldRemovalCount
+	}
+	return 0
 }
 
 type GetNamespaceRequest struct {
@@ -489,7 +498,9 @@ func (x *WatchNamespacesResponse) GetSynced() bool {
 }
 
 type ListSubscribersRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// `next_page_token` of the previous page.
+	PageToken     string `protobuf:"bytes,1,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -524,12 +535,21 @@ func (*ListSubscribersRequest) Descriptor() ([]byte, []int) {
 	return file_nsregistry_v1_admin_proto_rawDescGZIP(), []int{8}
 }
 
+func (x *ListSubscribersRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
 type ListSubscribersResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Sorted by component, then instance.
 	Subscribers []*Subscriber `protobuf:"bytes,1,rep,name=subscribers,proto3" json:"subscribers,omitempty"`
 	// Every configured component, connected or not, sorted by name.
-	Components    []*Component `protobuf:"bytes,2,rep,name=components,proto3" json:"components,omitempty"`
+	Components []*Component `protobuf:"bytes,2,rep,name=components,proto3" json:"components,omitempty"`
+	// Set only if the subscribers do not fit in 1 MiB.
+	NextPageToken string `protobuf:"bytes,3,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -576,6 +596,13 @@ func (x *ListSubscribersResponse) GetComponents() []*Component {
 		return x.Components
 	}
 	return nil
+}
+
+func (x *ListSubscribersResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
 }
 
 // Component is a kind of subscriber that the registry is configured for.
@@ -960,7 +987,7 @@ var File_nsregistry_v1_admin_proto protoreflect.FileDescriptor
 const file_nsregistry_v1_admin_proto_rawDesc = "" +
 	"\n" +
 	"\x19nsregistry/v1/admin.proto\x12\rnsregistry.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1ansregistry/v1/record.proto\"\x13\n" +
-	"\x11GetSummaryRequest\"\xc4\x04\n" +
+	"\x11GetSummaryRequest\"\xf2\x04\n" +
 	"\x12GetSummaryResponse\x12)\n" +
 	"\x10total_namespaces\x18\x01 \x01(\x05R\x0ftotalNamespaces\x12'\n" +
 	"\x0flive_namespaces\x18\x02 \x01(\x05R\x0eliveNamespaces\x122\n" +
@@ -969,7 +996,8 @@ const file_nsregistry_v1_admin_proto_rawDesc = "" +
 	"\rsource_counts\x18\x05 \x03(\v23.nsregistry.v1.GetSummaryResponse.SourceCountsEntryR\fsourceCounts\x12 \n" +
 	"\vsubscribers\x18\x06 \x03(\tR\vsubscribers\x12-\n" +
 	"\x12missing_components\x18\a \x03(\tR\x11missingComponents\x12#\n" +
-	"\rheld_removals\x18\b \x03(\tR\fheldRemovals\x1a>\n" +
+	"\rheld_removals\x18\b \x03(\tR\fheldRemovals\x12,\n" +
+	"\x12held_removal_count\x18\t \x01(\x05R\x10heldRemovalCount\x1a>\n" +
 	"\x10PhaseCountsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\x1a?\n" +
@@ -998,13 +1026,16 @@ const file_nsregistry_v1_admin_proto_rawDesc = "" +
 	"namespaces\x18\x01 \x03(\v2\x1e.nsregistry.v1.NamespaceRecordR\n" +
 	"namespaces\x12\x18\n" +
 	"\adeleted\x18\x02 \x03(\tR\adeleted\x12\x16\n" +
-	"\x06synced\x18\x03 \x01(\bR\x06synced\"\x18\n" +
-	"\x16ListSubscribersRequest\"\x90\x01\n" +
+	"\x06synced\x18\x03 \x01(\bR\x06synced\"7\n" +
+	"\x16ListSubscribersRequest\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x01 \x01(\tR\tpageToken\"\xb8\x01\n" +
 	"\x17ListSubscribersResponse\x12;\n" +
 	"\vsubscribers\x18\x01 \x03(\v2\x19.nsregistry.v1.SubscriberR\vsubscribers\x128\n" +
 	"\n" +
 	"components\x18\x02 \x03(\v2\x18.nsregistry.v1.ComponentR\n" +
-	"components\"Q\n" +
+	"components\x12&\n" +
+	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\"Q\n" +
 	"\tComponent\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
 	"\brequired\x18\x02 \x01(\bR\brequired\x12\x14\n" +
