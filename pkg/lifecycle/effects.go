@@ -1,0 +1,94 @@
+package lifecycle
+
+import "time"
+
+// Effects is what the owner of a Machine must do next.
+type Effects struct {
+	Tasks []Task
+	// Wake lists the streams to call Next for.
+	Wake []StreamID
+	// Replaced lists the streams that a newer one of the same instance ended.
+	Replaced []StreamID
+	// Changed lists the names whose record changed or went away.
+	Changed []string
+	Notices []Notice
+}
+
+// Task asks for a call to the Begin method of its kind. A task may be asked for
+// twice; Begin then declines the second.
+type Task struct {
+	Kind     TaskKind
+	Name     string
+	Priority Priority
+}
+
+// Priority says how soon work is wanted.
+type Priority uint8
+
+// The priorities, from the lowest.
+const (
+	notDue Priority = iota
+	// Background is for retries and routine work, which must not delay the rest.
+	Background
+	// Deferrable is for good news, which may wait while tenants are provisioned.
+	Deferrable
+	Urgent
+)
+
+// TaskKind is a kind of work against the cluster.
+type TaskKind int
+
+// The kinds of Task.
+const (
+	TaskObjects TaskKind = iota
+	TaskLookup
+	TaskCondition
+)
+
+// Notice is something that happened to a tenant, for logs, metrics and Events.
+type Notice struct {
+	Kind NoticeKind
+	Name string
+	UID  UID
+	// Part is set if the notice is about one part.
+	Part string
+	// Detail is an error or an explanation. It may hold a client's text.
+	Detail string
+	// Took is set on the NoticeActive that ends an onboarding.
+	Took time.Duration
+}
+
+// NoticeKind is what happened, in the words of its log line.
+type NoticeKind string
+
+// The kinds of Notice.
+const (
+	NoticeDiscovered     NoticeKind = "discovered"
+	NoticeRegistering    NoticeKind = "registration started"
+	NoticePartAttempted  NoticeKind = "part attempted"
+	NoticePartSucceeded  NoticeKind = "part succeeded"
+	NoticePartFailed     NoticeKind = "part failed"
+	NoticeActive         NoticeKind = "active"
+	NoticeFailed         NoticeKind = "failed"
+	NoticeRecovered      NoticeKind = "recovered"
+	NoticeRepaired       NoticeKind = "repaired"
+	NoticeUnselected     NoticeKind = "no longer selected"
+	NoticeHeld           NoticeKind = "removal held"
+	NoticeDeregistering  NoticeKind = "deregistering"
+	NoticeRemovalTimeout NoticeKind = "removal timed out"
+	NoticeRemoved        NoticeKind = "removed"
+	NoticeResyncStarted  NoticeKind = "resync started"
+	NoticeResyncFinished NoticeKind = "resync finished"
+)
+
+// Drain returns the effects accumulated since the last call.
+func (m *Machine) Drain() Effects {
+	effects := m.effects
+	m.effects = Effects{}
+	return effects
+}
+
+func (m *Machine) notify(t *tenant, notice Notice) {
+	notice.Name, notice.UID = t.name, t.uid
+	m.effects.Notices = append(m.effects.Notices, notice)
+}
