@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -47,4 +48,15 @@ func refusedByRBAC(err error) bool {
 	}
 	message := err.Error()
 	return strings.Contains(message, `" cannot `) || strings.Contains(message, "attempting to grant RBAC permissions")
+}
+
+// NamespaceNotFound reports whether the API server itself said that the
+// namespace does not exist. A 404 from a proxy in front of it is no evidence.
+func NamespaceNotFound(err error, name string) bool {
+	var refusal *apierrors.StatusError
+	if !errors.As(err, &refusal) || !apierrors.IsNotFound(err) || apierrors.IsUnexpectedServerError(err) {
+		return false
+	}
+	details := refusal.Status().Details
+	return details != nil && details.Kind == "namespaces" && details.Name == name
 }

@@ -1,0 +1,124 @@
+package discovery
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+
+	"go.uber.org/zap"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/kube"
+	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
+)
+
+// Watcher follows every Namespace. A filtered watch could not tell a dropped
+// label from a deletion, nor explain a near miss.
+type Watcher struct {
+	client   typedcorev1.CoreV1Interface
+	rules    Rules
+	log      *zap.Logger
+	informer *kube.Informer
+	// handler is set once Run has registered it.
+	handler atomic.Pointer[cache.ResourceEventHandlerRegistration]
+}
+
+// cached is all that is kept of a Namespace.
+type cached struct {
+	lifecycle.Namespace
+	resourceVersion string
+}
+
+func (c *cached) GetObjectMeta() metav1.Object {
+	return &metav1.ObjectMeta{Name: c.Name, ResourceVersion: c.resourceVersion}
+}
+
+func (*cached) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
+
+// DeepCopyObject need not copy what is never modified.
+func (c *cached) DeepCopyObject() runtime.Object { return c }
+
+// NewWatcher returns a Watcher that has yet to be run.
+func NewWatcher(client typedcorev1.CoreV1Interface, rules Rules, log *zap.Logger) *Watcher {
+	return &Watcher{client: client, rules: rules, log: log, informer: kube.NewInformer(log, kube.Source{
+		Client:   client.RESTClient(),
+		Resource: corev1.Resource("namespaces"),
+		Trim: func(object runtime.Object) runtime.Object {
+			ns, ok := object.(*corev1.Namespace)
+			if !ok {
+				return object
+			}
+			return &cached{Namespace: rules.Classify(ns), resourceVersion: ns.ResourceVersion}
+		},
+	})}
+}
+
+// Run reports each Namespace, and then each change, in order, until ctx ends.
+// A deleted Namespace is reported with no UID.
+func (w *Watcher) Run(ctx context.Context, observe func(lifecycle.Namespace)) {
+	changed := func(before, after any) {
+		if ns, ok := after.(*cached); ok {
+			w.warnIfNewlyRefused(before, ns)
+			observe(ns.Namespace)
+		}
+	}
+	handler, err := w.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc:    func(object any) { changed(nil, object) },
+		UpdateFunc: changed,
+		DeleteFunc: func(object any) {
+			if name, err := cache.DeletionHandlingMetaNamespaceKeyFunc(object); err == nil {
+				observe(lifecycle.Namespace{Name: name})
+			}
+		},
+	})
+	if err != nil {
+		w.log.Panic("a Watcher runs only once", zap.Error(err))
+	}
+	w.handler.Store(&handler)
+	w.informer.RunWithContext(ctx)
+}
+
+func (w *Watcher) warnIfNewlyRefused(before any, ns *cached) {
+	refused := func(c *cached) bool { return w.rules.isProtected(c.Name) && w.rules.matches(c.Labels) }
+	if old, ok := before.(*cached); refused(ns) && (!ok || !refused(old)) {
+		w.log.Warn("refused", zap.String("namespace", ns.Name), zap.String("reason", w.rules.Explain(ns.Namespace)))
+	}
+}
+
+// HasSynced reports whether every Namespace of the first list has been reported.
+func (w *Watcher) HasSynced() bool {
+	handler := w.handler.Load()
+	return handler != nil && (*handler).HasSynced()
+}
+
+// Problem returns what keeps the Watcher from reading the cluster, if anything does.
+func (w *Watcher) Problem() error { return w.informer.Problem() }
+
+// Lookup asks the API server, not the cache. The result has no UID if the
+// namespace does not exist.
+func (w *Watcher) Lookup(ctx context.Context, name string) (lifecycle.Namespace, error) {
+	ns, err := w.client.Namespaces().Get(ctx, name, metav1.GetOptions{})
+	switch {
+	case kube.NamespaceNotFound(err, name):
+		return lifecycle.Namespace{Name: name}, nil
+	case err != nil:
+		err = kube.Explain(err, kube.Permission{Verb: "get", Resource: "namespaces"})
+		return lifecycle.Namespace{}, fmt.Errorf("cannot look up the namespace: %w", err)
+	default:
+		return w.rules.Classify(ns), nil
+	}
+}
+
+// Explain says why a namespace has no record, and how to change that.
+func (w *Watcher) Explain(name string) string {
+	object, _, _ := w.informer.GetStore().GetByKey(name)
+	if ns, ok := object.(*cached); ok {
+		return w.rules.Explain(ns.Namespace)
+	}
+	return w.rules.Explain(lifecycle.Namespace{Name: name})
+}

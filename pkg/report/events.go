@@ -1,0 +1,54 @@
+package report
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/kubernetes/scheme"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/record"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/config"
+	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
+	"github.com/fission-nsregistry/nsregistry/pkg/text"
+)
+
+// Events records Kubernetes Events on Namespaces. An uneventful onboarding has none.
+type Events struct {
+	recorder record.EventRecorder
+}
+
+// StartEvents returns an Events that writes until ctx ends.
+func StartEvents(ctx context.Context, client kubernetes.Interface, install config.Install) Events {
+	broadcaster := record.NewBroadcaster(record.WithContext(ctx))
+	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: client.CoreV1().Events("")})
+	return Events{recorder: broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: install.Name})}
+}
+
+// Record queues the Event for a notice, if it deserves one. It never blocks.
+func (e Events) Record(notice lifecycle.Notice) {
+	kind, reason, message := corev1.EventTypeNormal, "", ""
+	switch notice.Kind { //nolint:exhaustive // The rest are routine.
+	case lifecycle.NoticeFailed:
+		kind, reason, message = corev1.EventTypeWarning, "Failed", notice.Part+" failed: "+notice.Detail
+	case lifecycle.NoticeRecovered:
+		reason, message = "Recovered", "Served by every required component after a failure"
+	case lifecycle.NoticeRepaired:
+		reason, message = "Repaired", "Undid a change to "+notice.Detail
+	case lifecycle.NoticeHeld:
+		kind, reason = corev1.EventTypeWarning, "RemovalHeld"
+		message = "Still served because " + notice.Detail + "; select it again, or run: nsregistry approve-removals " + notice.Name
+	case lifecycle.NoticeDeregistering:
+		reason, message = "Removing", "Being taken from the components"
+	case lifecycle.NoticeRemovalTimeout:
+		kind, reason, message = corev1.EventTypeWarning, "RemovalTimedOut", "Revoking access although these have not let go: "+notice.Detail
+	case lifecycle.NoticeRemoved:
+		reason, message = "Removed", "No longer served, and its objects are deleted"
+	default:
+		return
+	}
+	ns := &corev1.ObjectReference{APIVersion: "v1", Kind: "Namespace", Name: notice.Name, UID: types.UID(notice.UID)}
+	e.recorder.Event(ns, kind, reason, text.Line(message, lifecycle.MaxErrorBytes))
+}
