@@ -1,0 +1,224 @@
+// Package registry runs the state machine and carries out its effects. It is
+// one of the service's own parts, not an API for other programs.
+//
+// One mutex guards the machine. Nothing done under it waits for the network:
+// workers, streams and watches are woken, and fetch their own work.
+package registry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/workqueue"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/discovery"
+	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
+	"github.com/fission-nsregistry/nsregistry/pkg/provision"
+	"github.com/fission-nsregistry/nsregistry/pkg/report"
+)
+
+// ErrNotSynced means that the registry has yet to read the whole cluster.
+var ErrNotSynced = errors.New("the registry is still reading the cluster")
+
+const (
+	syncPoll = 10 * time.Millisecond
+	// noticeBacklog is how far logging may fall behind before it slows the machine.
+	noticeBacklog = 4096
+)
+
+// Parts is what a Registry is made of.
+type Parts struct {
+	Watcher      *discovery.Watcher
+	Provisioner  *provision.Provisioner
+	Conditions   report.Conditions
+	Metrics      *report.Metrics
+	QueueMetrics workqueue.MetricsProvider
+	Log          *zap.Logger
+}
+
+// Registry is the leader's work.
+type Registry struct {
+	config lifecycle.Config
+	parts  Parts
+	// synced is closed once machine is set, and stopped once Run is ending.
+	synced, stopped chan struct{}
+	notices         chan []lifecycle.Notice
+
+	mu      sync.Mutex
+	machine *lifecycle.Machine
+	// early holds the Namespaces observed before there is a machine.
+	early  map[string]lifecycle.Namespace
+	queues queues
+	// alarm rings at alarmAt, the machine's next deadline.
+	alarm         *time.Timer
+	alarmAt       time.Time
+	subscriptions map[lifecycle.StreamID]*Subscription
+	watches       map[*Watch]struct{}
+}
+
+// New returns a Registry that has yet to be run.
+func New(config lifecycle.Config, parts Parts) *Registry {
+	alarm := time.NewTimer(0)
+	return &Registry{
+		config:        config,
+		parts:         parts,
+		synced:        make(chan struct{}),
+		stopped:       make(chan struct{}),
+		notices:       make(chan []lifecycle.Notice, noticeBacklog),
+		early:         map[string]lifecycle.Namespace{},
+		alarm:         alarm,
+		subscriptions: map[lifecycle.StreamID]*Subscription{},
+		watches:       map[*Watch]struct{}{},
+	}
+}
+
+// Run works until ctx ends, and returns once all writing has stopped. It runs once.
+func (r *Registry) Run(ctx context.Context, events report.Events) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer close(r.stopped)
+
+	watcher, provisioner := r.parts.Watcher, r.parts.Provisioner
+	running.Go(func() { watcher.Run(ctx, r.observe) })
+	running.Go(func() { provisioner.Run(ctx, r.drifted) })
+	if wait.PollUntilContextCancel(ctx, syncPoll, true, func(context.Context) (bool, error) {
+		return watcher.HasSynced() && provisioner.HasSynced(), nil
+	}) != nil {
+		return
+	}
+
+	running.Go(func() { r.reportNotices(events) })
+	r.start()
+	defer r.queues.shutDown()
+	r.startWorkers(ctx, &running)
+	running.Go(func() { report.LogSummaries(ctx, r.parts.Log, r.Summary) })
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-r.alarm.C:
+			r.update(func(m *lifecycle.Machine, now time.Time) {
+				r.alarmAt = time.Time{}
+				m.Advance(now)
+			})
+		}
+	}
+}
+
+func (r *Registry) start() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.queues = newQueues(r.parts.QueueMetrics)
+	r.machine = lifecycle.New(time.Now(), r.config, slices.Collect(maps.Values(r.early)), r.parts.Provisioner.Inventory())
+	r.early = nil
+	r.dispatch()
+	close(r.synced)
+}
+
+// Ready returns nil once the first sync is done, and until then what prevents it.
+func (r *Registry) Ready() error {
+	select {
+	case <-r.synced:
+		return nil
+	default:
+	}
+	for _, problem := range []error{r.parts.Watcher.Problem(), r.parts.Provisioner.Problem()} {
+		if problem != nil {
+			return fmt.Errorf("%w: %w", ErrNotSynced, problem)
+		}
+	}
+	return ErrNotSynced
+}
+
+func (r *Registry) observe(ns lifecycle.Namespace) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case r.machine != nil:
+		r.machine.Observe(time.Now(), ns)
+		r.dispatch()
+	case ns.UID == "":
+		delete(r.early, ns.Name)
+	default:
+		r.early[ns.Name] = ns
+	}
+}
+
+func (r *Registry) drifted(tenant string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	// Before the start, the inventory will show it.
+	if r.machine != nil {
+		r.machine.ObjectsChanged(time.Now(), tenant, r.parts.Provisioner.Objects(tenant))
+		r.dispatch()
+	}
+}
+
+// update gives the machine, which must exist, one input.
+func (r *Registry) update(input func(m *lifecycle.Machine, now time.Time)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	input(r.machine, time.Now())
+	r.dispatch()
+}
+
+// dispatch hands each of the machine's effects to whoever carries it out.
+func (r *Registry) dispatch() {
+	effects := r.machine.Drain()
+	for _, task := range effects.Tasks {
+		r.queues.add(task)
+	}
+	for _, id := range effects.Replaced {
+		close(r.subscriptions[id].replaced)
+	}
+	for _, id := range effects.Wake {
+		if s := r.subscriptions[id]; s != nil {
+			signal(s.wake)
+		}
+	}
+	if len(effects.Changed) > 0 {
+		for watch := range r.watches {
+			watch.mark(effects.Changed)
+		}
+	}
+	if len(effects.Notices) > 0 {
+		select {
+		case r.notices <- effects.Notices:
+		case <-r.stopped:
+		}
+	}
+	if at, ok := r.machine.Deadline(); ok && !at.Equal(r.alarmAt) {
+		r.alarmAt = at
+		r.alarm.Reset(time.Until(at))
+	}
+}
+
+func (r *Registry) reportNotices(events report.Events) {
+	for {
+		select {
+		case <-r.stopped:
+			return
+		case notices := <-r.notices:
+			for _, notice := range notices {
+				report.LogNotice(r.parts.Log, notice)
+				r.parts.Metrics.Count(notice)
+				events.Record(notice)
+			}
+		}
+	}
+}
+
+// signal wakes the reader of a channel with a buffer of one, and never blocks.
+func signal(wake chan struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,139 @@
+package service
+
+import (
+	"math"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
+	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
+)
+
+var (
+	phases = map[lifecycle.Phase]nsregistryv1.Phase{
+		lifecycle.PhaseDiscovered:    nsregistryv1.Phase_PHASE_DISCOVERED,
+		lifecycle.PhaseRegistering:   nsregistryv1.Phase_PHASE_REGISTERING,
+		lifecycle.PhaseActive:        nsregistryv1.Phase_PHASE_ACTIVE,
+		lifecycle.PhaseFailed:        nsregistryv1.Phase_PHASE_FAILED,
+		lifecycle.PhaseDeregistering: nsregistryv1.Phase_PHASE_DEREGISTERING,
+		lifecycle.PhaseRemoved:       nsregistryv1.Phase_PHASE_REMOVED,
+	}
+	sources = map[lifecycle.Source]nsregistryv1.Source{
+		lifecycle.SourceEnv:      nsregistryv1.Source_SOURCE_ENV,
+		lifecycle.SourceBackfill: nsregistryv1.Source_SOURCE_BACKFILL,
+		lifecycle.SourceWatcher:  nsregistryv1.Source_SOURCE_WATCHER,
+	}
+	partStates = map[lifecycle.PartState]nsregistryv1.PartState{
+		lifecycle.PartRegistering: nsregistryv1.PartState_PART_STATE_REGISTERING,
+		lifecycle.PartActive:      nsregistryv1.PartState_PART_STATE_ACTIVE,
+		lifecycle.PartFailed:      nsregistryv1.PartState_PART_STATE_FAILED,
+	}
+	eventTypes = map[lifecycle.EventType]nsregistryv1.EventType{
+		lifecycle.EventAdd:    nsregistryv1.EventType_EVENT_TYPE_ADD,
+		lifecycle.EventResync: nsregistryv1.EventType_EVENT_TYPE_RESYNC,
+		lifecycle.EventRemove: nsregistryv1.EventType_EVENT_TYPE_REMOVE,
+	}
+)
+
+func convertAll[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+func toCount(n int) int32 { return int32(min(n, math.MaxInt32)) } //nolint:gosec // Clamped, and never negative.
+
+func toEvent(event lifecycle.Event) *nsregistryv1.Event {
+	ns := event.Namespace
+	return &nsregistryv1.Event{Id: event.ID, Type: eventTypes[event.Type], Part: event.Part, Namespace: &nsregistryv1.Namespace{
+		Name: ns.Name, Uid: string(ns.UID), Version: ns.Version, Labels: ns.Labels, AccessNamespaces: ns.AccessNamespaces,
+	}}
+}
+
+func toRecord(record lifecycle.Record) *nsregistryv1.NamespaceRecord {
+	parts := make(map[string]*nsregistryv1.Part, len(record.Parts))
+	for _, part := range record.Parts {
+		parts[part.Name] = &nsregistryv1.Part{
+			State: partStates[part.State], LastError: part.LastError, UpdatedAt: timestamppb.New(part.UpdatedAt), WaitingFor: part.WaitingFor,
+		}
+	}
+	return &nsregistryv1.NamespaceRecord{
+		Name:        record.Name,
+		Uid:         string(record.UID),
+		Labels:      record.Labels,
+		Source:      sources[record.Source],
+		Phase:       phases[record.Phase],
+		Reason:      record.Reason,
+		LastError:   record.LastError,
+		Generation:  record.Generation,
+		UpdatedAt:   timestamppb.New(record.UpdatedAt),
+		Parts:       parts,
+		RemovalHeld: record.RemovalHeld,
+	}
+}
+
+func toSummary(summary lifecycle.Summary) *nsregistryv1.GetSummaryResponse {
+	return &nsregistryv1.GetSummaryResponse{
+		TotalNamespaces:     toCount(summary.Total),
+		LiveNamespaces:      toCount(summary.Live),
+		HasActiveNamespaces: summary.Live > 0,
+		PhaseCounts:         toCounts(summary.Phases),
+		SourceCounts:        toCounts(summary.Sources),
+		Subscribers:         summary.Connected(),
+		MissingComponents:   summary.Missing(),
+		HeldRemovals:        summary.Held[:min(len(summary.Held), maxHeldNames)],
+		HeldRemovalCount:    toCount(len(summary.Held)),
+	}
+}
+
+func toCounts[K ~string](counts map[K]int) map[string]int32 {
+	converted := make(map[string]int32, len(counts))
+	for key, n := range counts {
+		converted[string(key)] = toCount(n)
+	}
+	return converted
+}
+
+func toSubscriber(s lifecycle.Subscriber) *nsregistryv1.Subscriber {
+	return &nsregistryv1.Subscriber{
+		Component:   s.Component,
+		Instance:    s.Instance,
+		Parts:       s.Parts,
+		ConnectedAt: timestamppb.New(s.Since),
+		Synced:      s.Synced,
+		Held:        toCount(s.Held),
+		Pending:     toCount(s.Pending),
+		Failed:      toCount(s.Failed),
+		Observer:    s.Observer,
+		TimedOut:    s.TimedOut,
+	}
+}
+
+func toComponent(c lifecycle.ComponentSummary) *nsregistryv1.Component {
+	return &nsregistryv1.Component{Name: c.Name, Required: c.Required, Stage: toCount(c.Stage)}
+}
+
+func fromFilter(request *nsregistryv1.ListNamespacesRequest) (filter lifecycle.Filter, err error) {
+	if filter.Phase, err = fromEnum("phase", phases, request.GetPhase()); err != nil {
+		return filter, err
+	}
+	filter.Source, err = fromEnum("source", sources, request.GetSource())
+	return filter, err
+}
+
+// fromEnum returns the empty name for an unspecified value.
+func fromEnum[Name ~string, Enum ~int32](field string, values map[Name]Enum, wanted Enum) (Name, error) {
+	if wanted == 0 {
+		return "", nil
+	}
+	for name, value := range values {
+		if value == wanted {
+			return name, nil
+		}
+	}
+	return "", status.Errorf(codes.InvalidArgument, "%s: %d is not a value that this registry knows; leave it out to list all", field, wanted)
+}

@@ -1,0 +1,149 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime/debug"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry"
+	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
+)
+
+type subscribeStream = nsregistryv1.RegistryService_SubscribeServer
+
+// Registry implements RegistryService.
+type Registry struct {
+	nsregistryv1.UnimplementedRegistryServiceServer
+
+	registry *registry.Registry
+	places   places
+}
+
+// NewRegistry returns the service that components subscribe to.
+func NewRegistry(r *registry.Registry) *Registry {
+	return &Registry{registry: r, places: places{kind: "Subscribe"}}
+}
+
+// Subscribe implements the RPC. Send and Recv return only when the peer or this
+// handler does, so they run beside it and it stays free to end the stream.
+func (s *Registry) Subscribe(stream subscribeStream) error {
+	if err := s.places.take(); err != nil {
+		return err
+	}
+	defer s.places.release()
+	ctx, cancel := context.WithCancel(stream.Context())
+	defer cancel()
+
+	subscription, err := s.open(ctx, stream)
+	if err != nil {
+		return err
+	}
+	defer subscription.Close()
+
+	sending := spawn(func() error { return sendEvents(ctx, stream, subscription) })
+	receiving := spawn(func() error { return receiveAcks(stream, subscription) })
+	for {
+		select {
+		case <-ctx.Done():
+			return toStatus(ctx.Err())
+		case <-subscription.Replaced():
+			return status.Error(codes.Aborted, "a newer stream of the same component and instance replaced this one; give each replica its own instance")
+		case ended := <-sending:
+			return ended.result()
+		case ended := <-receiving:
+			if err := ended.result(); !errors.Is(err, io.EOF) {
+				return err
+			}
+			subscription.HalfClose()
+		}
+	}
+}
+
+func (s *Registry) open(ctx context.Context, stream subscribeStream) (*registry.Subscription, error) {
+	var greeted handshake
+	greeting := spawn(func() (err error) {
+		greeted, err = s.receiveHandshake(stream)
+		return err
+	})
+	select {
+	case <-ctx.Done():
+		return nil, toStatus(ctx.Err())
+	case <-time.After(handshakeTimeout):
+		return nil, status.Errorf(codes.DeadlineExceeded, "hello and known did not arrive within %s", handshakeTimeout)
+	case ended := <-greeting:
+		if err := ended.result(); err != nil {
+			return nil, err
+		}
+	}
+	subscription, err := s.registry.Subscribe(ctx, greeted.hello, greeted.known)
+	if err != nil {
+		return nil, toStatus(err)
+	}
+	return subscription, nil
+}
+
+func sendEvents(ctx context.Context, stream subscribeStream, subscription *registry.Subscription) error {
+	for {
+		batch, err := subscription.Next(ctx)
+		if err != nil {
+			return toStatus(err)
+		}
+		for events, last := range payloads(convertAll(batch.Events, toEvent)) {
+			if err := stream.Send(&nsregistryv1.SubscribeResponse{Events: events, Synced: batch.Synced && last}); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func receiveAcks(stream subscribeStream, subscription *registry.Subscription) error {
+	for {
+		request, err := stream.Recv()
+		switch {
+		case err != nil:
+			return err
+		case request.GetHello() != nil:
+			return errSecondHello
+		case len(request.GetKnown()) > 0 || request.GetMoreKnown():
+			return status.Error(codes.InvalidArgument, "known came after the inventory was complete; set more_known on every request of it but the last")
+		}
+		subscription.Acknowledge(convertAll(request.GetAcks(), func(ack *nsregistryv1.Ack) lifecycle.Ack {
+			return lifecycle.Ack{ID: ack.GetId(), Error: ack.GetError()}
+		}))
+	}
+}
+
+// ending is how a spawned function ended.
+type ending struct {
+	err      error
+	panicked string
+}
+
+// result repeats a panic on the handler's goroutine, where the recovery
+// interceptor turns it into one failed call.
+func (e ending) result() error {
+	if e.panicked != "" {
+		panic(e.panicked)
+	}
+	return e.err
+}
+
+func spawn(run func() error) <-chan ending {
+	ended := make(chan ending, 1)
+	go func() {
+		defer func() {
+			if value := recover(); value != nil {
+				ended <- ending{panicked: fmt.Sprintf("%v\n%s", value, debug.Stack())}
+			}
+		}()
+		ended <- ending{err: run()}
+	}()
+	return ended
+}
