@@ -67,7 +67,7 @@ func (a *Admin) ApproveRemovals(ctx context.Context, options ApproveOptions) err
 		return a.out.Document(a.format, message{&nsregistryv1.ApproveRemovalsResponse{Names: chosen}})
 	}
 	if len(chosen) > 0 {
-		a.out.Linef("%s %s.", verdict, Some(chosen))
+		a.out.Linef("%s %s.", verdict, some(chosen, len(chosen)))
 	}
 	return a.out.Err()
 }
@@ -86,7 +86,7 @@ func (a *Admin) heldRecords(ctx context.Context, names []string) ([]*nsregistryv
 	})
 	if notHeld := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return found[name] }); len(notHeld) > 0 {
 		return nil, &Error{
-			Err:  fmt.Errorf("no removal is held for %s, so nothing was released", Some(notHeld)),
+			Err:  fmt.Errorf("no removal is held for %s, so nothing was released", some(notHeld, len(notHeld))),
 			Code: ExitFailed,
 			Hint: "to see what is held: nsregistry approve-removals --all --dry-run",
 		}

@@ -45,6 +45,21 @@ func (r *pagedRegistry) ApproveRemovals(_ context.Context, request *nsregistryv1
 	return &nsregistryv1.ApproveRemovalsResponse{Names: request.GetNames()}, nil
 }
 
+func (*pagedRegistry) ListSubscribers(_ context.Context, request *nsregistryv1.ListSubscribersRequest) (*nsregistryv1.ListSubscribersResponse, error) {
+	page := &nsregistryv1.ListSubscribersResponse{Subscribers: []*nsregistryv1.Subscriber{{}}, Components: []*nsregistryv1.Component{{}}}
+	if request.GetPageToken() == "" {
+		page.NextPageToken = "more"
+	}
+	return page, nil
+}
+
+func TestStatusReadsEveryPageOfSubscribers(t *testing.T) {
+	all, err := connect(t, &pagedRegistry{}, "").subscribers(t.Context())
+	require.NoError(t, err)
+	assert.Len(t, all.GetSubscribers(), 2)
+	assert.Len(t, all.GetComponents(), 1)
+}
+
 func TestListReadsEveryPageThroughAFailover(t *testing.T) {
 	s := connect(t, &pagedRegistry{}, FormatName)
 	require.NoError(t, s.List(t.Context(), ListOptions{}))

@@ -87,7 +87,7 @@ func (a *Admin) records(ctx context.Context, selected filter) ([]*nsregistryv1.N
 			return nil, a.explain(err)
 		}
 		records = append(records, page.GetNamespaces()...)
-		if request.PageToken = page.GetNextPageToken(); request.PageToken == "" {
+		if request.PageToken = page.GetNextPageToken(); request.GetPageToken() == "" {
 			return records, nil
 		}
 	}

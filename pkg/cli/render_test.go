@@ -18,6 +18,7 @@ func TestStatusShowsEveryInstanceAndWhatNeedsAttention(t *testing.T) {
 			SourceCounts:      map[string]int32{"watcher": 8, "env": 1},
 			MissingComponents: []string{"buildermgr"},
 			HeldRemovals:      []string{"a", "b", "c", "d", "e", "f"},
+			HeldRemovalCount:  6,
 		},
 		instances: &nsregistryv1.ListSubscribersResponse{
 			Components: []*nsregistryv1.Component{

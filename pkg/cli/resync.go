@@ -42,8 +42,6 @@ func (a *Admin) Resync(ctx context.Context, options ResyncOptions) error {
 		case a.format.Structured():
 		case name == "":
 			a.out.Linef("Resync requested for %s%s", Count(int(response.GetNamespaceCount()), "namespace"), scope)
-		case response.GetNamespaceCount() == 0:
-			a.out.Linef("Nothing to resync for %s%s", name, scope)
 		default:
 			a.out.Linef("Resync requested for %s%s", name, scope)
 		}

@@ -29,8 +29,8 @@ func (a *Admin) Status(ctx context.Context) error {
 	if o.summary, err = a.api.GetSummary(ctx, &nsregistryv1.GetSummaryRequest{}); err != nil {
 		return a.explain(err)
 	}
-	if o.instances, err = a.api.ListSubscribers(ctx, &nsregistryv1.ListSubscribersRequest{}); err != nil {
-		return a.explain(err)
+	if o.instances, err = a.subscribers(ctx); err != nil {
+		return err
 	}
 	if a.format.Structured() {
 		return a.out.Document(a.format, struct {
@@ -50,6 +50,21 @@ func (a *Admin) Status(ctx context.Context) error {
 	}
 	o.print(a.out, time.Now())
 	return a.out.Err()
+}
+
+// subscribers reads every page into one.
+func (a *Admin) subscribers(ctx context.Context) (*nsregistryv1.ListSubscribersResponse, error) {
+	all, request := &nsregistryv1.ListSubscribersResponse{}, &nsregistryv1.ListSubscribersRequest{}
+	for {
+		page, err := a.api.ListSubscribers(ctx, request)
+		if err != nil {
+			return nil, a.explain(err)
+		}
+		all.Components, all.Subscribers = page.GetComponents(), append(all.GetSubscribers(), page.GetSubscribers()...)
+		if request.PageToken = page.GetNextPageToken(); request.GetPageToken() == "" {
+			return all, nil
+		}
+	}
 }
 
 func (o overview) failedCount() int {
@@ -151,7 +166,7 @@ func (o overview) advice() []advice {
 	}
 	if held := o.summary.GetHeldRemovals(); len(held) > 0 {
 		all = append(all, advice{
-			fmt.Sprintf("The removal of %s awaits approval:", Some(held)),
+			fmt.Sprintf("The removal of %s awaits approval:", some(held, int(o.summary.GetHeldRemovalCount()))),
 			"nsregistry approve-removals --all --dry-run",
 		})
 	}

@@ -139,7 +139,7 @@ func (w waiter) progressBar() string {
 	filled := width * len(w.arrived) / max(w.total(), 1)
 	bar := fmt.Sprintf("[%s%s] %d/%d %s", strings.Repeat("=", filled), strings.Repeat(" ", width-filled), len(w.arrived), w.total(), w.For)
 	if len(w.pending) > 0 && len(w.pending) <= shownLaggards {
-		bar += ", waiting for " + Some(slices.Sorted(maps.Keys(w.pending)))
+		bar += ", waiting for " + some(slices.Sorted(maps.Keys(w.pending)), len(w.pending))
 	}
 	return bar
 }

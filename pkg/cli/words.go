@@ -126,13 +126,14 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// Some joins the first few of names, and counts the others.
-func Some(names []string) string {
-	const shown = 5
-	if len(names) <= shown {
-		return strings.Join(names, ", ")
+// some joins the first few names, and counts the rest of the total.
+func some(names []string, total int) string {
+	const most = 5
+	shown := names[:min(len(names), most)]
+	if total <= len(shown) {
+		return strings.Join(shown, ", ")
 	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), total-len(shown))
 }
 
 // namespaceNames checks arguments, and returns them sorted and each once. It
