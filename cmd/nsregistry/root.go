@@ -34,6 +34,7 @@ or no connection.`,
 	)
 	root.AddCommand(newStatusCommand(), newListCommand(), newDescribeCommand(), newWaitCommand())
 	root.AddCommand(newResyncCommand(), newApproveRemovalsCommand())
+	root.AddCommand(newDoctorCommand(), newCleanupCommand())
 	root.AddCommand(newVersionCommand())
 	return root
 }

@@ -1,0 +1,163 @@
+package cleanup
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/pager"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/config"
+	"github.com/fission-nsregistry/nsregistry/pkg/provision"
+)
+
+var (
+	namespaces = corev1.SchemeGroupVersion.WithResource("namespaces")
+	leases     = coordinationv1.SchemeGroupVersion.WithResource("leases")
+)
+
+// find lists what the install has made, in an order that is safe for deleting.
+// Conditions come first, so that none says Active of a tenant without access.
+func (c *Cleaner) find(ctx context.Context) ([]Item, error) {
+	items, err := c.findConditions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, kind := range provision.Kinds() {
+		found, err := c.findObjects(ctx, kind.String(), kind.Resource(), metav1.ListOptions{LabelSelector: c.install.Selector()})
+		if err == nil && kind == provision.ServiceAccount {
+			err = c.markShared(ctx, found)
+		}
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, found...)
+	}
+	// In any namespace, so that a wrong --namespace cannot hide a running registry.
+	found, err := c.findObjects(ctx, KindLease, leases, metav1.ListOptions{
+		LabelSelector: labels.Set{config.LabelManagedBy: config.ManagedBy, config.LabelInstance: c.install.Name}.String(),
+		FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, c.install.Name).String(),
+	})
+	return append(items, found...), err
+}
+
+func (c *Cleaner) findObjects(ctx context.Context, kind string, resource schema.GroupVersionResource, options metav1.ListOptions) ([]Item, error) {
+	var items []Item
+	err := c.each(ctx, resource, options, func(object metav1.Object) error {
+		// One that only waits for someone's finalizer is as good as gone.
+		if object.GetDeletionTimestamp() == nil {
+			items = append(items, Item{
+				Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName(),
+				resource: resource, uid: object.GetUID(), version: object.GetResourceVersion(),
+			})
+		}
+		return nil
+	})
+	return items, err
+}
+
+// findConditions goes by field ownership, not by type: the type may have been
+// changed since, and someone else may use the same one.
+func (c *Cleaner) findConditions(ctx context.Context) ([]Item, error) {
+	items := []Item{}
+	err := c.each(ctx, namespaces, metav1.ListOptions{}, func(namespace metav1.Object) error {
+		for _, entry := range namespace.GetManagedFields() {
+			if entry.Manager != c.install.Name || entry.Operation != metav1.ManagedFieldsOperationApply || entry.FieldsV1 == nil {
+				continue
+			}
+			owned, err := conditionTypes(entry.FieldsV1.Raw)
+			if err != nil {
+				return fmt.Errorf("the managed fields of %s: %w", namespace.GetName(), err)
+			}
+			for _, conditionType := range owned {
+				items = append(items, Item{Kind: KindCondition, Namespace: namespace.GetName(), Name: conditionType, uid: namespace.GetUID()})
+			}
+		}
+		return nil
+	})
+	return items, err
+}
+
+// conditionTypes reads the keys of a field set's conditions, each like k:{"type":"FissionReady"}.
+func conditionTypes(fieldSet []byte) ([]string, error) {
+	var owned struct {
+		Status struct {
+			Conditions map[string]struct{} `json:"f:conditions"`
+		} `json:"f:status"`
+	}
+	if err := json.Unmarshal(fieldSet, &owned); err != nil {
+		return nil, err
+	}
+	var found []string
+	for _, path := range slices.Sorted(maps.Keys(owned.Status.Conditions)) {
+		if key, ok := strings.CutPrefix(path, "k:"); ok {
+			var condition corev1.NamespaceCondition
+			if err := json.Unmarshal([]byte(key), &condition); err != nil {
+				return nil, err
+			}
+			found = append(found, string(condition.Type))
+		}
+	}
+	return found, nil
+}
+
+// markShared sets PassTo on the accounts that another install has bound. They
+// have the same names in every install, so only the first made them.
+func (c *Cleaner) markShared(ctx context.Context, accounts []Item) error {
+	byName := map[types.NamespacedName]*Item{}
+	for i, account := range accounts {
+		byName[types.NamespacedName{Namespace: account.Namespace, Name: account.Name}] = &accounts[i]
+	}
+	others := metav1.ListOptions{LabelSelector: fmt.Sprintf("%s=%s,%s,%[3]s!=%s,%s",
+		config.LabelManagedBy, config.ManagedBy, config.LabelInstance, c.install.Name, config.LabelTenant)}
+	err := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return c.client.RbacV1().RoleBindings(metav1.NamespaceAll).List(ctx, options)
+	}).EachListItem(ctx, others, func(object runtime.Object) error {
+		binding, ok := object.(*rbacv1.RoleBinding)
+		if !ok || binding.DeletionTimestamp != nil {
+			return nil
+		}
+		for _, subject := range binding.Subjects {
+			// Only in the binding's own namespace: tenants can label their bindings as they like.
+			account := byName[types.NamespacedName{Namespace: subject.Namespace, Name: subject.Name}]
+			if account != nil && subject.Kind == rbacv1.ServiceAccountKind && subject.Namespace == binding.Namespace {
+				account.PassTo, account.passToTenant = binding.Labels[config.LabelInstance], binding.Labels[config.LabelTenant]
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("cannot list other installs' rolebindings: %w", err)
+	}
+	return nil
+}
+
+// each visits the metadata of matching objects in all namespaces, a page at a time.
+func (c *Cleaner) each(ctx context.Context, resource schema.GroupVersionResource, options metav1.ListOptions, visit func(metav1.Object) error) error {
+	err := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return c.metadata.Resource(resource).List(ctx, options)
+	}).EachListItem(ctx, options, func(object runtime.Object) error {
+		accessor, err := meta.Accessor(object)
+		if err != nil {
+			return err
+		}
+		return visit(accessor)
+	})
+	if err != nil {
+		return fmt.Errorf("cannot list %s: %w", resource.Resource, err)
+	}
+	return nil
+}

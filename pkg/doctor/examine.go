@@ -1,0 +1,184 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/cli"
+	"github.com/fission-nsregistry/nsregistry/pkg/config"
+)
+
+const (
+	reviewsInFlight = 16
+
+	kindClusterRole    = "ClusterRole"
+	kindServiceAccount = "ServiceAccount"
+)
+
+// Options say which install to examine.
+type Options struct {
+	Install config.Install
+	// ConfigFile may be empty, for the chart's ConfigMap or else the defaults.
+	ConfigFile string
+	// ServiceAccount is the registry's, in Install.Namespace. Empty means Install.Name.
+	ServiceAccount string
+	// Self says that the registry runs as the kubeconfig's user, whoever that is.
+	Self bool
+}
+
+// Result is the outcome of one check.
+type Result string
+
+// The values of Result.
+const (
+	OK      Result = "ok"
+	Missing Result = "missing"
+	// Unknown means that the kubeconfig may not read the object.
+	Unknown Result = "unknown"
+)
+
+// Report is all that an examination found.
+type Report struct {
+	// User is who the registry runs as.
+	User string `json:"user"`
+	// Config says where the list of components came from.
+	Config      string            `json:"config"`
+	Permissions []PermissionCheck `json:"permissions"`
+	Objects     []ObjectCheck     `json:"objects"`
+	// Fixes is empty if nothing is missing.
+	Fixes []Fix `json:"fixes"`
+}
+
+// PermissionCheck says whether the registry has what a Need names.
+type PermissionCheck struct {
+	Verb      string `json:"verb"`
+	Group     string `json:"group"`
+	Resource  string `json:"resource"`
+	Name      string `json:"name,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+	Purpose   string `json:"purpose"`
+	Result    Result `json:"result"`
+}
+
+// ObjectCheck says whether a ClusterRole or a ServiceAccount exists.
+type ObjectCheck struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+	Purpose   string `json:"purpose"`
+	Result    Result `json:"result"`
+}
+
+// Gaps counts the checks whose result is Missing.
+func (r Report) Gaps() int { return r.count(Missing) }
+
+func (r Report) count(result Result) int {
+	n := 0
+	for _, check := range r.Permissions {
+		if check.Result == result {
+			n++
+		}
+	}
+	for _, check := range r.Objects {
+		if check.Result == result {
+			n++
+		}
+	}
+	return n
+}
+
+// Examine runs every check. The client may be an administrator's or the registry's own.
+func Examine(ctx context.Context, client kubernetes.Interface, options Options) (Report, error) {
+	caller, err := whoAmI(ctx, client)
+	if err != nil {
+		return Report{}, err
+	}
+	registry := subject{user: accountPrefix + options.Install.Namespace + ":" + cmp.Or(options.ServiceAccount, options.Install.Name)}
+	if options.Self || caller == registry.user {
+		registry = subject{user: caller, self: true}
+	}
+	cfg, origin, err := loadConfig(ctx, client, options)
+	if err != nil {
+		return Report{}, err
+	}
+
+	report := Report{User: registry.user, Config: origin}
+	report.Permissions, err = checkPermissions(ctx, client, registry, Needs(cfg, options.Install))
+	if apierrors.IsForbidden(err) && !registry.self {
+		return Report{}, &cli.Error{
+			Err:  fmt.Errorf("%s may not review the permissions of %s", caller, registry.user),
+			Code: cli.ExitUsage,
+			Hint: "use an administrator's kubeconfig; or, if the registry runs with this one, add --self",
+		}
+	}
+	if err != nil {
+		return Report{}, fmt.Errorf("cannot check a permission: %w", err)
+	}
+	if report.Objects, err = checkObjects(ctx, client, registry, cfg, options.Install); err != nil {
+		return Report{}, err
+	}
+	report.Fixes, err = fixes(report, registry.rbac(), options.Install)
+	return report, err
+}
+
+func checkPermissions(ctx context.Context, client kubernetes.Interface, registry subject, needs []Need) ([]PermissionCheck, error) {
+	checks := make([]PermissionCheck, len(needs))
+	reviews, ctx := errgroup.WithContext(ctx)
+	reviews.SetLimit(reviewsInFlight)
+	for i, need := range needs {
+		reviews.Go(func() error {
+			allowed, err := registry.has(ctx, client, need)
+			checks[i] = PermissionCheck{need.Verb, need.Group, need.Resource, need.Name, need.Namespace, need.Purpose, Missing}
+			if allowed {
+				checks[i].Result = OK
+			}
+			return err
+		})
+	}
+	err := reviews.Wait()
+	return checks, err
+}
+
+func checkObjects(ctx context.Context, client kubernetes.Interface, registry subject, cfg config.Config, install config.Install) ([]ObjectCheck, error) {
+	var checks []ObjectCheck
+	// The API server accepts a binding to a role that does not exist, so
+	// nothing else would name this gap.
+	for _, role := range install.RoleNames(cfg) {
+		checks = append(checks, ObjectCheck{Kind: kindClusterRole, Name: role, Purpose: "give access in tenants"})
+	}
+	if account := registry.rbac(); !registry.self && account.Kind == rbacv1.ServiceAccountKind {
+		checks = append(checks, ObjectCheck{Kind: kindServiceAccount, Namespace: account.Namespace, Name: account.Name, Purpose: "run the registry"})
+	}
+	for _, component := range cfg.Components {
+		checks = append(checks, ObjectCheck{
+			Kind: kindServiceAccount, Namespace: install.FissionNamespace, Name: component.ServiceAccount, Purpose: "run " + component.Name,
+		})
+	}
+
+	for i, check := range checks {
+		var err error
+		if check.Kind == kindClusterRole {
+			_, err = client.RbacV1().ClusterRoles().Get(ctx, check.Name, metav1.GetOptions{})
+		} else {
+			_, err = client.CoreV1().ServiceAccounts(check.Namespace).Get(ctx, check.Name, metav1.GetOptions{})
+		}
+		switch {
+		case err == nil:
+			checks[i].Result = OK
+		case apierrors.IsNotFound(err):
+			checks[i].Result = Missing
+		case apierrors.IsForbidden(err):
+			checks[i].Result = Unknown
+		default:
+			return nil, fmt.Errorf("cannot read %s %s: %w", check.Kind, check.Name, err)
+		}
+	}
+	return checks, nil
+}

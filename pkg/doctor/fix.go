@@ -1,0 +1,129 @@
+package doctor
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/config"
+)
+
+// Fix is one step towards closing the gaps.
+type Fix struct {
+	Advice string `json:"advice"`
+	// Script is for a POSIX shell, and an administrator's kubeconfig.
+	Script string `json:"script"`
+}
+
+func fixes(report Report, registry rbacv1.Subject, install config.Install) ([]Fix, error) {
+	all := []Fix{}
+	var (
+		roleMissing bool
+		accounts    []string
+	)
+	for _, check := range report.Objects {
+		switch {
+		case check.Result != Missing:
+		case check.Kind == kindClusterRole:
+			roleMissing = true
+		default:
+			accounts = append(accounts, fmt.Sprintf("kubectl -n %s create serviceaccount %s", check.Namespace, check.Name))
+		}
+	}
+	missing := slices.DeleteFunc(slices.Clone(report.Permissions), func(check PermissionCheck) bool { return check.Result != Missing })
+
+	if roleMissing || len(missing) > 0 {
+		all = append(all, Fix{
+			Advice: "Restore the roles and bindings of the chart. If it has another release name or namespace, " +
+				"run doctor again with --name and --namespace; if it lacks a component, enable that in its values.",
+			Script: fmt.Sprintf("helm -n %s get manifest %s | kubectl auth reconcile -f -", install.Namespace, install.Name),
+		})
+	}
+	if len(missing) > 0 {
+		manifest, err := grant(missing, registry, install.Name+":doctor")
+		if err != nil {
+			return nil, err
+		}
+		// Unlike apply, reconcile keeps what an earlier fix granted.
+		all = append(all, Fix{"Or grant just the missing permissions.", "kubectl auth reconcile -f - <<'EOF'\n" + manifest + "EOF"})
+	}
+	if len(accounts) > 0 {
+		slices.Sort(accounts)
+		all = append(all, Fix{
+			Advice: "Fission's chart makes its components' ServiceAccounts: install it, or correct --fission-namespace " +
+				"or the component's serviceAccount. Create only those that no chart will make.",
+			Script: strings.Join(slices.Compact(accounts), "\n"),
+		})
+	}
+	return all, nil
+}
+
+// rbacObject is any of the four RBAC kinds, without the empty fields that their own types print.
+type rbacObject struct {
+	metav1.TypeMeta `json:",inline"`
+
+	Metadata metav1.ObjectMeta   `json:"metadata"`
+	Rules    []rbacv1.PolicyRule `json:"rules,omitempty"`
+	RoleRef  *rbacv1.RoleRef     `json:"roleRef,omitempty"`
+	Subjects []rbacv1.Subject    `json:"subjects,omitempty"`
+}
+
+// grant returns the roles and bindings that give the permissions and nothing more.
+func grant(permissions []PermissionCheck, to rbacv1.Subject, name string) (string, error) {
+	rules := map[string][]rbacv1.PolicyRule{}
+	for _, run := range runs(permissions) {
+		rule := rbacv1.PolicyRule{APIGroups: []string{run.Group}, Resources: []string{run.Resource}, Verbs: run.verbs}
+		if run.Name != "" {
+			rule.ResourceNames = []string{run.Name}
+		}
+		rules[run.Namespace] = append(rules[run.Namespace], rule)
+	}
+
+	var documents []string
+	for _, namespace := range slices.Sorted(maps.Keys(rules)) {
+		kind, meta := "Role", metav1.ObjectMeta{Name: name, Namespace: namespace}
+		if namespace == "" {
+			kind = kindClusterRole
+		}
+		version := rbacv1.SchemeGroupVersion.String()
+		for _, object := range []rbacObject{
+			{TypeMeta: metav1.TypeMeta{APIVersion: version, Kind: kind}, Metadata: meta, Rules: rules[namespace]},
+			{
+				TypeMeta: metav1.TypeMeta{APIVersion: version, Kind: kind + "Binding"}, Metadata: meta,
+				RoleRef: &rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: kind, Name: name}, Subjects: []rbacv1.Subject{to},
+			},
+		} {
+			document, err := yaml.Marshal(object)
+			if err != nil {
+				return "", fmt.Errorf("cannot write the fix: %w", err)
+			}
+			documents = append(documents, string(document))
+		}
+	}
+	return strings.Join(documents, "---\n"), nil
+}
+
+// run is checks that differ only in their verb.
+type run struct {
+	PermissionCheck
+	verbs []string
+}
+
+func runs(checks []PermissionCheck) []run {
+	var all []run
+	for _, check := range checks {
+		verb := check.Verb
+		check.Verb = ""
+		i := slices.IndexFunc(all, func(r run) bool { return r.PermissionCheck == check })
+		if i < 0 {
+			i, all = len(all), append(all, run{PermissionCheck: check})
+		}
+		all[i].verbs = append(all[i].verbs, verb)
+	}
+	return all
+}
