@@ -35,6 +35,7 @@ or no connection.`,
 	root.AddCommand(newStatusCommand(), newListCommand(), newDescribeCommand(), newWaitCommand())
 	root.AddCommand(newResyncCommand(), newApproveRemovalsCommand())
 	root.AddCommand(newDoctorCommand(), newCleanupCommand())
+	root.AddCommand(newServeCommand())
 	root.AddCommand(newVersionCommand())
 	return root
 }

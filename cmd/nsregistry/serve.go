@@ -1,0 +1,168 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"os"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/config"
+	"github.com/fission-nsregistry/nsregistry/pkg/kube"
+	"github.com/fission-nsregistry/nsregistry/pkg/leader"
+	"github.com/fission-nsregistry/nsregistry/pkg/logging"
+	"github.com/fission-nsregistry/nsregistry/server"
+	"github.com/fission-nsregistry/nsregistry/server/auth"
+	"github.com/fission-nsregistry/nsregistry/server/certs"
+	"github.com/fission-nsregistry/nsregistry/server/monitor"
+)
+
+func newServeCommand() *cobra.Command {
+	var options serveOptions
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the registry",
+		Long: `Run the registry until it is stopped. It provisions each selected namespace and
+streams it to Fission's components.
+
+With --leader-elect, one replica does the work and the others forward calls to
+it. A leader that has been replaced exits with code 1, to restart as a standby.`,
+		GroupID: groupCluster,
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			r, err := loadReplica(options, cmd.ErrOrStderr())
+			if err != nil {
+				return usageError(err)
+			}
+			return r.run(cmd.Context())
+		},
+	}
+	options.addFlags(cmd.Flags())
+	return cmd
+}
+
+// replica is one run of serve, with its files read.
+type replica struct {
+	options  serveOptions
+	log      *zap.Logger
+	config   config.Config
+	cluster  *rest.Config
+	client   kubernetes.Interface // not fenced: for the Lease and for reviews
+	security *server.Security
+}
+
+// loadReplica checks every flag and file. It logs nothing, so that a mistake
+// gets one message.
+func loadReplica(options serveOptions, logTo io.Writer) (*replica, error) {
+	err := options.validate()
+	if err != nil {
+		return nil, err
+	}
+	r := &replica{options: options}
+	if r.log, err = logging.New(options.logging, logTo); err != nil {
+		return nil, err
+	}
+	logging.CaptureLibraries(r.log)
+	if r.config, err = config.Load(options.configFile, os.Getenv); err != nil {
+		return nil, err
+	}
+	var store *certs.Store
+	if !options.insecure {
+		if store, err = certs.Load(options.tls, r.log); err != nil {
+			return nil, err
+		}
+	}
+	if r.cluster, err = kube.LoadConfig(options.kubeconfig); err != nil {
+		return nil, err
+	}
+	if r.client, err = kubernetes.NewForConfig(r.cluster); err != nil {
+		return nil, fmt.Errorf("cannot use the kubeconfig: %w", err)
+	}
+	if store != nil {
+		r.security = &server.Security{Certs: store, Guard: auth.New(auth.Config{
+			Tokens:           r.client.AuthenticationV1().TokenReviews(),
+			Access:           r.client.AuthorizationV1().SubjectAccessReviews(),
+			Components:       r.config.Components,
+			FissionNamespace: options.install.FissionNamespace,
+			Log:              r.log,
+		})}
+	}
+	return r, nil
+}
+
+func (r *replica) run(ctx context.Context) error {
+	grpcListener, err := listenOn(ctx, "--listen", r.options.listen)
+	if err != nil {
+		return err
+	}
+	defer grpcListener.Close()
+	httpListener, err := listenOn(ctx, "--http-listen", r.options.httpListen)
+	if err != nil {
+		return err
+	}
+	defer httpListener.Close()
+
+	election := r.newElection(grpcListener.Addr())
+	fenced := rest.CopyConfig(r.cluster)
+	fenced.Wrap(election.FenceWrites)
+	fencedClient, err := kubernetes.NewForConfig(fenced)
+	if err != nil {
+		return fmt.Errorf("cannot use the kubeconfig: %w", err)
+	}
+	metrics := monitor.NewMetrics(election)
+	work := newLeadWork(r.options.lead, leadDeps{
+		client: fencedClient, config: r.config, install: r.options.install, log: r.log, metrics: metrics.Leader,
+	})
+	ready := func() error {
+		if err := election.Ready(); err != nil || !election.Term().Ours {
+			return err
+		}
+		return work.ready()
+	}
+	grpcServer := server.New(server.Options{
+		Registry: work.registryService, Admin: work.adminService,
+		Ready: ready, Leadership: election, Security: r.security, Log: r.log, Metrics: metrics.Replica,
+	})
+
+	r.log.Info("listening", zap.Stringer("grpc", grpcListener.Addr()), zap.Stringer("http", httpListener.Addr()),
+		zap.String("version", buildVersion()), zap.String("apiServer", r.cluster.Host))
+	if r.options.insecure {
+		r.log.Warn("--insecure: there is no TLS or authentication, so anyone who can connect can act as a component or an operator")
+	}
+
+	// The servers stop with the election, which has stopped all writes by then.
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return election.Run(ctx, work.run) })
+	group.Go(func() error { return grpcServer.Serve(election.Context(), grpcListener) })
+	group.Go(func() error {
+		return monitor.Serve(election.Context(), httpListener, monitor.Options{
+			Metrics: metrics, Ready: ready, Problem: election.Problem, Pprof: r.options.pprof,
+		})
+	})
+	err = group.Wait()
+	r.log.Info("stopped", zap.Error(err))
+	return err
+}
+
+func (r *replica) newElection(listening net.Addr) *leader.Election {
+	if !r.options.leaderElect {
+		return leader.Unopposed()
+	}
+	host, port := r.options.advertised()
+	_, boundPort, _ := net.SplitHostPort(listening.String())
+	return leader.New(leader.Config{
+		Leases:    r.client.CoordinationV1(),
+		Namespace: r.options.install.Namespace,
+		Name:      r.options.install.Name,
+		Labels:    map[string]string{config.LabelManagedBy: config.ManagedBy, config.LabelInstance: r.options.install.Name},
+		Address:   net.JoinHostPort(host, cmp.Or(port, boundPort)),
+		Log:       r.log,
+	})
+}
