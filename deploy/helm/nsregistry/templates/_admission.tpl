@@ -1,7 +1,6 @@
 {{/*
 The validations of the admission policies. They run on every write of the
 registry's, so they compare with constants, take no params and look nothing up.
-Messages are constants too: a messageExpression is evaluated even on success.
 */}}
 
 {{/*

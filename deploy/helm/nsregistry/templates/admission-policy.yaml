@@ -12,11 +12,20 @@ spec:
   matchConstraints:
     resourceRules:
       {{- toYaml $rules | nindent 6 }}
+  {{- $validations := include (print "nsregistry.validations." $name) $ }}
+  {{- $checks := list }}
+  {{- range fromYamlArray $validations }}
+    {{- $checks = append $checks (printf "(%s)" .expression) }}
+  {{- end }}
+  # Only a request that breaks a validation matches. The API server converts the
+  # object anew for each further step, and a good request is spared those.
   matchConditions:
-    - name: registry-account
-      expression: request.userInfo.username == 'system:serviceaccount:{{ $.Release.Namespace }}:{{ $.Release.Name }}'
+    - name: violation-by-the-registry
+      expression: >-
+        request.userInfo.username == 'system:serviceaccount:{{ $.Release.Namespace }}:{{ $.Release.Name }}' &&
+        !({{ join " && " $checks }})
   validations:
-    {{- include (print "nsregistry.validations." $name) $ | nindent 4 }}
+    {{- $validations | nindent 4 }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
