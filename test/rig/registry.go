@@ -21,6 +21,9 @@ type Registry struct {
 	Kubeconfig string
 	// Flags and Env come after the chart's, and so override them.
 	Flags, Env []string
+	// MemoryCap, if set, is the most MiB that the process may allocate; past it,
+	// it dies. It runs without the race detector, which needs far more.
+	MemoryCap int
 }
 
 // Serve starts a registry and waits until it is ready.
@@ -44,10 +47,15 @@ func (in *Install) NewRegistry(flags ...string) *Registry {
 	}
 	name := fmt.Sprintf("%s-registry-%d", in.Name, in.registries)
 	r.init(in, func() proc.Command {
-		if r.Binary == "" {
-			r.Binary = Binary(in.t, RegistryProgram)
+		command := proc.Command{Name: name, Path: r.Binary, Args: r.args(), Env: append(in.Env(), r.Env...)}
+		if r.MemoryCap > 0 {
+			// Each thread's stack counts, so they are kept small.
+			script := fmt.Sprintf(`ulimit -s 1024 && ulimit -d %d && exec "$0" "$@"`, r.MemoryCap<<10)
+			command.Path, command.Args = "/bin/sh", append([]string{"-c", script, PlainBinary(in.t, RegistryProgram)}, command.Args...)
+		} else if r.Binary == "" {
+			command.Path = Binary(in.t, RegistryProgram)
 		}
-		return proc.Command{Name: name, Path: r.Binary, Args: r.args(), Env: append(in.Env(), r.Env...)}
+		return command
 	})
 	return r
 }

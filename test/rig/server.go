@@ -133,3 +133,28 @@ func (s *Server) RSS() int64 {
 	Must(s.in.t, err)
 	return rss
 }
+
+// LiveHeap returns the bytes in use after a garbage collection. A registry
+// needs --pprof for this and for Goroutines.
+func (s *Server) LiveHeap() int64 {
+	s.in.t.Helper()
+	// The first collection only ages what sync.Pools hold.
+	s.profileFigure("heap?gc=1&debug=1", "# HeapAlloc = ")
+	return s.profileFigure("heap?gc=1&debug=1", "# HeapAlloc = ")
+}
+
+// Goroutines returns how many goroutines the latest run has.
+func (s *Server) Goroutines() int64 {
+	s.in.t.Helper()
+	return s.profileFigure("goroutine?debug=1", "goroutine profile: total ")
+}
+
+func (s *Server) profileFigure(profile, prefix string) (figure int64) {
+	s.in.t.Helper()
+	page, err := s.Get("/debug/pprof/" + profile)
+	Must(s.in.t, err)
+	_, rest, _ := strings.Cut(page, prefix)
+	_, err = fmt.Sscan(rest, &figure)
+	Must(s.in.t, err)
+	return figure
+}

@@ -1,0 +1,103 @@
+package rig
+
+import (
+	"encoding/pem"
+	"errors"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"sync"
+	"sync/atomic"
+
+	"k8s.io/client-go/rest"
+)
+
+// KubeProxy stands between a registry and the real API server, and can make
+// chosen requests slow. It changes no request and no answer.
+type KubeProxy struct {
+	// Kubeconfig acts as the registry's account, through the proxy.
+	Kubeconfig string
+
+	t     T
+	mu    sync.Mutex
+	holds []*Hold
+}
+
+// Hold keeps requests waiting.
+type Hold struct {
+	// Release lets the waiting requests and all later ones through.
+	Release func()
+
+	t        T
+	match    func(*http.Request) bool
+	reached  atomic.Bool
+	released chan struct{}
+}
+
+// NewKubeProxy starts a proxy that ends with the install's T.
+func (in *Install) NewKubeProxy() *KubeProxy {
+	in.t.Helper()
+	config, err := in.Cluster.ConfigFor(in.t.Context(), in.Account)
+	Must(in.t, err)
+	target, err := url.Parse(config.Host)
+	Must(in.t, err)
+	quiet := log.New(io.Discard, "", 0)
+	forward := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, FlushInterval: -1, ErrorLog: quiet}
+	forward.Transport, err = rest.TransportFor(rest.AnonymousClientConfig(config))
+	Must(in.t, err)
+
+	p := &KubeProxy{t: in.t}
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		p.wait(r)
+		forward.ServeHTTP(w, r)
+	}))
+	server.EnableHTTP2, server.Config.ErrorLog = true, quiet
+	server.StartTLS()
+	// Not server.Close, which would wait for the registry's watches.
+	in.t.Cleanup(func() { _ = server.Config.Close() })
+
+	config.Host = server.URL
+	config.CAData = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	p.Kubeconfig, err = in.Cluster.WriteKubeconfig(config)
+	Must(in.t, err)
+	return p
+}
+
+func (p *KubeProxy) wait(r *http.Request) {
+	p.mu.Lock()
+	holds := p.holds
+	p.mu.Unlock()
+	for _, hold := range holds {
+		if hold.match(r) {
+			hold.reached.Store(true)
+			select {
+			case <-hold.released:
+			case <-r.Context().Done():
+			}
+		}
+	}
+}
+
+// Hold makes matching requests wait, before the API server sees them.
+func (p *KubeProxy) Hold(match func(*http.Request) bool) *Hold {
+	h := &Hold{t: p.t, match: match, released: make(chan struct{})}
+	h.Release = sync.OnceFunc(func() { close(h.released) })
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.holds = append(p.holds, h)
+	return h
+}
+
+// AwaitRequest waits until the hold has caught a request.
+func (h *Hold) AwaitRequest() {
+	h.t.Helper()
+	Await(h.t, "a request to hold", func() error {
+		if !h.reached.Load() {
+			return errors.New("none has come")
+		}
+		return nil
+	})
+}
