@@ -19,6 +19,9 @@ func (c *Config) readDocument(data []byte, standardQuota corev1.ResourceList) er
 	if err != nil {
 		return err
 	}
+	if at := top.key("kind"); !at.absent() {
+		return at.errorf("this is a Kubernetes manifest; give the config itself, which a ConfigMap holds under data")
+	}
 	var d decoder
 	var file struct {
 		Selector   deferred   `json:"selector"`

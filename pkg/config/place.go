@@ -73,6 +73,8 @@ func keyStep(name string) string {
 	return "." + name
 }
 
+const maxMerges = 32
+
 type entry struct {
 	name string
 	place
@@ -82,16 +84,15 @@ type entry struct {
 func (p place) entries() ([]entry, error) {
 	var entries []entry
 	taken := map[string]bool{}
-	visited := map[*yaml.Node]bool{}
+	visits := 0
 	var visit func(mapping place) error
 	visit = func(mapping place) error {
 		if !mapping.is(yaml.MappingNode) {
 			return mapping.mismatch("keys with values")
 		}
-		if visited[mapping.node] {
-			return nil
+		if visits++; visits > maxMerges {
+			return p.errorf(`merges itself, or over %d others; use fewer "<<"`, maxMerges)
 		}
-		visited[mapping.node] = true
 		lines := map[string]int{}
 		var merged []*yaml.Node
 		for i := 0; i+1 < len(mapping.node.Content); i += 2 {
@@ -101,6 +102,8 @@ func (p place) entries() ([]entry, error) {
 			switch {
 			case key.Kind != yaml.ScalarNode:
 				return p.child("", key, nil).errorf("a key must be plain text; if this is a template, render it first")
+			case mapping.node.Style&yaml.FlowStyle != 0 && value.Tag == "!!null" && value.Value == "":
+				return at.errorf("has no value; between { and }, put a space after each colon, and quotes around a value with a comma")
 			case repeated:
 				return at.errorf("repeats the key on line %d; keep one of them", first)
 			case key.Tag == "!!merge" && value.Kind == yaml.SequenceNode:

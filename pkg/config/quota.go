@@ -71,18 +71,21 @@ func checkResources(at place, list corev1.ResourceList, plainNames []string) err
 	return nil
 }
 
+// checkAmount catches the wrong unit, which the API server would accept.
 func checkAmount(resourceName corev1.ResourceName, amount resource.Quantity) error {
-	name := string(resourceName)
-	if rounded := amount.DeepCopy(); rounded.RoundUp(0) {
+	name, rounded := string(resourceName), amount.DeepCopy()
+	switch {
+	case (slices.Contains(countedResources, name) || strings.HasPrefix(name, "count/")) && !rounded.RoundUp(0):
+		return fmt.Errorf("%s counts objects; use a whole number", name)
+	case strings.Contains(name, "/") || amount.IsZero():
+		return nil
+	case (strings.HasSuffix(name, "memory") || strings.HasSuffix(name, "storage")) && amount.CmpInt64(1e6) < 0:
+		return fmt.Errorf("%s is less than a megabyte; use the unit Mi or Gi", amount.String())
+	case strings.HasSuffix(name, "cpu") && amount.CmpInt64(1e6) >= 0:
+		return fmt.Errorf("%s is a million cores or more; for thousandths of a core use a small m", amount.String())
+	default:
 		return nil
 	}
-	if slices.Contains(countedResources, name) || strings.HasPrefix(name, "count/") {
-		return fmt.Errorf("%s counts objects; use a whole number", name)
-	}
-	if strings.HasSuffix(name, "memory") && amount.CmpInt64(1<<10) < 0 {
-		return fmt.Errorf("%s is a fraction of a byte; for megabytes write Mi, not m", amount.String())
-	}
-	return nil
 }
 
 // A pod that leaves out a resource that the quota bounds is rejected, and
