@@ -36,6 +36,7 @@ or no connection.`,
 	root.AddCommand(newResyncCommand(), newApproveRemovalsCommand())
 	root.AddCommand(newDoctorCommand(), newCleanupCommand())
 	root.AddCommand(newServeCommand())
+	root.AddCommand(newPlanCommand())
 	root.AddCommand(newVersionCommand())
 	return root
 }

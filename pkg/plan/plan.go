@@ -1,0 +1,182 @@
+// Package plan says what the registry would do if it started now with a given
+// config. It decides nothing itself: it asks the state machine about tenants and
+// the provisioner about objects, and writes nothing.
+//
+// It is one of the service's own parts, not an API for other programs.
+package plan
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/config"
+	"github.com/fission-nsregistry/nsregistry/pkg/discovery"
+	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
+	"github.com/fission-nsregistry/nsregistry/pkg/provision"
+)
+
+const syncPoll = 20 * time.Millisecond
+
+// Settings are those that serve would run with.
+type Settings struct {
+	Config  config.Config
+	Install config.Install
+	Machine lifecycle.Config
+}
+
+// Plan is also the document that --output prints.
+type Plan struct {
+	Selector string   `json:"selector"`
+	Static   []string `json:"static"`
+	// Tenants is sorted, and leaves out the unchanged.
+	Tenants   []Tenant `json:"tenants"`
+	Unchanged int      `json:"unchanged"`
+	Warnings  []string `json:"warnings"`
+}
+
+// Tenant is what would happen to one tenant.
+type Tenant struct {
+	Name    string   `json:"name"`
+	Action  Action   `json:"action"`
+	Profile string   `json:"profile"`
+	Reason  string   `json:"reason"`
+	Objects []Object `json:"objects"`
+}
+
+// Action is a lifecycle.Fate, but a kept tenant is listed only as Change.
+type Action string
+
+// The actions.
+const (
+	Add    = Action(lifecycle.FateAdd)
+	Change = Action("change")
+	Remove = Action(lifecycle.FateRemove)
+	Hold   = Action(lifecycle.FateHold)
+	Wait   = Action(lifecycle.FateWait)
+)
+
+// Object is what would happen to one object.
+type Object struct {
+	Action    provision.Action `json:"action"`
+	Kind      string           `json:"kind"`
+	Namespace string           `json:"namespace"`
+	Name      string           `json:"name"`
+}
+
+func (o Object) String() string { return o.Kind + " " + o.Namespace + "/" + o.Name }
+
+// Make reads the cluster and returns the plan.
+func Make(ctx context.Context, client kubernetes.Interface, settings Settings) (Plan, error) {
+	cfg := settings.Config
+	provisioner := provision.New(client, cfg, settings.Install, zap.NewNop())
+	watcher := discovery.NewWatcher(client.CoreV1(), discovery.NewRules(cfg, settings.Install), zap.NewNop())
+	namespaces, err := readCluster(ctx, watcher, provisioner)
+	if err != nil {
+		return Plan{}, err
+	}
+
+	outlooks := lifecycle.Forecast(time.Now(), settings.Machine, slices.Collect(maps.Values(namespaces)), provisioner.Inventory())
+	served := map[string]map[string]string{}
+	var removed []string
+	for name, outlook := range outlooks {
+		switch outlook.Fate {
+		case lifecycle.FateKeep, lifecycle.FateAdd:
+			served[name] = namespaces[name].Labels
+		case lifecycle.FateRemove:
+			removed = append(removed, name)
+		case lifecycle.FateHold, lifecycle.FateWait:
+		}
+	}
+	changes, err := provisioner.Preview(ctx, served, removed)
+	if err != nil {
+		return Plan{}, err
+	}
+
+	plan := Plan{Selector: cfg.Selector.String(), Static: cfg.Static, Tenants: []Tenant{}}
+	for _, name := range slices.Sorted(maps.Keys(outlooks)) {
+		tenant := describe(name, outlooks[name], namespaces[name], changes[name])
+		if labels, ok := served[name]; ok {
+			if profile := cfg.ProfileFor(name, labels); profile != nil {
+				tenant.Profile = profile.Name
+			}
+		}
+		if tenant.Action == Change && len(tenant.Objects) == 0 {
+			plan.Unchanged++
+		} else {
+			plan.Tenants = append(plan.Tenants, tenant)
+		}
+	}
+	plan.Warnings = warnings(plan.Tenants, namespaces)
+	return plan, nil
+}
+
+// readCluster fills the provisioner's caches and returns every Namespace. Unlike
+// serve, it gives up at the first problem.
+func readCluster(ctx context.Context, watcher *discovery.Watcher, provisioner *provision.Provisioner) (map[string]lifecycle.Namespace, error) {
+	namespaces := map[string]lifecycle.Namespace{}
+	watching, stop := context.WithCancel(ctx)
+	var informers sync.WaitGroup
+	informers.Go(func() { provisioner.Run(watching, func(string) {}) })
+	informers.Go(func() {
+		watcher.Run(watching, func(ns lifecycle.Namespace) {
+			namespaces[ns.Name] = ns
+			if ns.UID == "" {
+				delete(namespaces, ns.Name)
+			}
+		})
+	})
+	err := wait.PollUntilContextCancel(ctx, syncPoll, true, func(context.Context) (bool, error) {
+		if watcher.HasSynced() && provisioner.HasSynced() {
+			return true, nil
+		}
+		return false, cmp.Or(watcher.Problem(), provisioner.Problem())
+	})
+	stop()
+	informers.Wait()
+	return namespaces, err
+}
+
+func describe(name string, outlook lifecycle.Outlook, ns lifecycle.Namespace, changes []provision.Change) Tenant {
+	tenant := Tenant{Name: name, Action: Action(outlook.Fate), Reason: outlook.Cause, Objects: []Object{}}
+	for _, change := range changes {
+		tenant.Objects = append(tenant.Objects, Object{change.Action, change.Kind.String(), change.Namespace, change.Name})
+	}
+	switch {
+	case outlook.Fate == lifecycle.FateKeep:
+		tenant.Action = Change
+	case outlook.Fate == lifecycle.FateHold && outlook.Cause == "":
+		tenant.Reason = "its removal is already held"
+	case outlook.Fate != lifecycle.FateRemove:
+	case ns.UID == "" || ns.Terminating:
+		tenant.Reason = "the namespace is deleted"
+	default:
+		tenant.Reason = "it is neither selected nor static"
+	}
+	return tenant
+}
+
+// warnings names what would fail, as far as reading can show.
+func warnings(tenants []Tenant, namespaces map[string]lifecycle.Namespace) []string {
+	found := []string{}
+	for _, tenant := range tenants {
+		for _, object := range tenant.Objects {
+			switch ns := namespaces[object.Namespace]; {
+			case object.Action == provision.Blocked:
+				found = append(found, fmt.Sprintf("%s would fail: %s exists and is not this registry's; delete or rename it", tenant.Name, object))
+			case object.Action == provision.Create && (ns.UID == "" || ns.Terminating):
+				found = append(found, fmt.Sprintf("%s would fail: its pods run in the namespace %s, which is missing; create it", tenant.Name, object.Namespace))
+			}
+		}
+	}
+	slices.Sort(found)
+	return slices.Compact(found)
+}
