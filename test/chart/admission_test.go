@@ -32,7 +32,7 @@ type confined struct {
 func confine(t *testing.T, values ...string) confined {
 	t.Helper()
 	install := config.Install{Name: unique("policy"), Namespace: "registry", FissionNamespace: "fission"}
-	_, err := plane.Install(t.Context(), cluster.Chart{Release: install.Name, Namespace: install.Namespace, Values: values})
+	_, err := plane.Cluster.Install(t.Context(), cluster.Chart{Release: install.Name, Namespace: install.Namespace, Values: values})
 	require.NoError(t, err)
 	restConfig, err := plane.ConfigFor(t.Context(), cluster.Account{Namespace: install.Namespace, Name: install.Name})
 	require.NoError(t, err)

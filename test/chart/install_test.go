@@ -10,11 +10,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/config"
 	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/proc"
 )
@@ -58,7 +58,7 @@ func (r release) componentsCA(t *testing.T) string {
 	return ca.Data["ca.crt"]
 }
 
-func TestInstallUpgradeAndUninstall(t *testing.T) {
+func TestUpgradeKeepsTheGeneratedCertificate(t *testing.T) {
 	t.Parallel()
 	r := newRelease(t)
 	notes := r.helm(t, "install")
@@ -81,9 +81,28 @@ func TestInstallUpgradeAndUninstall(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, ptr.To[int32](3), deployment.Spec.Replicas)
 
-	r.helm(t, "uninstall")
-	_, err = plane.Client.RbacV1().ClusterRoles().Get(t.Context(), r.name+"-executor", metav1.GetOptions{})
-	assert.True(t, apierrors.IsNotFound(err), "the role outlived the release: %v", err)
+	require.NoError(t, plane.Client.CoreV1().Secrets(r.namespace).Delete(t.Context(), r.name+"-tls", metav1.DeleteOptions{}))
+	r.helm(t, "upgrade")
+	assert.NotEqual(t, ca, r.componentsCA(t), "deleting the Secret must replace the certificate")
+	assert.Equal(t, string(r.secret(t)["ca.crt"]), r.componentsCA(t))
+}
+
+func TestUninstallEndsAccessAndReinstallRestoresIt(t *testing.T) {
+	t.Parallel()
+	r, tenant := newRelease(t), createNamespace(t, "tenant", nil)
+	executor := cluster.Account{Namespace: r.fissionNamespace, Name: "fission-executor"}
+	binding := confined{Install: config.Install{Name: r.name}}.binding(tenant, "executor", account(executor.Namespace, executor.Name))
+	hasAccessAfter := func(verb string) bool {
+		r.helm(t, verb)
+		require.NoError(t, plane.AwaitRBAC(t.Context()))
+		return allowed(t, executor, "list pods "+tenant)
+	}
+	_, err := plane.Client.RbacV1().RoleBindings(tenant).Create(t.Context(), binding, metav1.CreateOptions{})
+	require.NoError(t, err)
+
+	assert.True(t, hasAccessAfter("install"))
+	assert.False(t, hasAccessAfter("uninstall"))
+	assert.True(t, hasAccessAfter("install"))
 }
 
 func TestGivenSecretIsMountedAndItsCAHandedOn(t *testing.T) {

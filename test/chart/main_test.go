@@ -14,14 +14,15 @@ import (
 	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/fission-nsregistry/nsregistry/test/cluster"
+	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
 
 // plane is shared: each test installs the chart under a name of its own.
-var plane *cluster.Cluster
+var plane *rig.Rig
 
 func TestMain(m *testing.M) {
 	var err error
-	if plane, err = cluster.Start(context.Background(), cluster.Options{NoControllers: true, NoAudit: true}); err != nil {
+	if plane, err = rig.Start(context.Background(), cluster.Options{NoControllers: true, NoAudit: true}); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}

@@ -130,6 +130,7 @@ func TestBadValuesAreRefused(t *testing.T) {
 
 		"extraEnv: [{name: FISSION_RESOURCE_NAMESPACES, value: a}]":                                "set the value staticNamespaces",
 		"{standardQuota: {enabled: true}, profiles: [{name: all, quota: {pods: 1}}]}":              `profile "all" has no selector`,
+		"{standardQuota: {enabled: true}, profiles: [{name: standard, selector: a=b}]}":            `two are named "standard"`,
 		"components: {buildermgr: null, executor: null, router: null}":                             "enable at least one",
 		"{fissionNamespace: other, tls: {mode: certManager, certManager: {issuerRef: {name: a}}}}": "use a ClusterIssuer",
 	} {

@@ -11,6 +11,15 @@ groups:
           summary: "{{ $labels.job }} has no leader"
           description: Tenants are still served, but none is added or removed, and a component that restarts cannot get ready. Read the pods' logs and run `nsregistry doctor`.
 
+      # Until its first sync a leader has none of the gauges below, so no other alert would fire.
+      - alert: NsregistryNotSynced
+        expr: max by (job) (nsregistry_leader{job="nsregistry"}) == 1 unless max by (job) (nsregistry_held_removals{job="nsregistry"})
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "The leader of {{ $labels.job }} has not read the cluster"
+          description: It serves nothing until it has. Its log and /readyz name the cause; `nsregistry doctor` finds a missing permission.
+
       - alert: NsregistryComponentAbsent
         expr: max by (job, component) (nsregistry_subscribers{job="nsregistry"}) == 0
         for: 5m

@@ -18,7 +18,7 @@ profiles:
 {{- end }}
 
 {{/*
-The user's profiles, then "standard" for everyone else if a switch needs it.
+The user's profiles, then one for everyone else if a switch needs it.
 Only the first match applies, so isolation goes into each: a larger quota must
 not cost a tenant its network policy.
 */}}
@@ -26,7 +26,7 @@ not cost a tenant its network policy.
 {{- $profiles := deepCopy .Values.profiles }}
 {{- $catchAll := false }}
 {{- range $profiles }}
-  {{- if not .selector }}{{ $catchAll = .name }}{{ end }}
+  {{- if not (.selector | default "" | trim) }}{{ $catchAll = .name }}{{ end }}
 {{- end }}
 {{- if .Values.standardQuota.enabled }}
   {{- if $catchAll }}
@@ -35,6 +35,13 @@ not cost a tenant its network policy.
   {{- $profiles = append $profiles (dict "name" "standard" "quota" "standard") }}
 {{- else if and .Values.tenantIsolation.enabled (not $catchAll) }}
   {{- $profiles = append $profiles (dict "name" "isolated") }}
+{{- end }}
+{{- $names := list }}
+{{- range $profiles }}
+  {{- if has .name $names }}
+    {{- fail (printf "profiles: two are named %q: rename one (standardQuota adds \"standard\", and tenantIsolation \"isolated\")" .name) }}
+  {{- end }}
+  {{- $names = append $names .name }}
 {{- end }}
 {{- if .Values.tenantIsolation.enabled }}
   {{- $isolation := include "nsregistry.isolationPolicy" . | fromYaml }}
