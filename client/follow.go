@@ -47,7 +47,7 @@ func (c *Client) follow(ctx context.Context, registry nsregistryv1.RegistryServi
 			delay = firstRetry
 		}
 		delay = min(delay, maxRetry(err))
-		if !sleep(ctx, delay/2+rand.N(delay/2)) { //nolint:gosec // Jitter needs no secrecy.
+		if !sleep(ctx, delay/2+rand.N(delay/2)) {
 			return
 		}
 		delay *= 2

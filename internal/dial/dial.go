@@ -21,7 +21,7 @@ const (
 	EnvAddress    = "NSREGISTRY_ADDRESS"
 	EnvCAFile     = "NSREGISTRY_CA_FILE"
 	EnvServerName = "NSREGISTRY_SERVER_NAME"
-	EnvTokenFile  = "NSREGISTRY_TOKEN_FILE" //nolint:gosec // A variable's name, not a credential.
+	EnvTokenFile  = "NSREGISTRY_TOKEN_FILE"
 	EnvInsecure   = "NSREGISTRY_INSECURE"
 )
 
