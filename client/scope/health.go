@@ -1,0 +1,132 @@
+package scope
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+)
+
+const (
+	// patience is how long a failure must last to count. A new RoleBinding takes a
+	// moment to reach the authorizer, and that must not fail its tenant.
+	patience = time.Second
+
+	minBackoff = 25 * time.Millisecond
+	maxBackoff = 10 * time.Second
+)
+
+var errUndelivered = errors.New("not delivered in time: the API server is slow, or the component has stopped reading this watch")
+
+// health is how a retry loop is doing, for the handlers that wait on it. The zero
+// value is pending: neither working nor failed.
+type health struct {
+	mu          sync.Mutex
+	working     bool
+	err         error // of the last attempt
+	first, last time.Time
+	backoff     time.Duration
+	hurry       bool          // skip the next pause
+	changed     chan struct{} // made by a waiter, closed at the next change
+}
+
+func (h *health) succeed() { h.reset(true) }
+
+func (h *health) reset(working bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.working, h.err, h.hurry = working, nil, false
+	h.notify()
+}
+
+// fail records an attempt, and reports whether the failure has outlasted patience.
+func (h *health) fail(err error) (lasting bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.last = time.Now(); h.err == nil {
+		h.first = h.last
+	}
+	h.working, h.err = false, err
+	h.notify()
+	return h.last.Sub(h.first) >= patience
+}
+
+// await returns nil once the loop works or moot is closed, and the error of the
+// first attempt that fails after giveUp.
+func (h *health) await(ctx context.Context, moot <-chan struct{}, giveUp time.Time) error {
+	for {
+		h.mu.Lock()
+		err := h.err
+		if h.working || (err != nil && h.last.After(giveUp)) {
+			h.mu.Unlock()
+			return err
+		}
+		changed := h.nextChange()
+		h.mu.Unlock()
+
+		select {
+		case <-changed:
+		case <-moot:
+			return nil
+		case <-ctx.Done():
+			if err == nil {
+				err = errUndelivered
+			}
+			return err
+		}
+	}
+}
+
+// pause waits before the next attempt, longer each time, and at least floor.
+func (h *health) pause(ctx context.Context, floor time.Duration) {
+	h.mu.Lock()
+	h.backoff = min(max(2*h.backoff, minBackoff), maxBackoff)
+	timer := time.NewTimer(max(wait.Jitter(h.backoff, 0.25), floor))
+	defer timer.Stop()
+	for !h.hurry {
+		changed := h.nextChange()
+		h.mu.Unlock()
+		select {
+		case <-changed:
+		case <-timer.C:
+			return
+		case <-ctx.Done():
+			return
+		}
+		h.mu.Lock()
+	}
+	h.hurry = false
+	h.mu.Unlock()
+}
+
+// retryNow restarts the backoff of a loop that is failing.
+func (h *health) retryNow() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.err != nil {
+		h.hurry, h.backoff = true, 0
+		h.notify()
+	}
+}
+
+func (h *health) resetBackoff() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.backoff = 0
+}
+
+func (h *health) nextChange() <-chan struct{} {
+	if h.changed == nil {
+		h.changed = make(chan struct{})
+	}
+	return h.changed
+}
+
+func (h *health) notify() {
+	if h.changed != nil {
+		close(h.changed)
+		h.changed = nil
+	}
+}

@@ -1,0 +1,165 @@
+package scope_test
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/features"
+	featuretesting "k8s.io/client-go/features/testing"
+
+	"github.com/fission-nsregistry/nsregistry/test/scripted"
+)
+
+var (
+	firstSeed = flag.Uint64("scope.seed", 1, "the first seed of the property test")
+	seedCount = flag.Uint64("scope.seeds", 2, "how many seeds the property test tries in each setting")
+)
+
+const historySteps = 200
+
+func TestInformerEndsEqualToTheTruth(t *testing.T) {
+	seed := *firstSeed
+	for range *seedCount {
+		for _, m := range []mode{perNamespace, clusterWide} {
+			for _, watchList := range []bool{false, true} {
+				t.Run(fmt.Sprintf("seed %d %s WatchList=%t", seed, m.name, watchList), func(t *testing.T) {
+					featuretesting.SetFeatureDuringTest(t, features.WatchListClient, watchList)
+					expectNoLeak(t)
+					newHistory(newFixture(t, m).synced(), seed).run()
+				})
+			}
+		}
+		seed++
+	}
+}
+
+// expectNoLeak checks, after all later cleanups, that the test left no goroutine
+// but those of client-go's shared connections.
+func expectNoLeak(t *testing.T) {
+	t.Helper()
+	options := []goleak.Option{goleak.IgnoreCurrent(), goleak.IgnoreAnyFunction("golang.org/x/net/http2.(*ClientConn).readLoop")}
+	t.Cleanup(func() {
+		err := goleak.Find(options...)
+		for deadline := time.Now().Add(time.Minute); err != nil && time.Now().Before(deadline); {
+			err = goleak.Find(options...)
+		}
+		require.NoError(t, err)
+	})
+}
+
+// history is a random run of changes. It waits for no ack until its end, so that
+// events, object changes and faults overlap.
+type history struct {
+	*fixture
+	random     *rand.Rand
+	namespaces []string
+	held       map[string]bool
+	unacked    []uint64
+	observers  map[string]*observer // by label selector
+}
+
+func newHistory(f *fixture, seed uint64) *history {
+	h := &history{fixture: f, random: rand.New(rand.NewPCG(seed, 0)), held: map[string]bool{}, observers: map[string]*observer{}}
+	for _, short := range []string{"a", "b", "c", "d"} {
+		h.namespaces = append(h.namespaces, f.namespace(short, "o0"))
+	}
+	return h
+}
+
+func (h *history) run() {
+	h.toggle(h.namespaces[0])
+	h.settle()
+	h.observers[""] = h.observe("")
+	for i := range historySteps {
+		if i == historySteps/3 {
+			h.observers["colour=red"] = h.startObserver("colour=red")
+		}
+		h.step()
+		if (i+1)%(historySteps/2) == 0 {
+			h.settle()
+		}
+	}
+}
+
+func (h *history) step() {
+	namespace := h.namespaces[h.random.IntN(len(h.namespaces))]
+	name := fmt.Sprint("o", h.random.IntN(4))
+	switch n := h.random.IntN(100); {
+	case n < 45:
+		h.put(namespace, name, map[string]string{"colour": []string{"red", "blue"}[h.random.IntN(2)]})
+	case n < 65:
+		h.delete(namespace, name)
+	case n < 80:
+		h.toggle(namespace)
+	case n < 83 && h.held[namespace]:
+		h.unacked = append(h.unacked, h.stream.Send(scripted.Resync, "", scripted.Namespace(namespace)))
+	default:
+		h.faults.set([]interceptor{healthy, healthy, compacted(), compacted(), slowAnswers, unreachable}[h.random.IntN(6)])
+		if h.random.IntN(3) > 0 {
+			h.faults.cut()
+		}
+	}
+}
+
+func slowAnswers(req *http.Request, send roundTripper) (*http.Response, error) {
+	defer time.Sleep(30 * time.Millisecond)
+	return send(req)
+}
+
+func (h *history) toggle(namespace string) {
+	eventType := scripted.Add
+	if h.held[namespace] {
+		eventType = scripted.Remove
+	}
+	h.held[namespace] = !h.held[namespace]
+	h.unacked = append(h.unacked, h.stream.Send(eventType, "", scripted.Namespace(namespace)))
+}
+
+// settle ends the faults, and waits until every informer shows the truth.
+func (h *history) settle() {
+	h.faults.set(healthy)
+	for _, id := range h.unacked {
+		if text := h.stream.Ack(id); text != "" {
+			require.Contains(h.t, text, "no route to the API server")
+		}
+	}
+	h.unacked = nil
+	for selector, o := range h.observers {
+		truth := h.truth(selector)
+		h.await("the informer of "+selector, func() error {
+			var cached []string
+			for _, item := range o.GetStore().List() {
+				configMap, _ := item.(*corev1.ConfigMap)
+				cached = append(cached, fingerprint(configMap))
+			}
+			return sameKeys(cached, truth)
+		})
+	}
+}
+
+func (h *history) truth(selector string) []string {
+	var truth []string
+	for namespace, held := range h.held {
+		if !held {
+			continue
+		}
+		list, err := kube.Client.CoreV1().ConfigMaps(namespace).List(h.t.Context(), metav1.ListOptions{LabelSelector: selector})
+		require.NoError(h.t, err)
+		for _, item := range list.Items {
+			truth = append(truth, fingerprint(&item))
+		}
+	}
+	return truth
+}
+
+func fingerprint(c *corev1.ConfigMap) string {
+	return fmt.Sprintf("%s/%s %s@%s %s", c.Namespace, c.Name, c.UID, c.ResourceVersion, c.Data["value"])
+}

@@ -1,0 +1,168 @@
+package scope
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/fission-nsregistry/nsregistry/client"
+)
+
+// add holds a tenant's namespaces, and returns once every open watch has
+// delivered them.
+func (s *scope) add(ctx context.Context, tenant client.Namespace) error {
+	_, err := s.deliver(ctx, tenant)
+	return err
+}
+
+// resync is add, and then a check of the tenant's access: the API server lets a
+// watch run on after its permission is withdrawn.
+func (s *scope) resync(ctx context.Context, tenant client.Namespace) error {
+	feeds, err := s.deliver(ctx, tenant)
+	if err != nil {
+		return err
+	}
+	var probes sync.WaitGroup
+	errs := make([]error, len(feeds))
+	for i, f := range feeds {
+		probes.Go(func() { errs[i] = s.api.probe(ctx, f.watch.query, f.namespace) })
+	}
+	probes.Wait()
+	for i, err := range errs {
+		if err != nil {
+			return feeds[i].explain(err)
+		}
+	}
+	return nil
+}
+
+// remove lets a tenant's namespaces go, and returns once every open watch has
+// delivered the deletion of their objects.
+func (s *scope) remove(ctx context.Context, tenant client.Namespace) error {
+	s.mu.Lock()
+	s.setAccess(tenant.Name, nil)
+	// From the event and not from setAccess, so that a retry waits too.
+	ending := s.feedsOf(s.unheld(tenant.AccessNamespaces))
+	s.mu.Unlock()
+	return awaitEnded(ctx, ending)
+}
+
+func (s *scope) deliver(ctx context.Context, tenant client.Namespace) ([]*feed, error) {
+	for _, namespace := range tenant.AccessNamespaces {
+		if len(validation.IsDNS1123Label(namespace)) > 0 {
+			return nil, fmt.Errorf("the registry sent %q as an access namespace, which is no namespace name", namespace)
+		}
+	}
+	s.mu.Lock()
+	before := s.access[tenant.Name]
+	s.setAccess(tenant.Name, tenant.AccessNamespaces)
+	feeds, ending := s.feedsOf(tenant.AccessNamespaces), s.feedsOf(s.unheld(before))
+	s.mu.Unlock()
+
+	giveUp := time.Now().Add(patience)
+	for _, f := range feeds {
+		f.retryNow()
+	}
+	for _, f := range feeds {
+		if err := f.awaitDelivered(ctx, giveUp); err != nil {
+			return nil, f.explain(err)
+		}
+	}
+	return feeds, awaitEnded(ctx, ending)
+}
+
+func awaitEnded(ctx context.Context, feeds []*feed) error {
+	for _, f := range feeds {
+		select {
+		case <-f.ended:
+		case <-ctx.Done():
+			return f.explain(errUndelivered)
+		}
+	}
+	return nil
+}
+
+// setAccess starts and stops feeds to match. Tenants can share a namespace: the
+// one where default's pods run may be a tenant too. The caller holds the lock.
+func (s *scope) setAccess(tenant string, namespaces []string) {
+	for _, namespace := range namespaces {
+		holders := s.holders[namespace]
+		if !slices.Contains(holders, tenant) {
+			s.holders[namespace] = append(holders, tenant)
+		}
+		if len(holders) == 0 {
+			for _, w := range s.watches {
+				w.startFeed(namespace)
+			}
+		}
+	}
+	for _, namespace := range s.access[tenant] {
+		if slices.Contains(namespaces, namespace) {
+			continue
+		}
+		s.holders[namespace] = slices.DeleteFunc(s.holders[namespace], func(t string) bool { return t == tenant })
+		if len(s.holders[namespace]) == 0 {
+			delete(s.holders, namespace)
+			for _, w := range s.watches {
+				w.stopFeed(namespace)
+			}
+		}
+	}
+	if s.access[tenant] = namespaces; len(namespaces) == 0 {
+		delete(s.access, tenant)
+	}
+}
+
+// unheld returns those of namespaces that no tenant needs. The caller holds the lock.
+func (s *scope) unheld(namespaces []string) []string {
+	return slices.DeleteFunc(slices.Clone(namespaces), func(namespace string) bool { return s.holders[namespace] != nil })
+}
+
+// feedsOf returns every watch's feeds for namespaces. The caller holds the lock.
+func (s *scope) feedsOf(namespaces []string) []*feed {
+	var feeds []*feed
+	for _, w := range s.watches {
+		for _, namespace := range namespaces {
+			if f := w.feeds[namespace]; f != nil {
+				feeds = append(feeds, f)
+			}
+		}
+	}
+	return feeds
+}
+
+// held returns the namespaces held, sorted, once the initial ones are known. An
+// empty answer before then would make a controller delete all that it manages.
+func (s *scope) held(ctx context.Context) ([]string, error) {
+	const slow = 10 * time.Second
+	warning := time.AfterFunc(slow, func() {
+		s.log.Warn("a scoped list is waiting for the namespace registry", "error", s.registry.Ready())
+	})
+	defer warning.Stop()
+	select {
+	case <-s.synced:
+	case <-ctx.Done():
+		if err := s.registry.Ready(); err != nil {
+			return nil, fmt.Errorf("%w: %w", err, ctx.Err())
+		}
+		return nil, ctx.Err()
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Sorted(maps.Keys(s.holders)), nil
+}
+
+// recheck takes back the acknowledgement of each tenant that needs a namespace.
+func (s *scope) recheck(namespace string) {
+	s.mu.Lock()
+	tenants := slices.Clone(s.holders[namespace])
+	s.mu.Unlock()
+	for _, tenant := range tenants {
+		s.registry.Recheck(s.part, tenant)
+	}
+}

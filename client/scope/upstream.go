@@ -1,0 +1,151 @@
+package scope
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
+)
+
+const (
+	// maxInFlight bounds lists, and watches that are being opened, in place of
+	// client-go's rate limit: at 5 a second, 500 tenants would take half an hour.
+	maxInFlight = 32
+	// requestTimeout is just past the API server's own.
+	requestTimeout = 70 * time.Second
+	maxAttempts    = 5
+	maxRetryAfter  = 5 * time.Second
+)
+
+// upstream calls the API server. Its transport is built from the unwrapped
+// config, because ours sits below the one that adds credentials.
+type upstream struct {
+	base      *url.URL
+	transport http.RoundTripper
+	slots     chan struct{}
+}
+
+type request struct {
+	path, params, accept string
+}
+
+func newUpstream(config *rest.Config) (*upstream, error) {
+	config = rest.CopyConfig(config)
+	if config.UserAgent == "" {
+		config.UserAgent = rest.DefaultKubernetesUserAgent()
+	}
+	base, _, err := rest.DefaultServerUrlFor(config)
+	if err != nil {
+		return nil, err
+	}
+	transport, err := rest.TransportFor(config)
+	if err != nil {
+		return nil, err
+	}
+	return &upstream{base: base, transport: transport, slots: make(chan struct{}, maxInFlight)}, nil
+}
+
+// get makes one request and hands its body to read.
+func (u *upstream) get(ctx context.Context, r request, read func(io.Reader) error) error {
+	if err := u.acquire(ctx); err != nil {
+		return err
+	}
+	defer u.release()
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	body, err := u.send(ctx, r)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = body.Close() }()
+	return read(body)
+}
+
+// open starts a request whose body may last. It calls cancel, which must end
+// ctx, if the server does not begin to answer.
+func (u *upstream) open(ctx context.Context, cancel context.CancelFunc, r request) (io.ReadCloser, error) {
+	if err := u.acquire(ctx); err != nil {
+		return nil, err
+	}
+	defer u.release()
+	defer time.AfterFunc(requestTimeout, cancel).Stop()
+	return u.send(ctx, r)
+}
+
+func (u *upstream) acquire(ctx context.Context) error {
+	select {
+	case u.slots <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (u *upstream) release() { <-u.slots }
+
+func (u *upstream) send(ctx context.Context, r request) (io.ReadCloser, error) {
+	location := *u.base
+	location.Path, location.RawPath = strings.TrimSuffix(u.base.Path, "/")+r.path, ""
+	location.RawQuery = r.params
+	req := &http.Request{Method: http.MethodGet, URL: &location, Header: http.Header{"Accept": {r.accept}}}
+	response, err := u.transport.RoundTrip(req.WithContext(ctx))
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode != http.StatusOK {
+		defer func() { _ = response.Body.Close() }()
+		body, _ := io.ReadAll(io.LimitReader(response.Body, 16<<10)) // Any part of it helps.
+		return nil, statusError(response.StatusCode, body)
+	}
+	return response.Body, nil
+}
+
+// statusError keeps the API server's own words, or a proxy's.
+func statusError(code int, body []byte) error {
+	var status metav1.Status
+	if json.Unmarshal(body, &status) == nil && status.Kind == "Status" && status.Code >= http.StatusBadRequest {
+		return &apierrors.StatusError{ErrStatus: status}
+	}
+	return apierrors.NewGenericServerResponse(code, http.MethodGet, schema.GroupResource{}, "", strings.TrimSpace(string(body)), 0, true)
+}
+
+// retry calls attempt a few times, while its error may pass by itself.
+func retry(ctx context.Context, attempt func() error) error {
+	delay := 100 * time.Millisecond
+	for n := 1; ; n++ {
+		err := attempt()
+		if err == nil || n == maxAttempts || !transient(err) {
+			return err
+		}
+		select {
+		case <-time.After(max(wait.Jitter(delay, 0.5), retryAfter(err))):
+			delay *= 2
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func transient(err error) bool {
+	var status *apierrors.StatusError
+	if !errors.As(err, &status) {
+		return true
+	}
+	code := status.Status().Code
+	return code == http.StatusTooManyRequests || code >= http.StatusInternalServerError
+}
+
+func retryAfter(err error) time.Duration {
+	seconds, _ := apierrors.SuggestsClientDelay(err)
+	return min(time.Duration(seconds)*time.Second, maxRetryAfter)
+}
