@@ -38,7 +38,11 @@ func addListParts(registry *client.Client, config *rest.Config, o options, out *
 	letGo := func(context.Context, client.Namespace) error { return nil }
 
 	parts := splitList(o.parts)
-	if len(parts) == 0 {
+	switch {
+	case len(parts) > 0:
+	case o.watch != "":
+		parts = []string{"list"}
+	default:
 		parts = []string{""}
 	}
 	for _, part := range parts {

@@ -1,6 +1,7 @@
 // Command component is an example of a component that follows the registry. It
 // runs under its own ServiceAccount, lists a resource in each namespace it is
-// given, and prints one JSON line for everything that happens.
+// given, can watch resources through client/scope, and prints one JSON line for
+// everything that happens.
 //
 // It finds the registry through the NSREGISTRY_* environment variables.
 package main
@@ -9,7 +10,6 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"log/slog"
 	"os"
 	"os/signal"
 	"strings"
@@ -23,12 +23,14 @@ import (
 )
 
 type options struct {
-	component  string
-	instance   string
-	kubeconfig string
-	parts      string
-	list       string
-	httpListen string
+	component   string
+	instance    string
+	kubeconfig  string
+	parts       string
+	list        string
+	watch       string
+	clusterWide bool
+	httpListen  string
 }
 
 func main() {
@@ -38,6 +40,8 @@ func main() {
 	flag.StringVar(&o.kubeconfig, "kubeconfig", "", "the component's kubeconfig (default: the pod's ServiceAccount)")
 	flag.StringVar(&o.parts, "parts", "", "comma-separated names of the parts that list (default: one part)")
 	flag.StringVar(&o.list, "list", "functions.v1.fission.io", "the resource.version.group to list in each namespace; empty for none")
+	flag.StringVar(&o.watch, "watch", "", "comma-separated resources to watch in all namespaces held, each like --list")
+	flag.BoolVar(&o.clusterWide, "cluster-wide-watch", false, "use one watch for each resource where the account may")
 	flag.StringVar(&o.httpListen, "http-listen", "", "where to serve /readyz, /namespaces and /debug/pprof/ (default: nowhere)")
 	flag.Parse()
 
@@ -56,11 +60,7 @@ func run(ctx context.Context, o options) error {
 	if err != nil {
 		return err
 	}
-	registry, err := client.New(client.Config{
-		Component: o.component,
-		Instance:  o.instance,
-		Logger:    slog.New(slog.NewTextHandler(os.Stderr, nil)),
-	})
+	registry, err := client.New(client.Config{Component: o.component, Instance: o.instance})
 	if err != nil {
 		return err
 	}
@@ -68,7 +68,15 @@ func run(ctx context.Context, o options) error {
 		return err
 	}
 
+	informers, err := addWatchPart(registry, config, o, out)
+	if err != nil {
+		return err
+	}
+
 	group, ctx := errgroup.WithContext(ctx)
+	for _, informer := range informers {
+		go informer.RunWithContext(ctx)
+	}
 	group.Go(func() error { return registry.Run(ctx) })
 	group.Go(func() error {
 		if registry.WaitSynced(ctx) == nil {
