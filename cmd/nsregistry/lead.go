@@ -70,7 +70,7 @@ func (o *leadOptions) machineConfig(cfg config.Config) lifecycle.Config {
 		Timing:           o.timing,
 		TrackOnly:        o.strategy == trackOnly,
 		Capacity:         lifecycle.MaxNamespaces,
-		Seed:             rand.Uint64(), //nolint:gosec // It seeds jitter.
+		Seed:             rand.Uint64(),
 	}
 	for _, c := range cfg.Components {
 		machine.Components = append(machine.Components, lifecycle.Component{Name: c.Name, Required: c.Required, Stage: c.Stage})

@@ -51,7 +51,7 @@ func New(now time.Time, config Config, namespaces []Namespace, objects map[strin
 	m := &Machine{
 		config:     config,
 		now:        now,
-		random:     rand.New(rand.NewPCG(config.Seed, 0)), //nolint:gosec // Jitter, seeded so that a run can be replayed.
+		random:     rand.New(rand.NewPCG(config.Seed, 0)),
 		namespaces: make(map[string]Namespace, len(namespaces)),
 		static:     map[string]bool{},
 		tenants:    map[string]*tenant{},

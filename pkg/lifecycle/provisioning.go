@@ -84,7 +84,11 @@ func (m *Machine) ObjectsChanged(now time.Time, name string, objects Objects) {
 	case t != nil && t.step == stepRevoking:
 		// The running revocation may have missed it.
 		t.life++
-	case (t == nil || !t.step.admitted()) && !m.namespaces[name].wanted():
+	case t != nil && t.step.admitted():
+	case m.namespaces[name].wanted():
+		// As at start, what has objects is looked after, with or without capacity.
+		m.onboard(t)
+	default:
 		m.resumeRemoval(m.tenant(name))
 	}
 }
@@ -100,10 +104,10 @@ func (m *Machine) judgeLeftoverAccess(t *tenant) {
 	switch {
 	case !t.leftover:
 	case m.requiredBound(t):
-		t.changed = t.access.set(m.now, PartActive, "") || t.changed
+		t.access.set(m.now, PartActive, "")
 	default:
 		const why = "access is incomplete, and is not repaired while the namespace is not selected"
-		t.changed = t.access.set(m.now, PartFailed, why) || t.changed
+		t.access.set(m.now, PartFailed, why)
 	}
 }
 
@@ -165,7 +169,7 @@ func (m *Machine) recordProvisioning(t *tenant, job ObjectsJob, result Provision
 	case result.HasProfile || result.ProfileErr != nil:
 		m.recordAttempt(t, PartProfile, &t.profile, result.ProfileErr)
 	default:
-		t.changed = t.profile.set(m.now, partHidden, "") || t.changed
+		t.profile.set(m.now, partHidden, "")
 	}
 	if job.drifted && len(result.Written) > 0 {
 		m.notify(t, Notice{Kind: NoticeRepaired, Detail: strings.Join(result.Written, ", ")})
@@ -176,10 +180,9 @@ func (m *Machine) recordAttempt(t *tenant, name string, part *partStatus, err er
 	m.notify(t, Notice{Kind: NoticePartAttempted, Part: name})
 	if err != nil {
 		failure := text.Cut(strings.ToValidUTF8(err.Error(), "\uFFFD"), MaxErrorBytes)
-		t.changed = part.set(m.now, PartFailed, failure) || t.changed
+		part.set(m.now, PartFailed, failure)
 		m.notify(t, Notice{Kind: NoticePartFailed, Part: name, Detail: failure})
 	} else if part.set(m.now, PartActive, "") {
-		t.changed = true
 		m.notify(t, Notice{Kind: NoticePartSucceeded, Part: name})
 	}
 }

@@ -39,7 +39,6 @@ func (m *Machine) doom(t *tenant) {
 	if t.step < stepRemoving {
 		m.beginRemoval(t)
 	}
-	t.changed = t.changed || !t.doomed
 	t.doomed = true
 }
 

@@ -25,6 +25,9 @@ func (m *Machine) Observe(now time.Time, ns Namespace) {
 	t := m.tenant(ns.Name)
 	m.touch(t)
 	t.observeCondition(before, ns)
+	if t.step == stepWaiting || ns.wanted() {
+		t.changed = t.changed || before.UID != ns.UID || before.Terminating != ns.Terminating || !maps.Equal(before.Labels, ns.Labels)
+	}
 
 	switch {
 	case ns.wanted() && t.step.kept() && ns.UID == t.uid:
@@ -142,7 +145,7 @@ func (m *Machine) openStages(t *tenant) {
 
 func (m *Machine) release(t *tenant, stages int) {
 	if t.opened < stages {
-		t.opened, t.changed = stages, true
+		t.opened = stages
 		m.reviewAll(t)
 	}
 }

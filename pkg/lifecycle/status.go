@@ -18,11 +18,22 @@ type status struct {
 	resumesActive bool
 	// troubled is true from a failure until the tenant is ACTIVE again.
 	troubled bool
-	// changed is set by whatever changes the record, until the next update.
+	// changed is set by a change to the record that shown does not cover.
 	changed    bool
+	shown      shown
 	generation int64
 	updatedAt  time.Time
 	counted    censusEntry
+}
+
+// shown is what a record was last derived from, labels and tallies aside.
+type shown struct {
+	uid                         UID
+	step                        step
+	phase                       Phase
+	access, profile             partStatus
+	departed                    int
+	confirming, doomed, unbound bool
 }
 
 type partStatus struct {
@@ -73,16 +84,24 @@ func (m *Machine) updateStatus(t *tenant) {
 	t.phase = m.phaseOf(t, before)
 	m.updateParts(t)
 	if t.phase != before {
-		t.changed = true
 		m.phaseChanged(t, before)
 	}
 	m.census.recount(t)
-	if t.changed && (hadRecord || t.phase != noPhase) {
+
+	now := shown{
+		uid: t.uid, step: t.step, phase: t.phase, access: t.access, profile: t.profile,
+		departed:   len(t.departed) + count(t.manyDeparted),
+		confirming: t.confirmation != unconfirmed, doomed: t.doomed, unbound: !m.requiredBound(t),
+	}
+	if t.step != stepRemoving {
+		now.departed = 0
+	}
+	if (t.changed || now != t.shown) && (hadRecord || t.phase != noPhase) {
 		t.generation++
 		t.updatedAt = m.now
 		m.effects.Changed = append(m.effects.Changed, t.name)
 	}
-	t.changed = false
+	t.changed, t.shown = false, now
 }
 
 func (m *Machine) phaseOf(t *tenant, before Phase) Phase {

@@ -99,7 +99,7 @@ func (t *tenant) served() bool { return t.step.kept() && t.opened > 0 }
 func (m *Machine) enter(t *tenant, next step) {
 	m.admitted += count(next.admitted()) - count(t.step.admitted())
 	m.stop(t.deadline)
-	t.step, t.confirmation, t.approved, t.changed = next, unconfirmed, false, true
+	t.step, t.confirmation, t.approved = next, unconfirmed, false
 	if !next.kept() {
 		m.stop(t.periodic)
 	}

@@ -45,7 +45,7 @@ func convertAll[From, To any](items []From, convert func(From) To) []To {
 	return converted
 }
 
-func toCount(n int) int32 { return int32(min(n, math.MaxInt32)) } //nolint:gosec // Clamped, and never negative.
+func toCount(n int) int32 { return int32(min(n, math.MaxInt32)) }
 
 func toEvent(event lifecycle.Event) *nsregistryv1.Event {
 	ns := event.Namespace
