@@ -19,7 +19,7 @@ type witness struct {
 	// failureReported, approved and writeFailed are by name.
 	failureReported, approved, writeFailed map[string]bool
 	// removable holds the UIDs, and revocable the names, that were truly unwanted
-	// at some time since the machine came to think so.
+	// at some time since the machine came to think so and their grace ended.
 	removable map[lifecycle.UID]bool
 	revocable map[string]bool
 	departed  map[departure]bool
@@ -101,7 +101,8 @@ func (w *world) witnessName(name string) {
 	} else if _, noted := w.unwantedSince[name]; !noted {
 		w.unwantedSince[name] = w.now
 	}
-	if !wanted(truth) && (!wanted(view) || view.UID != truth.UID || !kept(record.Phase)) {
+	graceOver := !wanted(view) && !record.RemovalHeld && (w.approved[name] || w.now.Sub(w.unwantedSince[name]) >= w.config.Timing.RemovalGrace)
+	if !wanted(truth) && (graceOver || view.Terminating || view.UID != truth.UID || !kept(record.Phase)) {
 		w.removable[truth.UID], w.revocable[name] = true, true
 	}
 	if record.Phase != lifecycle.PhaseDeregistering {
