@@ -107,7 +107,12 @@ func (r *Registry) Scrape() (Metrics, error) {
 	if err != nil {
 		return nil, err
 	}
-	metrics := Metrics{}
+	return ParseMetrics(page)
+}
+
+// ParseMetrics reads a page in Prometheus's text format.
+func ParseMetrics(page string) (metrics Metrics, err error) {
+	metrics = Metrics{}
 	for line := range strings.Lines(page) {
 		if space := strings.LastIndexByte(line, ' '); space > 0 && line[0] != '#' {
 			if metrics[line[:space]], err = strconv.ParseFloat(strings.TrimSpace(line[space:]), 64); err != nil {
