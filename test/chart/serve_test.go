@@ -105,7 +105,7 @@ func TestSwitchingTheLastProfileOffPrunesItsObjects(t *testing.T) {
 	require.Len(t, policiesIn(t, tenant), 1)
 
 	in.Upgrade("{standardQuota: {enabled: false}, tenantIsolation: {enabled: false}}")
-	registry.Stop()
+	require.NoError(t, registry.Stop())
 	registry.Restart()
 	in.Await("the profile's objects to go", func() error {
 		if left := len(quotasIn(t, tenant)) + len(policiesIn(t, tenant)); left > 0 {

@@ -88,8 +88,9 @@ func TestIsolationCoversEveryProfile(t *testing.T) {
 
 func TestChangedConfigRestartsThePods(t *testing.T) {
 	t.Parallel()
-	assert.Equal(t, podOf(t, render(t)), podOf(t, render(t)))
-	assert.NotEqual(t, podOf(t, render(t)), podOf(t, render(t, "selector: team")))
+	before := podOf(t, render(t))
+	assert.Equal(t, before, podOf(t, render(t)))
+	assert.NotEqual(t, before, podOf(t, render(t, "selector: team")))
 }
 
 func TestTwoReleasesShareNoObject(t *testing.T) {
