@@ -42,7 +42,7 @@ func nextSteps(record *nsregistryv1.NamespaceRecord) []advice {
 	}
 
 	if record.GetRemovalHeld() {
-		add("It is no longer selected, but still served. To keep it, restore its label or the registry's configuration. To remove it:",
+		add("To keep it, restore its label or the registry's configuration. To remove it:",
 			"nsregistry approve-removals "+name)
 	}
 	if phase == nsregistryv1.Phase_PHASE_DISCOVERED && record.GetUid() == "" {
@@ -51,17 +51,17 @@ func nextSteps(record *nsregistryv1.NamespaceRecord) []advice {
 	for _, partName := range partNames(record) {
 		part, component := record.GetParts()[partName], componentOf(partName)
 		failed := part.GetState() == nsregistryv1.PartState_PART_STATE_FAILED
+		if strings.Contains(part.GetLastError(), "forbidden") {
+			add("The API server refused a request. Look for missing roles and permissions:", "nsregistry doctor")
+		}
 		switch {
 		case failed && strings.HasPrefix(partName, provisioningPrefix):
-			if strings.Contains(part.GetLastError(), "forbidden") {
-				add("The API server refused the registry. List every permission that it lacks:", "nsregistry doctor")
-			}
-			add("Fix what the error names. The registry keeps retrying; to retry now:", "nsregistry resync "+name)
+			add("Fix what the error names. It is retried anyway, but to retry now:", "nsregistry resync "+name)
 		case failed:
-			add(fmt.Sprintf("Read the log of %s and fix the cause. The registry keeps retrying; to retry now:", component),
+			add(fmt.Sprintf("Fix the cause; the log of %s may say more. It is retried anyway, but to retry now:", component),
 				fmt.Sprintf("nsregistry resync %s --component %s", name, component))
 		case lacksInstance(partName, part):
-			add("Start each component that is not connected. If it runs, its log says why it cannot connect. To see who is:",
+			add("Start what is not connected, or read in its log why it cannot connect. Then check:",
 				"nsregistry status")
 		}
 	}

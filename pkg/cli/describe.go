@@ -58,7 +58,7 @@ func printRecord(out *Terminal, record *nsregistryv1.NamespaceRecord, now time.T
 		parts := out.Table("PART", "STATE", "AGE", "DETAIL")
 		for _, name := range partNames(record) {
 			part := record.GetParts()[name]
-			parts.Row(Plain(name), partState(part, leaving), Plain(age(part.GetUpdatedAt(), now)), Plain(partDetail(name, part)))
+			parts.Row(Plain(name), partState(part, leaving), Plain(age(part.GetUpdatedAt(), now)), Plain(partDetail(record, name)))
 		}
 		parts.Flush()
 	}

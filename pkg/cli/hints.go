@@ -77,6 +77,10 @@ func (a *Admin) explain(err error) error {
 	case codes.Unimplemented:
 		return usage("check --address, and that the registry is not older than this binary",
 			"the server at %s does not offer this call: %s", address, message)
+	case codes.NotFound:
+		// The fix is easier to see, and to copy, on a line of its own.
+		why, fix, _ := strings.Cut(message, "; run: ")
+		return &Error{Err: errors.New(why), Code: ExitFailed, Hint: fix}
 	case codes.InvalidArgument:
 		return Usage(errors.New(message))
 	default:

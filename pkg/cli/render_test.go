@@ -87,11 +87,18 @@ executor               Registering   60s   waiting for e-1, e-2
 router                 Registering   60s   no instance of router is connected
 
 Next step:
-  Read the log of buildermgr and fix the cause. The registry keeps retrying; to retry now:
+  Fix the cause; the log of buildermgr may say more. It is retried anyway, but to retry now:
     nsregistry resync team-c --component buildermgr
-  Start each component that is not connected. If it runs, its log says why it cannot connect. To see who is:
+  Start what is not connected, or read in its log why it cannot connect. Then check:
     nsregistry status
 `, printed(func(out *Terminal) { printRecord(out, r, now) }))
+}
+
+func TestAnInstanceIsNotBlamedBeforeItIsAsked(t *testing.T) {
+	r := record("a", failed, parts{partAccess: failedPart("refused"), "router": pendingPart("r-1")})
+	assert.Equal(t, "waiting for provisioning", partDetail(r, "router"))
+	r.Parts[partAccess] = donePart()
+	assert.Equal(t, "waiting for r-1", partDetail(r, "router"))
 }
 
 func TestNextStepFitsTheState(t *testing.T) {

@@ -199,8 +199,8 @@ func (a *Admin) timeoutError(ctx context.Context, w waiter, records map[string]*
 func lacking(record *nsregistryv1.NamespaceRecord) []string {
 	lines := []string{record.GetName() + " is " + phaseWord(record.GetPhase())}
 	for _, name := range partNames(record) {
-		if part := record.GetParts()[name]; part.GetState() != nsregistryv1.PartState_PART_STATE_ACTIVE {
-			detail := partDetail(name, part)
+		if record.GetParts()[name].GetState() != nsregistryv1.PartState_PART_STATE_ACTIVE {
+			detail := partDetail(record, name)
 			if detail == "" {
 				detail = "pending"
 			}

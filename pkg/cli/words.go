@@ -96,13 +96,27 @@ func lacksInstance(name string, part *nsregistryv1.Part) bool {
 	return slices.Equal(part.GetWaitingFor(), []string{componentOf(name)})
 }
 
+func lacksProvisioning(record *nsregistryv1.NamespaceRecord) bool {
+	if phase := record.GetPhase(); phase != nsregistryv1.Phase_PHASE_REGISTERING && phase != nsregistryv1.Phase_PHASE_FAILED {
+		return false
+	}
+	return slices.ContainsFunc([]string{partAccess, partProfile}, func(name string) bool {
+		part, ok := record.GetParts()[name]
+		return ok && part.GetState() != nsregistryv1.PartState_PART_STATE_ACTIVE
+	})
+}
+
 // partDetail is what a part that is not active has to say.
-func partDetail(name string, part *nsregistryv1.Part) string {
+func partDetail(record *nsregistryv1.NamespaceRecord, name string) string {
+	part := record.GetParts()[name]
 	switch {
 	case part.GetLastError() != "":
 		return part.GetLastError()
 	case lacksInstance(name, part):
 		return "no instance of " + componentOf(name) + " is connected"
+	case len(part.GetWaitingFor()) > 0 && lacksProvisioning(record):
+		// The instances are not to blame: they have not been asked.
+		return "waiting for provisioning"
 	case len(part.GetWaitingFor()) > 0:
 		return "waiting for " + strings.Join(part.GetWaitingFor(), ", ")
 	default:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -40,6 +41,8 @@ type Result string
 const (
 	OK      Result = "ok"
 	Missing Result = "missing"
+	// Empty is a role of Fission's own accounts that has no rule.
+	Empty Result = "empty"
 	// Unknown means that the kubeconfig may not read the object.
 	Unknown Result = "unknown"
 )
@@ -76,8 +79,8 @@ type ObjectCheck struct {
 	Result    Result `json:"result"`
 }
 
-// Gaps counts the checks whose result is Missing.
-func (r Report) Gaps() int { return r.count(Missing) }
+// Gaps counts the checks whose result is Missing or Empty.
+func (r Report) Gaps() int { return r.count(Missing) + r.count(Empty) }
 
 func (r Report) count(result Result) int {
 	n := 0
@@ -163,13 +166,19 @@ func checkObjects(ctx context.Context, client kubernetes.Interface, registry sub
 	}
 
 	for i, check := range checks {
-		var err error
+		var (
+			role *rbacv1.ClusterRole
+			err  error
+		)
 		if check.Kind == kindClusterRole {
-			_, err = client.RbacV1().ClusterRoles().Get(ctx, check.Name, metav1.GetOptions{})
+			role, err = client.RbacV1().ClusterRoles().Get(ctx, check.Name, metav1.GetOptions{})
 		} else {
 			_, err = client.CoreV1().ServiceAccounts(check.Namespace).Get(ctx, check.Name, metav1.GetOptions{})
 		}
 		switch {
+		// Another component may need no access at all.
+		case err == nil && role != nil && len(role.Rules) == 0 && slices.Contains(install.RoleNames(config.Default()), role.Name):
+			checks[i].Result = Empty
 		case err == nil:
 			checks[i].Result = OK
 		case apierrors.IsNotFound(err):

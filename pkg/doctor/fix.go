@@ -23,25 +23,25 @@ type Fix struct {
 func fixes(report Report, registry rbacv1.Subject, install config.Install) ([]Fix, error) {
 	all := []Fix{}
 	var (
-		roleMissing bool
-		accounts    []string
+		roleGap  bool
+		accounts []string
 	)
 	for _, check := range report.Objects {
 		switch {
-		case check.Result != Missing:
+		case check.Result != Missing && check.Result != Empty:
 		case check.Kind == kindClusterRole:
-			roleMissing = true
+			roleGap = true
 		default:
 			accounts = append(accounts, fmt.Sprintf("kubectl -n %s create serviceaccount %s", check.Namespace, check.Name))
 		}
 	}
 	missing := slices.DeleteFunc(slices.Clone(report.Permissions), func(check PermissionCheck) bool { return check.Result != Missing })
 
-	if roleMissing || len(missing) > 0 {
+	if roleGap || len(missing) > 0 {
 		all = append(all, Fix{
-			Advice: "Restore the roles and bindings of the chart. If it has another release name or namespace, " +
-				"run doctor again with --name and --namespace; if it lacks a component, enable that in its values.",
-			Script: fmt.Sprintf("helm -n %s get manifest %s | kubectl auth reconcile -f -", install.Namespace, install.Name),
+			Advice: "If the release has another name or namespace, run doctor again with --name and --namespace. " +
+				"Otherwise restore its roles from the chart that you installed; with Helm 3, leave out --force-conflicts.",
+			Script: fmt.Sprintf("helm -n %s upgrade %s deploy/helm/nsregistry --reuse-values --force-conflicts", install.Namespace, install.Name),
 		})
 	}
 	if len(missing) > 0 {

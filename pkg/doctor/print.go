@@ -52,7 +52,7 @@ func (r Report) Print(out *cli.Terminal) error {
 }
 
 func (c PermissionCheck) target() string {
-	target := strings.TrimSuffix(c.Resource+"."+c.Group, ".")
+	target := c.Resource
 	if c.Name != "" {
 		target += "/" + c.Name
 	}
@@ -66,7 +66,7 @@ func mark(result Result, what string) cli.Span {
 	switch result {
 	case OK:
 		return cli.Span{Text: "  ✓ " + what, Color: cli.Green}
-	case Missing:
+	case Missing, Empty:
 		return cli.Span{Text: "  ✗ " + what, Color: cli.Red}
 	default:
 		return cli.Span{Text: "  ? " + what, Color: cli.Yellow}

@@ -92,19 +92,21 @@ func TestDoctorNamesEveryGapAtOnceAndItsFixesWork(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, rbac.RoleBindings(in.Namespace).Delete(ctx, in.Name+"-leader-election", metav1.DeleteOptions{}))
 	require.NoError(t, rbac.ClusterRoles().Delete(ctx, in.RoleName("fetcher"), metav1.DeleteOptions{}))
+	_, err = rbac.ClusterRoles().Update(ctx, &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: in.RoleName("executor")}}, metav1.UpdateOptions{})
+	require.NoError(t, err)
 	require.NoError(t, in.Cluster.AwaitRBAC(ctx))
 
 	permissions := []string{
 		"patch namespaces/status", "bind clusterroles " + in.RoleName("router"), "create leases", "get leases " + in.Name, "update leases " + in.Name,
 	}
-	objects := []string{"ClusterRole " + in.RoleName("fetcher"), "ServiceAccount fission-timer"}
+	objects := []string{"ClusterRole " + in.RoleName("fetcher"), "ClusterRole " + in.RoleName("executor"), "ServiceAccount fission-timer"}
 	report, gaps := doctorGaps(t, in, in.Cluster.Kubeconfig)
 	assert.ElementsMatch(t, slices.Concat(permissions, objects), gaps)
 	_, ownView := doctorGaps(t, in, in.Kubeconfig, "--config="+in.ConfigFile)
 	assert.Subset(t, ownView, gaps)
 
 	text := doctorRun(t, in, 1, in.Cluster.Kubeconfig)
-	assert.Equal(t, "error: found 7 gaps\n", text.Stderr)
+	assert.Equal(t, "error: found 8 gaps\n", text.Stderr)
 	assert.Regexp(t, cliRow("", "✗ namespaces/status", "patch", "missing; needed to keep the condition"), text.Stdout)
 	for _, fix := range report.Fixes {
 		assert.Contains(t, text.Stdout, "\n"+fix.Script+"\n")
@@ -113,7 +115,7 @@ func TestDoctorNamesEveryGapAtOnceAndItsFixesWork(t *testing.T) {
 	doctorApply(t, in, report, "<<'EOF'")
 	doctorApply(t, in, report, "create serviceaccount")
 	_, gaps = doctorGaps(t, in, in.Cluster.Kubeconfig)
-	assert.Equal(t, objects[:1], gaps)
+	assert.Equal(t, objects[:2], gaps)
 }
 
 // The chart is held to the same list by a test beside it, so this shows that
