@@ -2,11 +2,16 @@ package cli
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 )
+
+// refusedByRBAC tells the refusals that doctor can explain from those of quotas
+// and admission, which say "forbidden" too.
+var refusedByRBAC = regexp.MustCompile(`forbidden: [Uu]ser "`)
 
 // advice is a sentence, and the command that it leads to, if any.
 type advice struct{ text, command string }
@@ -51,7 +56,7 @@ func nextSteps(record *nsregistryv1.NamespaceRecord) []advice {
 	for _, partName := range partNames(record) {
 		part, component := record.GetParts()[partName], componentOf(partName)
 		failed := part.GetState() == nsregistryv1.PartState_PART_STATE_FAILED
-		if strings.Contains(part.GetLastError(), "forbidden") {
+		if refusedByRBAC.MatchString(part.GetLastError()) {
 			add("The API server refused a request. Look for missing roles and permissions:", "nsregistry doctor")
 		}
 		switch {

@@ -116,9 +116,9 @@ func TestNextStepFitsTheState(t *testing.T) {
 		"missing static": {missing, []string{"kubectl create namespace a"}},
 		"under way":      {record("a", registering, parts{"router": pendingPart("r-1")}), []string{"nsregistry wait a"}},
 		"leaving":        {record("a", leaving, parts{"router": pendingPart("r-1")}), []string{"nsregistry wait --for removed a"}},
-		"in the way":     {record("a", failed, parts{partAccess: failedPart("not ours")}), []string{"nsregistry resync a"}},
+		"denied":         {record("a", failed, parts{partAccess: failedPart("is forbidden: ValidatingAdmissionPolicy")}), []string{"nsregistry resync a"}},
 		"refused": {
-			record("a", failed, parts{partAccess: failedPart("is forbidden"), partProfile: failedPart("is forbidden")}),
+			record("a", failed, parts{partAccess: failedPart(`is forbidden: User "x" cannot create`), partProfile: failedPart(`is forbidden: User "x" cannot create`)}),
 			[]string{"nsregistry doctor", "nsregistry resync a"},
 		},
 	} {

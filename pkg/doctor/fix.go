@@ -55,8 +55,8 @@ func fixes(report Report, registry rbacv1.Subject, install config.Install) ([]Fi
 	if len(accounts) > 0 {
 		slices.Sort(accounts)
 		all = append(all, Fix{
-			Advice: "Fission's chart makes its components' ServiceAccounts: install it, or correct --fission-namespace " +
-				"or the component's serviceAccount. Create only those that no chart will make.",
+			Advice: "Create only the accounts that no chart will make. Fission's chart makes those of its components: " +
+				"install it, or correct --fission-namespace or the component's serviceAccount.",
 			Script: strings.Join(slices.Compact(accounts), "\n"),
 		})
 	}

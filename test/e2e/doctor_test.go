@@ -56,8 +56,17 @@ func doctorApply(t *testing.T, in *rig.Install, report doctor.Report, text strin
 	t.Helper()
 	i := slices.IndexFunc(report.Fixes, func(fix doctor.Fix) bool { return strings.Contains(fix.Script, text) })
 	require.GreaterOrEqual(t, i, 0, "no fix with %q in %v", text, report.Fixes)
-	result := rig.Run(t, proc.Command{Path: "sh", Args: []string{"-ec", report.Fixes[i].Script}, Env: []string{
-		"PATH=" + filepath.Dir(rig.Tool(t, "kubectl")) + string(os.PathListSeparator) + os.Getenv("PATH"),
+	doctorShell(t, in, report.Fixes[i].Script)
+}
+
+// doctorShell runs a script as an administrator, at the root of the checkout.
+func doctorShell(t *testing.T, in *rig.Install, script string) {
+	t.Helper()
+	root, err := cluster.Root()
+	require.NoError(t, err)
+	path := []string{filepath.Dir(rig.Tool(t, "kubectl")), filepath.Dir(rig.Tool(t, "helm")), os.Getenv("PATH")}
+	result := rig.Run(t, proc.Command{Path: "sh", Args: []string{"-ec", `cd "$0"; ` + script, root}, Env: []string{
+		"PATH=" + strings.Join(path, string(os.PathListSeparator)),
 		"KUBECONFIG=" + in.Cluster.Kubeconfig,
 		"KUBECACHEDIR=" + t.TempDir(),
 	}})
@@ -116,6 +125,28 @@ func TestDoctorNamesEveryGapAtOnceAndItsFixesWork(t *testing.T) {
 	doctorApply(t, in, report, "create serviceaccount")
 	_, gaps = doctorGaps(t, in, in.Cluster.Kubeconfig)
 	assert.Equal(t, objects[:2], gaps)
+}
+
+func TestDoctorsHelmFixRestoresTheChartAndLeavesItUpgradable(t *testing.T) {
+	t.Parallel()
+	// The rig only applies what the chart renders; this needs a release that Helm knows.
+	const name = "doctor-helm"
+	in := &rig.Install{Cluster: shared(t).Cluster}
+	in.Name, in.Namespace, in.FissionNamespace, in.ConditionType = name, name, name, "Ready"
+	for _, component := range rig.Required() {
+		require.NoError(t, in.Cluster.EnsureAccount(t.Context(), in.ComponentAccount(component)))
+	}
+	const upgrade = "helm -n doctor-helm upgrade --install doctor-helm deploy/helm/nsregistry " +
+		"--set fissionNamespace=doctor-helm,replicaCount=1,admissionPolicy.enabled=false"
+	doctorShell(t, in, upgrade+`
+		kubectl delete clusterrole doctor-helm-router
+		kubectl patch clusterrole doctor-helm --type json -p '[{"op": "remove", "path": "/rules/0"}]'`)
+
+	report, gaps := doctorGaps(t, in, in.Cluster.Kubeconfig)
+	assert.Greater(t, len(gaps), 1)
+	doctorApply(t, in, report, "helm")
+	doctorRun(t, in, 0, in.Cluster.Kubeconfig)
+	doctorShell(t, in, upgrade)
 }
 
 // The chart is held to the same list by a test beside it, so this shows that
