@@ -181,6 +181,9 @@ func (d *decoder) profile(at place, names uniqueNames, standardQuota corev1.Reso
 
 func (d *decoder) quota(at place, standard corev1.ResourceList) (corev1.ResourceList, error) {
 	switch {
+	case at.absent() && at.node != nil && at.node.Value == "":
+		// Likelier a lost indent than a wish for tenants without bounds.
+		return nil, at.errorf("has no value; indent its resources below it, or remove the key")
 	case at.absent():
 		return nil, nil
 	case at.is(yaml.ScalarNode) && strings.TrimSpace(at.node.Value) == "standard":

@@ -32,6 +32,7 @@ func TestRefusalsGiveThePlaceAndTheFix(t *testing.T) {
 		{"apiVersion: v1\nkind: ConfigMap", `config.yaml:2:1: kind: this is a Kubernetes manifest`},
 		{"selector: a=b\n---\nprofiles: []", `config.yaml:3:1: a second document begins; remove the "---" above it`},
 		{profile("quota: {hard: {pods: 1}}"), `quota.hard: a quota is one flat map`},
+		{profile("quota:"), `profiles[0].quota: has no value; indent its resources below it, or remove the key`},
 		{profile("quota: large"), `expected "standard", or resources with their bounds such as {pods: 30}, found "large"`},
 
 		// Names and selectors.
