@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 )
 
@@ -47,6 +48,12 @@ func digestLimits(spec corev1.LimitRangeSpec) digest {
 		}
 	}
 	return digestStrings(fields...)
+}
+
+// digestPolicy uses protobuf, in which maps are sorted and an empty list is no list.
+func digestPolicy(spec networkingv1.NetworkPolicySpec) digest {
+	encoded, _ := spec.Marshal() // No field of it can fail to encode.
+	return digestStrings(string(encoded))
 }
 
 // appendAmounts spells equal quantities alike: 1Gi, 1024Mi and 1073741824.

@@ -68,7 +68,7 @@ func summarize(full runtime.Object) *object {
 		o.content, o.fixed = digestQuota(full.Spec), digestStrings(full.Spec.Scopes...)
 	case *networkingv1.NetworkPolicy:
 		o.Kind, meta = NetworkPolicy, &full.ObjectMeta
-		o.content = digestStrings(full.Spec.String())
+		o.content = digestPolicy(full.Spec)
 	default:
 		panic(fmt.Sprintf("provision: %T is not a managed kind", full))
 	}

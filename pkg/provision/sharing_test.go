@@ -40,10 +40,10 @@ func tenantsOf(t *testing.T) map[string]string {
 	return tenants
 }
 
-func uids(t *testing.T, namespace string) map[string]types.UID {
+func sharedUIDs(t *testing.T) map[string]types.UID {
 	t.Helper()
 	all := map[string]types.UID{}
-	for name, object := range contents(t, namespace) {
+	for name, object := range contents(t, functionsIn) {
 		all[name] = object.GetUID()
 	}
 	return all
@@ -90,7 +90,7 @@ func TestSharedPodNamespaceKeepsWhatEitherTenantNeeds(t *testing.T) {
 				p := start(t, s)
 				p.provision(arrival[0])
 				p.provision(arrival[1])
-				before := uids(t, functionsIn)
+				before := sharedUIDs(t)
 
 				p = start(t, s)
 				assert.Empty(t, p.provision(arrival[0]))
@@ -99,7 +99,7 @@ func TestSharedPodNamespaceKeepsWhatEitherTenantNeeds(t *testing.T) {
 
 				left := tenantsOf(t)
 				assert.ElementsMatch(t, objectsOf[stays], slices.Collect(maps.Keys(left)))
-				assert.Subset(t, before, uids(t, functionsIn), "nothing was deleted and made again")
+				assert.Subset(t, before, sharedUIDs(t), "nothing was deleted and made again")
 				p = start(t, s)
 				assert.NotContains(t, p.Inventory(), leaves)
 				assert.Equal(t, allComponents, p.Inventory()[stays].Bound)

@@ -72,9 +72,13 @@ func (f feed) pass(item any, deleted bool) {
 	}
 }
 
+func (w *watch) covers(ref Ref) bool {
+	return ref.Kind == w.kind && (w.name == "" || ref.Name == w.name)
+}
+
 // missed reports whether the watch has gone past o's version and does not have it.
 func (w *watch) missed(o *object) bool {
-	if o.Kind != w.kind || w.name != "" && o.Name != w.name || o.version > w.passed {
+	if !w.covers(o.Ref) || o.version > w.passed {
 		return false
 	}
 	item, _, _ := w.GetStore().GetByKey(cache.NewObjectName(o.Namespace, o.Name).String())
