@@ -50,7 +50,7 @@ func TestABadAdminRequestGetsItsCodeAndACause(t *testing.T) {
 		{list(&nsregistryv1.ListNamespacesRequest{Phase: 99}), codes.InvalidArgument, "phase"},
 		{list(&nsregistryv1.ListNamespacesRequest{Source: 99}), codes.InvalidArgument, "source"},
 		{resync("nowhere", ""), codes.NotFound, "nowhere"},
-		{resync(in.NameOf("absent"), ""), codes.FailedPrecondition, in.NameOf("absent")},
+		{resync(in.NameOf("absent"), ""), codes.FailedPrecondition, "nothing to resync"},
 		{resync("", "ruoter"), codes.InvalidArgument, "buildermgr, executor, router"},
 		{approve(), codes.InvalidArgument, "names"},
 		{approve("Team_A"), codes.InvalidArgument, "Team_A"},

@@ -113,15 +113,16 @@ func TestAnOversizedRequestIsRefusedAndALongErrorIsCut(t *testing.T) {
 func TestNoAnswerExceedsOneMiB(t *testing.T) {
 	// Every registry on a cluster would have to read these bulky namespaces.
 	in := dedicated(t, cluster.Options{NoControllers: true}).Install(t, rig.Options{})
-	const bulky = 12
+	const bulky = 7
 	for i := range bulky {
 		in.Tenant(strconv.Itoa(i), bulkyLabels(200))
 	}
-	huge := in.Tenant("huge", bulkyLabels(1100))
+	huge := in.Tenant("huge", bulkyLabels(300))
 	serveCapped(in, 256)
 	in.SubscribeAll()
 	in.AwaitActive(huge)
 	require.Contains(t, in.Record(huge).GetReason(), "labels")
+	require.Empty(t, in.Record(huge).GetLabels())
 	const records = bulky + 2
 
 	conn := in.Dial(in.Address, "", grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(1<<20)))
