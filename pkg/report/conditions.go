@@ -32,20 +32,20 @@ func NewConditions(client kubernetes.Interface, install config.Install) Conditio
 // Write sets the condition, or removes it if it is the zero value. Other
 // conditions stay, and a later namespace of the same name is never touched.
 func (c Conditions) Write(ctx context.Context, name string, uid lifecycle.UID, condition lifecycle.Condition) error {
-	status := applycorev1.NamespaceStatus()
+	// Even an empty status would leave an entry of ours in the managed fields.
+	ns := applycorev1.Namespace(name).WithUID(types.UID(uid))
 	if condition.Reason != "" {
 		truth := corev1.ConditionFalse
 		if condition.Reason == lifecycle.ReasonActive {
 			truth = corev1.ConditionTrue
 		}
-		status.WithConditions(applycorev1.NamespaceCondition().
+		ns.WithStatus(applycorev1.NamespaceStatus().WithConditions(applycorev1.NamespaceCondition().
 			WithType(corev1.NamespaceConditionType(c.install.ConditionType)).
 			WithStatus(truth).
 			WithReason(string(condition.Reason)).
 			WithMessage(condition.Message).
-			WithLastTransitionTime(metav1.NewTime(condition.Since)))
+			WithLastTransitionTime(metav1.NewTime(condition.Since))))
 	}
-	ns := applycorev1.Namespace(name).WithUID(types.UID(uid)).WithStatus(status)
 	_, err := c.client.CoreV1().Namespaces().ApplyStatus(ctx, ns, metav1.ApplyOptions{FieldManager: c.install.Name, Force: true})
 	if err == nil || kube.NamespaceNotFound(err, name) {
 		return nil

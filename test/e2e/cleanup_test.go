@@ -107,4 +107,7 @@ func TestCleanupTouchesNothingOfOthers(t *testing.T) {
 	namespace, err := core.Namespaces().Get(ctx, a, metav1.GetOptions{})
 	require.NoError(t, err)
 	assert.Equal(t, "true", namespace.Labels[in.LabelKey])
+	for _, entry := range namespace.ManagedFields {
+		assert.NotEqual(t, in.Name, entry.Manager, "it still owns %s", entry.FieldsV1)
+	}
 }
