@@ -63,6 +63,8 @@ func (a *Admin) connected() bool { return a.conn.GetState() == connectivity.Read
 // awaitLeader repeats a call for as long as a registry answers that it cannot
 // serve yet, so that a script does not notice a failover. A registry that was
 // never reached fails at once.
+//
+//nolint:revive // gRPC fixes the parameters of an interceptor.
 func (a *Admin) awaitLeader(ctx context.Context, method string, request, reply any,
 	conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
 ) error {

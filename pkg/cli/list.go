@@ -155,7 +155,7 @@ func (a *Admin) watchList(ctx context.Context, selected filter, noHeaders bool) 
 		return false, a.printChanges(table, changed, deleted)
 	})
 	if ctx.Err() != nil {
-		return nil // An interrupt is how a watch ends.
+		return nil //nolint:nilerr // An interrupt is how a watch ends.
 	}
 	return err
 }

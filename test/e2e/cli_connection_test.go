@@ -21,7 +21,7 @@ func TestCLIRefusesBadUsageWithOneMessage(t *testing.T) {
 
 	for args, message := range map[string]string{
 		"statsu":                           "status",
-		"status --adress x":                "unknown flag",
+		"status --server x":                "unknown flag",
 		"status --address=nohost":          "host:port",
 		"status -o xml":                    "json, yaml",
 		"status --ca-file=absent":          "cannot read the CA file",
