@@ -1,0 +1,152 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/fission-nsregistry/nsregistry/test/proc"
+	"github.com/fission-nsregistry/nsregistry/test/rig"
+)
+
+type faultKind string
+
+const (
+	stopLeader    faultKind = "stop leader"
+	killLeader    faultKind = "kill leader"
+	pauseLeader   faultKind = "pause leader"
+	killStandby   faultKind = "kill standby"
+	killAPIServer faultKind = "kill API server"
+	killComponent faultKind = "kill component"
+	stallStream   faultKind = "stall stream"
+	cutStream     faultKind = "cut stream"
+)
+
+// fault is one thing to break, and to put back after a while.
+type fault struct {
+	kind faultKind
+	// Faults of one lane follow each other; lanes run side by side.
+	lane         string
+	component    *component
+	after, lasts time.Duration
+}
+
+func describe(faults []fault) string {
+	var kinds []string
+	for _, f := range faults {
+		kinds = append(kinds, string(f.kind))
+	}
+	return strings.Join(kinds, ", ")
+}
+
+// drawFaults plans a round. It gives each lane about twenty seconds at most.
+func (w *world) drawFaults(count int, spareLeader bool) []fault {
+	kinds := []faultKind{killStandby, killAPIServer, killComponent, killComponent, stallStream, stallStream, cutStream}
+	if !spareLeader {
+		kinds = append(kinds, stopLeader, killLeader, pauseLeader, stopLeader, killLeader, pauseLeader)
+	}
+	var faults []fault
+	for booked := map[string]time.Duration{}; len(faults) < count; {
+		f, cost := w.drawFault(kinds[w.rand.IntN(len(kinds))])
+		if booked[f.lane]+cost <= 20*time.Second {
+			booked[f.lane] += cost
+			faults = append(faults, f)
+		}
+	}
+	return faults
+}
+
+// drawFault also returns roughly how long the fault keeps its lane busy.
+func (w *world) drawFault(kind faultKind) (f fault, cost time.Duration) {
+	f = fault{kind: kind, lane: "registry", after: w.between(0, 3*time.Second), lasts: w.between(0, 2*time.Second)}
+	target := w.rand.IntN(len(w.components))
+	switch kind {
+	case stopLeader, killStandby:
+	case killLeader:
+		cost = 8 * time.Second
+	case pauseLeader:
+		// Some pauses outlast the Lease, and some do not.
+		f.lasts = w.between(2*time.Second, 14*time.Second)
+	case killAPIServer:
+		f.lane, cost = "API server", 12*time.Second
+	case killComponent:
+		if w.components[target].witness {
+			target++
+		}
+		f.lane, f.component = fmt.Sprint("component ", target), w.components[target]
+	case stallStream:
+		// Likewise for the keepalive.
+		f.lasts = w.between(time.Second, 18*time.Second)
+		fallthrough
+	case cutStream:
+		f.lane, f.component = fmt.Sprint("stream ", target), w.components[target]
+	}
+	return f, cost + f.after + f.lasts
+}
+
+// inject returns once every fault has come and gone.
+func (w *world) inject(faults []fault) {
+	lanes := map[string][]fault{}
+	for _, f := range faults {
+		lanes[f.lane] = append(lanes[f.lane], f)
+	}
+	var running sync.WaitGroup
+	for _, lane := range lanes {
+		running.Go(func() {
+			for _, f := range lane {
+				w.sleep(f.after)
+				w.apply(f)
+				w.tally.countFault(f.kind)
+			}
+		})
+	}
+	running.Wait()
+}
+
+func (w *world) apply(f fault) {
+	switch f.kind {
+	case stopLeader, killLeader, pauseLeader, killStandby:
+		w.breakReplica(f)
+	case killAPIServer:
+		rig.Must(w.t, w.in.Cluster.KillAPIServer())
+		w.sleep(f.lasts)
+		rig.Must(w.t, w.in.Cluster.StartAPIServer(w.t.Context()))
+	case killComponent:
+		w.checkAlive(f.component)
+		f.component.Kill()
+		w.sleep(f.lasts)
+		f.component.Start()
+	case stallStream:
+		f.component.service.Stall()
+		w.sleep(f.lasts)
+		f.component.service.Resume()
+	case cutStream:
+		f.component.service.Cut()
+	}
+}
+
+func (w *world) breakReplica(f fault) {
+	leader, standby := w.roles()
+	switch f.kind {
+	case stopLeader:
+		// One that was deposed a moment ago exits with 1; revive judges the code.
+		_ = leader.Stop()
+	case killLeader:
+		leader.Kill()
+	case pauseLeader:
+		leader.Pause()
+	default:
+		standby.Kill()
+	}
+	w.sleep(f.lasts)
+	leader.Resume()
+	w.revive()
+}
+
+func (w *world) checkAlive(c *component) {
+	if !c.Running() {
+		w.tally.note(crash, "a %s exited:\n%s", c.name, proc.Tail(c.Log(), 60))
+		c.Start()
+	}
+}

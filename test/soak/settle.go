@@ -1,0 +1,171 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/config"
+	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
+	"github.com/fission-nsregistry/nsregistry/test/rig"
+)
+
+// accessObjects is two accounts and five bindings.
+const accessObjects = 7
+
+// settle is the checkpoint after each round. With the faults over, and no
+// reconnect or resync to help, everything must come to match the truth.
+func (w *world) settle() {
+	w.checkpoints++
+	w.relabel(w.marker, w.checkpoints)
+	var differences []finding
+	err := cluster.Poll(w.t.Context(), "the round to settle", func(ctx context.Context) error {
+		w.revive()
+		view, err := w.look(ctx)
+		if differences = nil; err != nil {
+			return err
+		}
+		if differences = w.compare(view); len(differences) > 0 {
+			return errors.New(differences[0].detail)
+		}
+		return nil
+	})
+	rig.Must(w.t, w.t.Context().Err())
+	if err != nil && len(differences) == 0 {
+		w.tally.note(neverConverged, "%v", err)
+	}
+	for _, difference := range differences {
+		w.tally.note(difference.kind, "%s", difference.detail)
+	}
+
+	w.judgeRemovals()
+	for _, t := range w.tenants {
+		t.removableFrom, t.relabelledAt = time.Time{}, time.Time{}
+	}
+	if err == nil {
+		w.sample()
+	}
+}
+
+// view is the state of every party at about one time.
+type view struct {
+	namespaces map[string]*corev1.Namespace
+	records    map[string]*rig.Record
+	objects    map[string]int
+	// held has each component's UIDs by name, and told when each was last added or resynced.
+	held []map[string]string
+	told []map[string]time.Time
+}
+
+func (w *world) look(ctx context.Context) (view, error) {
+	// The checkpoint should not take the processor from what it waits for.
+	w.sleep(250 * time.Millisecond)
+	v := view{namespaces: map[string]*corev1.Namespace{}, records: map[string]*rig.Record{}, objects: map[string]int{}}
+	kube, ours := w.in.Cluster.Client, metav1.ListOptions{LabelSelector: w.in.Selector()}
+	records, err1 := w.admin.ListNamespaces(ctx, &nsregistryv1.ListNamespacesRequest{})
+	namespaces, err2 := kube.CoreV1().Namespaces().List(ctx, metav1.ListOptions{})
+	accounts, err3 := kube.CoreV1().ServiceAccounts("").List(ctx, ours)
+	bindings, err4 := kube.RbacV1().RoleBindings("").List(ctx, ours)
+	if err := errors.Join(err1, err2, err3, err4); err != nil {
+		return v, err
+	}
+	for _, record := range records.GetNamespaces() {
+		v.records[record.GetName()] = record
+	}
+	for i, namespace := range namespaces.Items {
+		v.namespaces[namespace.Name] = &namespaces.Items[i]
+	}
+	for _, account := range accounts.Items {
+		v.objects[account.Labels[config.LabelTenant]]++
+	}
+	for _, binding := range bindings.Items {
+		v.objects[binding.Labels[config.LabelTenant]]++
+	}
+	for _, c := range w.components {
+		w.checkAlive(c)
+		held, err := c.Held()
+		if err != nil {
+			return v, err
+		}
+		told := map[string]time.Time{}
+		for _, event := range rig.Events(c.Process) {
+			if event.Event != "remove" && event.Error == "" {
+				told[event.Namespace] = event.Time
+			}
+		}
+		v.held, v.told = append(v.held, held), append(v.told, told)
+	}
+	return v, nil
+}
+
+func (w *world) compare(v view) []finding {
+	var differences []finding
+	for name, t := range w.tenants {
+		var uid, condition string
+		if namespace := v.namespaces[name]; namespace != nil {
+			condition = w.in.ConditionOf(namespace).Reason
+			if t.selected {
+				uid = string(namespace.UID)
+			}
+		}
+		record, objects := v.records[name], v.objects[name]
+		right := (record == nil || record.GetPhase() == rig.Removed) && condition == "" && objects == 0
+		if t.selected {
+			right = record.GetPhase() == rig.Active && record.GetUid() == uid && maps.Equal(record.GetLabels(), v.namespaces[name].Labels) &&
+				condition == "Active" && objects == accessObjects
+		}
+		if !right {
+			detail := fmt.Sprintf("%s (selected: %t) has %d objects, the condition %q and the record %v", name, t.selected, objects, condition, record)
+			differences = append(differences, finding{neverConverged, detail})
+		}
+		for i, c := range w.components {
+			if v.held[i][name] != uid {
+				differences = append(differences, finding{lostEvent, fmt.Sprintf("a %s holds %s as %q, not %q", c.name, name, v.held[i][name], uid)})
+			} else if t.selected && !v.told[i][name].After(t.relabelledAt) {
+				differences = append(differences, finding{lostEvent, fmt.Sprintf("a %s does not serve the latest labels of %s", c.name, name)})
+			}
+		}
+	}
+	return differences
+}
+
+// judgeRemovals goes through what the components and the audit log have
+// recorded since the last checkpoint.
+func (w *world) judgeRemovals() {
+	since := w.judgedUntil
+	w.judgedUntil = time.Now()
+	isNew := func(at time.Time) bool { return !at.Before(since) && at.Before(w.judgedUntil) }
+
+	for _, c := range w.components {
+		for _, run := range c.Runs() {
+			for _, event := range rig.Events(run) {
+				if t := w.tenants[event.Namespace]; t != nil && isNew(event.Time) {
+					w.judgeEvent(c, t, event)
+				}
+			}
+		}
+	}
+	for _, write := range w.in.Writes(since) {
+		if t := w.tenants[write.Namespace]; write.Verb == "delete" && isNew(write.Time) && (t == nil || !t.mayBeRemoved(write.Time)) {
+			w.tally.note(wrongfulRemoval, "the registry sent %s", write)
+		}
+	}
+}
+
+func (w *world) judgeEvent(c *component, t *tenant, event rig.Event) {
+	w.tally.events++
+	at := event.Time.Format("15:04:05.000")
+	if event.Event == "remove" && !t.mayBeRemoved(event.Time) {
+		w.tally.note(wrongfulRemoval, "a %s removed %s at %s", c.name, t.name, at)
+	}
+	// A restarted component has to hear of every tenant again, so only witnesses count.
+	if c.witness && t.steady {
+		w.tally.note(needlessEvent, "a %s got a %s of %s at %s", c.name, event.Event, t.name, at)
+	}
+}
