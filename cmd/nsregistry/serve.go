@@ -110,9 +110,7 @@ func (r *replica) run(ctx context.Context) error {
 	defer httpListener.Close()
 
 	election := r.newElection(grpcListener.Addr())
-	fenced := rest.CopyConfig(r.cluster)
-	fenced.Wrap(election.FenceWrites)
-	fencedClient, err := kubernetes.NewForConfig(fenced)
+	fencedClient, err := kubernetes.NewForConfig(election.Fenced(r.cluster))
 	if err != nil {
 		return fmt.Errorf("cannot use the kubeconfig: %w", err)
 	}

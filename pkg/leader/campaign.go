@@ -20,8 +20,8 @@ type timings struct {
 	// fence is how long after a renewal began the leader may act. The rest of
 	// the lease is for writes under way, and for clocks that run at different rates.
 	fence time.Duration
-	// renew and poll are how often the leader and a standby go to the Lease.
-	renew, poll time.Duration
+	// poll is how often the elector acts, and renew the least time between two renewals.
+	poll, renew time.Duration
 	// request bounds one request, and release all that giving up the Lease takes.
 	request, release time.Duration
 	// headStart is how long after an outage the leader has to renew first.
@@ -42,27 +42,19 @@ var defaultTimings = timings{
 // client-go's elector concludes is ignored: the lease tells the Election what
 // it reads and writes.
 func (l *lease) campaign(ctx context.Context) {
-	standing, won := context.WithCancel(ctx)
-	defer won()
-	l.runElector(standing, l.timings.poll, won)
-
 	// The elector gives up when renewals fail, which in an outage deposes nobody.
 	for ctx.Err() == nil {
-		l.runElector(ctx, l.timings.renew, func() {})
+		leaderelection.RunOrDie(ctx, leaderelection.LeaderElectionConfig{
+			Lock:          l,
+			LeaseDuration: l.timings.lease,
+			RenewDeadline: l.timings.fence,
+			RetryPeriod:   l.timings.poll,
+			Callbacks: leaderelection.LeaderCallbacks{
+				OnStartedLeading: func(context.Context) {},
+				OnStoppedLeading: func() {},
+			},
+		})
 	}
-}
-
-func (l *lease) runElector(ctx context.Context, period time.Duration, won func()) {
-	leaderelection.RunOrDie(ctx, leaderelection.LeaderElectionConfig{
-		Lock:          l,
-		LeaseDuration: l.timings.lease,
-		RenewDeadline: l.timings.fence,
-		RetryPeriod:   period,
-		Callbacks: leaderelection.LeaderCallbacks{
-			OnStartedLeading: func(context.Context) { won() },
-			OnStoppedLeading: func() {},
-		},
-	})
 }
 
 // release frees the Lease if it is ours, so that a standby need not wait it

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -34,24 +34,34 @@ func TestMain(m *testing.M) {
 }
 
 // install is a release of the chart, in a namespace of the same name.
-type install string
+type install struct {
+	name    string
+	timings timings
+}
 
-func newInstall(t *testing.T, name string) install {
+func newInstall(t *testing.T, name string) *install {
 	t.Helper()
 	t.Parallel()
 	chart := cluster.Chart{Release: name, Namespace: name, Values: []string{"admissionPolicy: {enabled: false}", "fissionNamespace: " + name}}
 	_, err := shared.Install(t.Context(), chart)
 	require.NoError(t, err)
-	return install(name)
+	i := &install{name: name, timings: defaultTimings}
+	i.timings.release = cluster.Patience
+	return i
 }
 
-func (i install) leases() coordinationv1.LeaseInterface {
-	return shared.Client.CoordinationV1().Leases(string(i))
+// neverExpire leaves no way for the Lease to pass on by itself, however slow the test.
+func (i *install) neverExpire() {
+	i.timings.lease, i.timings.fence = 2*time.Hour, time.Hour
 }
 
-func (i install) holder(t *testing.T) Identity {
+func (i *install) leases() coordinationv1.LeaseInterface {
+	return shared.Client.CoordinationV1().Leases(i.name)
+}
+
+func (i *install) holder(t *testing.T) Identity {
 	t.Helper()
-	lease, err := i.leases().Get(t.Context(), string(i), metav1.GetOptions{})
+	lease, err := i.leases().Get(t.Context(), i.name, metav1.GetOptions{})
 	require.NoError(t, err)
 	return Identity(*lease.Spec.HolderIdentity)
 }
@@ -73,10 +83,10 @@ func (f roundTripFunc) RoundTrip(r *http.Request) (*http.Response, error) { retu
 
 func idle(ctx context.Context) { <-ctx.Done() }
 
-func (i install) start(t *testing.T, work func(context.Context)) *candidate {
+func (i *install) start(t *testing.T, work func(context.Context)) *candidate {
 	t.Helper()
 	c := &candidate{done: make(chan error, 1)}
-	config, err := shared.ConfigFor(t.Context(), cluster.Account{Namespace: string(i), Name: string(i)})
+	config, err := shared.ConfigFor(t.Context(), cluster.Account{Namespace: i.name, Name: i.name})
 	require.NoError(t, err)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return roundTripFunc(func(r *http.Request) (*http.Response, error) {
@@ -88,21 +98,19 @@ func (i install) start(t *testing.T, work func(context.Context)) *candidate {
 		})
 	})
 	c.Election = New(Config{
-		Leases: coordinationv1.NewForConfigOrDie(config), Namespace: string(i), Name: string(i), Address: "127.0.0.1:1", Log: zap.NewNop(),
+		Leases: coordinationv1.NewForConfigOrDie(config), Namespace: i.name, Name: i.name, Address: "127.0.0.1:1", Log: zap.NewNop(),
 	})
-	c.lease.timings.release = cluster.Patience
+	c.lease.timings = i.timings
 	ctx, stop := context.WithCancel(t.Context())
 	c.stop = stop
-	go func() {
-		defer close(c.done)
-		c.done <- c.Run(ctx, work)
-	}()
-	t.Cleanup(func() { <-c.done })
+	var running sync.WaitGroup
+	running.Go(func() { c.done <- c.Run(ctx, work) })
+	t.Cleanup(running.Wait)
 	return c
 }
 
 // startPair returns a leader that does the work, and a standby that follows it.
-func (i install) startPair(t *testing.T, work func(context.Context)) (first, second *candidate) {
+func (i *install) startPair(t *testing.T, work func(context.Context)) (first, second *candidate) {
 	t.Helper()
 	first = i.start(t, work)
 	eventually(t, first.Leading)
@@ -125,6 +133,7 @@ func (c *candidate) awaitRounds(t *testing.T, rounds int32) {
 
 func TestTheLeaseIsReleasedOnlyAfterTheWorkHasReturned(t *testing.T) {
 	install := newInstall(t, "handover")
+	install.neverExpire()
 	stopping, finish := make(chan struct{}), make(chan struct{})
 	first, second := install.startPair(t, func(ctx context.Context) {
 		<-ctx.Done()
@@ -165,6 +174,7 @@ func TestALeaderThatIsCutOffIsFencedBeforeAnotherLeads(t *testing.T) {
 
 func TestAnOutageLongerThanTheLeaseDeposesNobody(t *testing.T) {
 	install := newInstall(t, "outage")
+	install.timings.headStart = time.Hour
 	first, second := install.startPair(t, idle)
 	term := first.Term()
 
@@ -190,10 +200,11 @@ func TestAnOutageLongerThanTheLeaseDeposesNobody(t *testing.T) {
 
 func TestADeletedLeaseIsPutBackByItsHolder(t *testing.T) {
 	install := newInstall(t, "deleted")
+	install.neverExpire()
 	first, second := install.startPair(t, idle)
 
 	first.cutOff.Store(true)
-	require.NoError(t, install.leases().Delete(t.Context(), string(install), metav1.DeleteOptions{}))
+	require.NoError(t, install.leases().Delete(t.Context(), install.name, metav1.DeleteOptions{}))
 	second.awaitRounds(t, 2)
 	assert.False(t, second.Term().Ours)
 
@@ -208,11 +219,11 @@ func TestALeaderEndsWhenTheLeaseNamesAnother(t *testing.T) {
 	eventually(t, only.Leading)
 
 	patch := `{"spec": {"holderIdentity": "someone else"}}`
-	_, err := install.leases().Patch(t.Context(), string(install), types.MergePatchType, []byte(patch), metav1.PatchOptions{})
+	_, err := install.leases().Patch(t.Context(), install.name, types.MergePatchType, []byte(patch), metav1.PatchOptions{})
 	require.NoError(t, err)
 
 	err = <-only.done
 	require.ErrorIs(t, err, ErrDeposed)
-	assert.True(t, strings.HasSuffix(err.Error(), `"someone else"`), err)
+	assert.ErrorContains(t, err, `"someone else"`)
 	assert.Equal(t, Identity("someone else"), install.holder(t))
 }

@@ -3,7 +3,6 @@ package leader
 import (
 	"context"
 	"errors"
-	"net/http"
 	"sync"
 	"time"
 )
@@ -50,11 +49,21 @@ func (f *fence) isOpen() bool {
 func (f *fence) state() (open, closed bool, changed <-chan struct{}) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	// The monotonic clock stands still while a machine is suspended, and the
-	// wall clock can be set back, so both must agree.
+	return f.inTime() && !f.closed, f.closed, f.changed
+}
+
+// lapsedSince reports whether the fence was open after then, and has run out.
+func (f *fence) lapsedSince(then time.Time) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.until.After(then) && !f.inTime()
+}
+
+// inTime asks both clocks: the monotonic one stands still while a machine is
+// suspended, and the wall clock can be set back.
+func (f *fence) inTime() bool {
 	now := time.Now()
-	inTime := now.Before(f.until) && now.Round(0).Before(f.until)
-	return inTime && !f.closed, f.closed, f.changed
+	return now.Before(f.until) && now.Round(0).Before(f.until)
 }
 
 func (f *fence) wait(ctx context.Context) error {
@@ -73,30 +82,3 @@ func (f *fence) wait(ctx context.Context) error {
 		}
 	}
 }
-
-// FenceWrites wraps a transport to the API server, as rest.Config.Wrap expects,
-// so that each write waits for AwaitLeading.
-func (e *Election) FenceWrites(next http.RoundTripper) http.RoundTripper {
-	return fencedTransport{fence: e.fence, next: next}
-}
-
-type fencedTransport struct {
-	fence *fence
-	next  http.RoundTripper
-}
-
-func (t fencedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.Method == http.MethodGet {
-		return t.next.RoundTrip(request)
-	}
-	if err := t.fence.wait(request.Context()); err != nil {
-		if request.Body != nil {
-			_ = request.Body.Close()
-		}
-		return nil, err
-	}
-	return t.next.RoundTrip(request)
-}
-
-// WrappedRoundTripper lets client-go reach the connections underneath.
-func (t fencedTransport) WrappedRoundTripper() http.RoundTripper { return t.next }

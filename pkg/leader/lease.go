@@ -31,11 +31,12 @@ type lease struct {
 	logging  rate.Sometimes
 
 	// Only the elector's goroutine uses these.
-	mayHold    bool      // a write was sent, whatever came of it
-	lastSeen   time.Time // of the last read that found a Lease
-	failed     bool      // a request failed, and no read has succeeded since
-	recovered  time.Time // of the read that ended the last failure
-	lastRecord string
+	mayHold     bool      // a write was sent, whatever came of it
+	lastSeen    time.Time // of the last read that found a Lease
+	lastWritten time.Time // when the last successful write began
+	failed      bool      // a request failed, and no read has succeeded since
+	recovered   time.Time // of the read that ended the last failure
+	lastRecord  string
 
 	mu                sync.Mutex
 	readErr, writeErr error
@@ -99,6 +100,10 @@ func (l *lease) Create(ctx context.Context, record resourcelock.LeaderElectionRe
 
 // Update implements resourcelock.Interface.
 func (l *lease) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	// The elector has one period, and a leader need not write as often as a standby reads.
+	if time.Since(l.lastWritten) < l.timings.renew {
+		return nil
+	}
 	// Any outage longer than the Lease makes it look abandoned.
 	if term := l.election.Term(); !term.Ours && term.Leader != "" && time.Since(l.recovered) < l.timings.headStart {
 		return errors.New("leaving the leader time to renew after a failure of the API server")
@@ -118,6 +123,7 @@ func (l *lease) write(ctx context.Context, verb string, request func(context.Con
 	err := request(ctx)
 	switch {
 	case err == nil:
+		l.lastWritten = began
 		l.election.renewed(began.Add(l.timings.fence))
 		l.join()
 	case !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err):
