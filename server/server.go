@@ -15,7 +15,6 @@ import (
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
@@ -86,7 +85,7 @@ type Server struct {
 
 // New returns a Server that has yet to Serve.
 func New(options Options) *Server {
-	var serverCredentials, replicaCredentials credentials.TransportCredentials = insecure.NewCredentials(), insecure.NewCredentials()
+	serverCredentials, replicaCredentials := insecure.NewCredentials(), insecure.NewCredentials()
 	if security := options.Security; security != nil {
 		serverCredentials, replicaCredentials = security.Certs.ServerCredentials(), security.Certs.ReplicaCredentials()
 	}

@@ -60,8 +60,12 @@ func New(options Options, out io.Writer) (*zap.Logger, error) {
 }
 
 // Sampled returns a logger that drops a message after its tenth repeat in ten
-// seconds, for lines that a retry loop or a stranger can cause at will.
+// seconds, for lines that a retry loop or a stranger can cause at will. At the
+// debug level it drops nothing.
 func Sampled(log *zap.Logger) *zap.Logger {
+	if log.Core().Enabled(zap.DebugLevel) {
+		return log
+	}
 	return log.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {
 		return zapcore.NewSamplerWithOptions(core, 10*time.Second, 10, 0)
 	}))

@@ -5,7 +5,6 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"google.golang.org/grpc"
@@ -13,6 +12,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
 	"github.com/fission-nsregistry/nsregistry/pkg/text"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 	"github.com/fission-nsregistry/nsregistry/server/call"
@@ -34,14 +34,15 @@ func (g *Guard) admitSubscriber(stream grpc.ServerStream, who caller, user strin
 		return nil, err
 	}
 	if first.GetHello() == nil {
-		return nil, status.Error(codes.InvalidArgument, "the first request must carry a hello")
+		return nil, status.Error(codes.InvalidArgument,
+			`the first request must carry a hello, such as {"hello": {"component": "router", "instance": "router-0"}}`)
 	}
 
 	component := first.GetHello().GetComponent()
 	account, configured := g.accounts[component]
 	if !configured {
-		return nil, status.Errorf(codes.InvalidArgument, "component %q is not configured; the registry knows %s",
-			text.Cut(component, 80), strings.Join(slices.Sorted(maps.Keys(g.accounts)), ", "))
+		unknown := lifecycle.UnknownComponentError{Name: text.Cut(component, 80), Known: slices.Sorted(maps.Keys(g.accounts))}
+		return nil, status.Error(codes.InvalidArgument, unknown.Error())
 	}
 	if user != account {
 		return nil, status.Errorf(codes.PermissionDenied, "only %s may subscribe as %s, and this token is for %s", account, component, user)
