@@ -1,0 +1,102 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/fission-nsregistry/nsregistry/test/rig"
+)
+
+// rest lets the API server finish with one tenant before the next is timed.
+const rest = 30 * time.Millisecond
+
+// onboardingRun is what one side of a pair measured.
+type onboardingRun struct {
+	burst, conditions time.Duration
+	singles           []time.Duration
+}
+
+func (b bench) onboarding() {
+	var ours, floor onboardingRun
+	b.interleave(
+		func() { b.onStage(true, func(s *stage) { ours = b.onboardWithRegistry(s.serve()) }) },
+		func() { b.onStage(true, func(s *stage) { floor = b.onboardWithFloor(s) }) },
+		func() {
+			burst := fmt.Sprintf("%d tenants at once, label to ", b.tenants)
+			b.report.ratio(measure{burst + "ACTIVE", "s", 1.25}, ours.burst.Seconds(), floor.burst.Seconds())
+			b.report.ratio(measure{burst + "the last condition", "s", noTarget}, ours.conditions.Seconds(), floor.burst.Seconds())
+			b.report.ratio(measure{"One tenant, p50", "ms", 1.3}, percentile(ours.singles, 50), percentile(floor.singles, 50))
+		})
+}
+
+func (b bench) onboardWithFloor(s *stage) (run onboardingRun) {
+	floor := s.startChild("floor-create", s.Kubeconfig)
+	floor.await(1)
+	onboard := func(names ...string) time.Duration {
+		return timed(func() {
+			s.label(names...)
+			floor.await(len(names))
+		})
+	}
+	// The registry's first tenant, the static one, is not timed either.
+	onboard(s.namespaces(1)...)
+	run.burst = onboard(s.namespaces(b.tenants)...)
+	for _, name := range s.namespaces(b.samples) {
+		time.Sleep(rest)
+		run.singles = append(run.singles, onboard(name))
+	}
+	return run
+}
+
+func (b bench) onboardWithRegistry(s *served) (run onboardingRun) {
+	names, writes := s.namespaces(b.tenants), s.writes()
+	profiled := s.profile(b.profiles)
+	run.burst, run.conditions = s.burst(names)
+	profiled()
+	b.report.value(measure{"Write requests per tenant", "", 8}, (s.writes()-writes)/float64(b.tenants))
+	b.report.value(measure{fmt.Sprintf("Registry RSS at %d tenants", b.tenants), "MiB", 60}, mebibytes(s.registry.RSS()))
+
+	b.restart(s)
+
+	var duringResync []time.Duration
+	for _, name := range s.namespaces(b.samples) {
+		run.singles = append(run.singles, s.single(name, func() { time.Sleep(rest) }))
+	}
+	for _, name := range s.namespaces(b.samples) {
+		duringResync = append(duringResync, s.single(name, s.resyncAll))
+		s.awaitAnswered(len(rig.Required()))
+	}
+	b.report.ratio(measure{"One tenant's p99 while all others are resynced, against quiet", "ms", 3},
+		percentile(duringResync, 99), percentile(run.singles, 99))
+	return run
+}
+
+func (b bench) restart(s *served) {
+	writes := s.writes()
+	list := timed(func() { s.startChild("floor-list", s.Kubeconfig).await(1) })
+	synced := s.restart()
+	s.awaitAnswered(len(rig.Required()))
+	s.awaitIdle()
+	restart := fmt.Sprintf("Restart with %d tenants, ", b.tenants)
+	b.report.ratio(measure{restart + "time to sync", "ms", 2}, milliseconds(synced), milliseconds(list))
+	b.report.value(measure{restart + "writes", "", 0}, s.writes()-writes)
+}
+
+// atScale shows whether a tenant costs more as there come to be more.
+func (b bench) atScale() {
+	for range b.pairs {
+		b.onStage(true, func(stage *stage) {
+			s := stage.serve()
+			var perTenant []float64
+			for range b.scale {
+				names, before := s.namespaces(b.tenants), s.cpu(s.registry.PID())
+				s.burst(names)
+				perTenant = append(perTenant, milliseconds(s.cpu(s.registry.PID())-before)/float64(b.tenants))
+			}
+			total := b.scale * b.tenants
+			b.report.value(measure{fmt.Sprintf("Registry RSS at %d tenants", total), "MiB", 200}, mebibytes(s.registry.RSS()))
+			b.report.ratio(measure{fmt.Sprintf("Registry CPU per tenant, last %d of %d against the first", b.tenants, total), "ms", 1.3},
+				perTenant[len(perTenant)-1], perTenant[0])
+		})
+	}
+}
