@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
@@ -41,9 +42,12 @@ func main() {
 
 func run(t rig.T, o options) {
 	t.Logf("seed %d; starting the control plane, two registries and six components", o.seed)
+	// The first cleanup runs last, so the result comes below the logs of a failure.
+	var result strings.Builder
+	t.Cleanup(func() { fmt.Print(result.String()) })
 	w := newWorld(t, o.seed)
 	began := time.Now()
-	defer func() { w.report(os.Stdout, o.seed, time.Since(began)) }()
+	defer func() { w.report(&result, o.seed, time.Since(began)) }()
 
 	for range max(1, o.faults/40) {
 		w.timeFailover(stopLeader)

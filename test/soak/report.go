@@ -4,12 +4,16 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"text/tabwriter"
 	"time"
+
+	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
 
-// report prints the result, and fails the run if it is bad.
+// report writes the result, and fails the run if it is bad.
 func (w *world) report(out io.Writer, seed uint64, took time.Duration) {
 	t := w.tally
 	faults := t.faultCount()
@@ -23,12 +27,11 @@ func (w *world) report(out io.Writer, seed uint64, took time.Duration) {
 		row("  %s\t%d", kind, t.faults[kind])
 	}
 	row("")
+	var faulty []string
 	for _, kind := range []findingKind{wrongfulRemoval, lostEvent, neverConverged, needlessEvent, crash} {
 		found := t.findings[kind]
 		row("  %s\t%d", kind, len(found))
-		for _, detail := range found[:min(len(found), 10)] {
-			w.t.Errorf("%s: %s", kind, detail)
-		}
+		faulty = append(faulty, found[:min(len(found), 10)]...)
 	}
 
 	row("\n  After the signal to the leader\truns\tmedian\tworst")
@@ -49,8 +52,30 @@ func (w *world) report(out io.Writer, seed uint64, took time.Duration) {
 		row("  %s\t%d\t%d → %d\t%.1f → %.1f\t%.0f → %.0f", l.name, l.faults(),
 			early.goroutines, late.goroutines, mib(early.heap), mib(late.heap), mib(early.rss), mib(late.rss))
 		if !l.level() {
-			w.t.Errorf("the %s grew: %+v", l.name, l.samples)
+			faulty = append(faulty, fmt.Sprintf("the %s grew: %+v", l.name, l.samples))
 		}
 	}
 	_ = table.Flush()
+
+	for _, detail := range faulty {
+		fmt.Fprintln(out, "FAIL:", detail)
+	}
+	if len(faulty) > 0 {
+		w.t.Errorf("the soak failed")
+	}
+	if w.t.Failed() {
+		w.keepLogs(out)
+	}
+}
+
+// keepLogs saves every process's log, and the audit log, from the clean-up.
+func (w *world) keepLogs(out io.Writer) {
+	dir, err := os.MkdirTemp("", "nsregistry-soak-logs-")
+	rig.Must(w.t, err)
+	logs, err := filepath.Glob(filepath.Join(w.in.Cluster.Group.Dir, "*.log"))
+	rig.Must(w.t, err)
+	for _, log := range logs {
+		rig.Must(w.t, os.Link(log, filepath.Join(dir, filepath.Base(log))))
+	}
+	fmt.Fprintln(out, "The logs are in", dir)
 }
