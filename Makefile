@@ -21,8 +21,10 @@ test: kube-tools ## Run every test, with the race detector, on a local control p
 	@hack/promtool.sh >/dev/null
 	go test -race -count=1 -timeout 45m $(ARGS) ./...
 
+# Not `go run`, which reports Ctrl-C as a failure.
 demo: kube-tools ## Onboard a tenant on a local control plane, until Ctrl-C
-	@go run ./test/demo $(ARGS)
+	@go build -o $(BIN)/demo ./test/demo
+	@exec $(BIN)/demo
 
 soak: kube-tools ## Churn tenants while killing processes (flags: ARGS=-h)
 	@go run ./test/soak $(ARGS)
