@@ -12,7 +12,6 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-	"k8s.io/utils/ptr"
 )
 
 // Account names a ServiceAccount.
@@ -42,7 +41,7 @@ func (c *Cluster) Token(ctx context.Context, account Account, audiences ...strin
 	}
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{
 		Audiences:         audiences,
-		ExpirationSeconds: ptr.To(int64((24 * time.Hour).Seconds())),
+		ExpirationSeconds: new(int64((24 * time.Hour).Seconds())),
 	}}
 	response, err := c.Client.CoreV1().ServiceAccounts(account.Namespace).CreateToken(ctx, account.Name, request, metav1.CreateOptions{})
 	if err != nil {

@@ -17,13 +17,12 @@ func (c *Cluster) startControllers(options Options) error {
 		c.noControllers = errors.New("the cluster was started without it")
 		return nil
 	}
-	path, err := Tool("kube-controller-manager")
-	if err != nil {
+	var path string
+	if path, c.noControllers = Tool("kube-controller-manager"); path == "" {
 		// setup-envtest has none. Only what calls NeedControllers fails for that.
-		c.noControllers = err
 		return nil
 	}
-	_, err = c.Group.Start(proc.Command{Name: "kube-controller-manager", Path: path, Args: []string{
+	_, err := c.Group.Start(proc.Command{Name: "kube-controller-manager", Path: path, Args: []string{
 		"--kubeconfig=" + c.Kubeconfig,
 		"--controllers=namespace,resourcequota,garbagecollector,clusterrole-aggregation",
 		"--secure-port=0",

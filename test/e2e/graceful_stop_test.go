@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/codes"
@@ -36,7 +37,9 @@ func TestAGracefulStopEndsEveryKindOfOpenStream(t *testing.T) {
 	readUntilSynced(t, openStream(t, in.Dial(proxy.Address, ""), helloFrom("router", "stalled")))
 	proxy.Stall()
 
+	signalled := time.Now()
 	require.NoError(t, registry.Stop())
+	t.Logf("stopped in %s", time.Since(signalled))
 
 	for _, err := range []error{readUntilEnd(mute), readUntilEnd(greeting), readUntilEnd(observer), readUntilEnd(watch)} {
 		requireStatus(t, err, codes.Unavailable)

@@ -17,12 +17,11 @@ import (
 )
 
 // serveCapped starts a registry that dies if it allocates more than so many MiB.
-func serveCapped(in *rig.Install, mib int) *rig.Registry {
+func serveCapped(in *rig.Install, mib int) {
 	registry := in.NewRegistry()
 	registry.MemoryCap = mib
 	registry.Start()
 	registry.AwaitReady()
-	return registry
 }
 
 func TestTooManyStreamsAreRefused(t *testing.T) {

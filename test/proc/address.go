@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"context"
 	"errors"
 	"math/rand/v2"
 	"net"
@@ -19,12 +20,12 @@ var reservations struct {
 // connections, and its UDP twin is held to keep other test processes off it.
 func FreeAddress() (string, error) {
 	for range 1000 {
-		address := net.JoinHostPort("127.0.0.1", strconv.Itoa(12000+rand.IntN(20000))) //nolint:gosec // No secret.
-		twin, err := net.ListenPacket("udp", address)
+		address := net.JoinHostPort("127.0.0.1", strconv.Itoa(12000+rand.IntN(20000)))
+		twin, err := new(net.ListenConfig).ListenPacket(context.Background(), "udp", address)
 		if err != nil {
 			continue
 		}
-		listener, err := net.Listen("tcp", address)
+		listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", address)
 		if err != nil {
 			_ = twin.Close()
 			continue

@@ -45,7 +45,7 @@ func NewGroup() (*Group, error) {
 	if err := os.Mkdir(filepath.Join(dir, "pids"), 0o700); err != nil {
 		return nil, err
 	}
-	reaper := exec.Command("/bin/sh", "-c", reaperScript, dir)
+	reaper := exec.Command("/bin/sh", "-c", reaperScript, dir) //nolint:noctx // Nothing may cancel it.
 	// In a process group of its own, it survives the Ctrl-C that ends the parent.
 	reaper.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	lifeline, err := reaper.StdinPipe()
@@ -93,7 +93,7 @@ func (g *Group) Launcher(program string) (Launcher, error) {
 	// running it would fail with "text file busy".
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	return l, os.WriteFile(path, []byte(script), 0o700) //nolint:gosec // It has to be executable.
+	return l, os.WriteFile(path, []byte(script), 0o700)
 }
 
 // PID returns the id of the launched process.

@@ -2,6 +2,7 @@ package proc_test
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"io"
 	"net"
@@ -29,7 +30,7 @@ func TestMain(m *testing.M) {
 
 func act(role, address string) error {
 	if role == "child" {
-		conn, err := net.Dial("tcp", address)
+		conn, err := new(net.Dialer).DialContext(context.Background(), "tcp", address)
 		if err == nil {
 			_, err = io.Copy(io.Discard, conn)
 		}
@@ -50,10 +51,10 @@ func act(role, address string) error {
 }
 
 func TestAKilledParentLeavesNoProcessAndNoFile(t *testing.T) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	defer func() { _ = listener.Close() }()
-	parent := exec.Command(os.Args[0], "parent", listener.Addr().String())
+	parent := exec.CommandContext(t.Context(), os.Args[0], "parent", listener.Addr().String())
 	stdout, err := parent.StdoutPipe()
 	require.NoError(t, err)
 	require.NoError(t, parent.Start())

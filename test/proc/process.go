@@ -55,7 +55,8 @@ func (g *Group) Start(c Command) (*Process, error) {
 	defer func() { _ = log.Close() }()
 
 	pidFile := g.pidFile(path)
-	cmd := exec.Command("/bin/sh", append([]string{"-c", `echo $$ >"$0" && exec "$@"`, pidFile, c.Path}, c.Args...)...)
+	args := append([]string{"-c", `echo $$ >"$0" && exec "$@"`, pidFile, c.Path}, c.Args...)
+	cmd := exec.Command("/bin/sh", args...) //nolint:noctx // The group ends it.
 	cmd.Env = append(Environ(), c.Env...)
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -144,7 +145,7 @@ func RSS(pid int) (int64, error) {
 		_, err := fmt.Sscan(string(statm), &size, &resident)
 		return resident * int64(os.Getpagesize()), err
 	}
-	out, err := exec.Command("ps", "-o", "rss=", "-p", strconv.Itoa(pid)).Output()
+	out, err := exec.CommandContext(context.Background(), "ps", "-o", "rss=", "-p", strconv.Itoa(pid)).Output()
 	if err != nil {
 		return 0, fmt.Errorf("read the memory of process %d: %w", pid, err)
 	}
