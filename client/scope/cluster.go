@@ -18,6 +18,9 @@ import (
 type clusterWatch struct {
 	watch  *watch
 	health health
+	// denied is set while the cluster is forbidden and a tenant's namespace is not.
+	// It belongs to the stream's goroutine.
+	denied bool
 
 	mu        sync.Mutex // held while delivering; never take the scope's lock under it
 	members   map[string]*member
@@ -154,15 +157,43 @@ func (c *clusterWatch) relist(ctx context.Context) (string, error) {
 	return all.version, nil
 }
 
+// failed gives up at a 403 that comes just after a tenant's namespace was readable.
+// An API server that is starting forbids everything for a moment, and that must
+// not cost a watch for each tenant.
 func (c *clusterWatch) failed(err error) (keepTrying bool) {
-	if apierrors.IsForbidden(err) {
+	forbidden := apierrors.IsForbidden(err)
+	if forbidden && c.denied && c.health.failing() {
 		c.disband(err)
 		return false
 	}
-	if lasting := c.health.fail(err); lasting {
+	lasting := c.health.fail(err)
+	if lasting {
 		c.watch.warn("", err)
 	}
+	c.denied = false
+	if !forbidden {
+		return true
+	}
+	if namespace := c.anyMember(); namespace != "" {
+		switch probed := c.watch.scope.api.probe(c.watch.ctx, c.watch.query, namespace); {
+		case probed == nil:
+			c.denied = true
+			c.health.retryNow()
+		case lasting && apierrors.IsForbidden(probed):
+			c.watch.scope.recheck(namespace)
+		}
+	}
 	return true
+}
+
+// anyMember picks at random, so that one forbidden tenant does not speak for all.
+func (c *clusterWatch) anyMember() (namespace string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for namespace = range c.members {
+		break
+	}
+	return namespace
 }
 
 // disband gives each feed an upstream watch of its own, for the rest of the watch.

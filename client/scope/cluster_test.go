@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -52,6 +53,39 @@ func TestClusterWideWatchFallsBackWithoutTheRight(t *testing.T) {
 	f.remove(b)
 	f.awaitKeys(early, c+"/one")
 	f.awaitUpstreamWatches(4)
+}
+
+func TestClusterWideWatchSurvivesAServerThatBrieflyForbidsEverything(t *testing.T) {
+	// Either a watch or the check of a tenant's namespace is the first to be allowed.
+	for _, refusals := range []int32{3, 4} {
+		f := newFixture(t, clusterWide).synced()
+		a, b := f.namespace("a"), f.namespace("b")
+		f.add(a, b)
+		store := f.observe("").GetStore()
+
+		var requests atomic.Int32
+		f.faults.set(func(req *http.Request, send roundTripper) (*http.Response, error) {
+			if requests.Add(1) <= refusals {
+				return answer(req, http.StatusForbidden, "roles are not loaded yet"), nil
+			}
+			return send(req)
+		})
+		f.faults.cut()
+		f.put(a, "one", nil)
+		f.put(b, "one", nil)
+		f.awaitKeys(store, a+"/one", b+"/one")
+		f.awaitUpstreamWatches(1)
+	}
+}
+
+func TestClusterWideWatchFallsBackWithNoTenantYet(t *testing.T) {
+	f := newFixture(t, clusterWide).synced()
+	a := f.namespace("a", "one")
+	store := f.observe("").GetStore()
+	f.revoke("")
+	f.faults.cut()
+	f.add(a)
+	f.awaitKeys(store, a+"/one")
 }
 
 // holdList delays the answer to a namespace's next list, after the server gave it.

@@ -53,6 +53,12 @@ func (h *health) fail(err error) (lasting bool) {
 	return h.last.Sub(h.first) >= patience
 }
 
+func (h *health) failing() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.err != nil
+}
+
 // await returns nil once the loop works or moot is closed, and the error of the
 // first attempt that fails after giveUp.
 func (h *health) await(ctx context.Context, moot <-chan struct{}, giveUp time.Time) error {
