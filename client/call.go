@@ -42,7 +42,7 @@ func (c *Client) handle(ctx context.Context, p *part, l *lane, t task) {
 		c.markOverdue(p, l)
 		c.finish(ctx, p, t, fmt.Errorf("the handler did not return within %s", c.config.Timeout))
 		select {
-		case <-result:
+		case <-result: //nolint:errcheck // The call has already been answered as failed.
 		case <-ctx.Done():
 		}
 	}

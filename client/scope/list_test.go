@@ -2,6 +2,7 @@ package scope_test
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -79,8 +80,8 @@ func TestListRetriesOtherErrorsAndThenFails(t *testing.T) {
 func TestFanOutIsBounded(t *testing.T) {
 	const bound = 32
 	f := newFixture(t, perNamespace).synced()
-	for _, suffix := range strings.Split("abcdefghijklmnopqrstuvwxyz", "") {
-		f.add("absent-" + suffix)
+	for i := range bound - 1 {
+		f.add(fmt.Sprint("absent-", i))
 	}
 	f.list(metav1.ListOptions{})
 

@@ -21,16 +21,15 @@ import (
 )
 
 // put creates or changes a ConfigMap, as the administrator.
-func (f *fixture) put(namespace, name string, labels map[string]string) *corev1.ConfigMap {
+func (f *fixture) put(namespace, name string, labels map[string]string) {
 	f.t.Helper()
 	configMaps := kube.Client.CoreV1().ConfigMaps(namespace)
 	wanted := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels}, Data: map[string]string{"value": rand.Text()}}
-	written, err := configMaps.Create(f.t.Context(), wanted, metav1.CreateOptions{})
+	_, err := configMaps.Create(f.t.Context(), wanted, metav1.CreateOptions{})
 	if apierrors.IsAlreadyExists(err) {
-		written, err = configMaps.Update(f.t.Context(), wanted, metav1.UpdateOptions{})
+		_, err = configMaps.Update(f.t.Context(), wanted, metav1.UpdateOptions{})
 	}
 	require.NoError(f.t, err)
-	return written
 }
 
 func (f *fixture) delete(namespace, name string) {
