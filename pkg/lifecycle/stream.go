@@ -1,10 +1,16 @@
 package lifecycle
 
 import (
+	"fmt"
 	"iter"
 	"slices"
 	"time"
 )
+
+// ErrTooManyStrangers refuses an inventory. Each name without a record costs
+// memory and a lookup, so all streams share one bound on them.
+var ErrTooManyStrangers = fmt.Errorf(
+	"known would exceed the limit of %d namespaces that subscribers hold and the registry has no record of", MaxNamespaces)
 
 // StreamID names a stream for as long as the Machine lives.
 type StreamID uint64
@@ -65,6 +71,9 @@ func (m *Machine) Connect(now time.Time, hello Hello, known []Known) (StreamID, 
 	if err != nil {
 		return 0, err
 	}
+	if m.strangersWith(known) > MaxNamespaces {
+		return 0, ErrTooManyStrangers
+	}
 	m.now = now
 	defer m.settle()
 
@@ -86,6 +95,21 @@ func (m *Machine) Connect(now time.Time, hello Hello, known []Known) (StreamID, 
 	}
 	m.wake(s)
 	return s.id, nil
+}
+
+// strangersWith counts the names that would be kept with no record.
+func (m *Machine) strangersWith(known []Known) int {
+	added := map[string]bool{}
+	for _, k := range known {
+		if m.tenants[k.Name] == nil && len(added) <= MaxNamespaces {
+			added[k.Name] = true
+		}
+	}
+	strangers := len(m.tenants) + len(added)
+	for _, records := range m.census.phases {
+		strangers -= records
+	}
+	return strangers
 }
 
 func (m *Machine) open(c *component, hello Hello) *stream {

@@ -41,6 +41,21 @@ func TestUnknownComponentIsToldTheKnownOnes(t *testing.T) {
 	assert.EqualError(t, err, `component "ruoter" is not configured; the known components are buildermgr, executor, router, timer`)
 }
 
+func TestNamesWithoutARecordAreBoundedAcrossStreams(t *testing.T) {
+	m := lifecycle.New(epoch, fullSizeConfig(), nil, nil)
+	var known []lifecycle.Known
+	for _, ns := range labelled(lifecycle.MaxNamespaces + 1) {
+		known = append(known, lifecycle.Known{Name: ns.Name, UID: ns.UID})
+	}
+	connect := func(instance string, known []lifecycle.Known) error {
+		_, err := m.Connect(epoch, lifecycle.Hello{Component: "router", Instance: instance}, known)
+		return err
+	}
+	require.NoError(t, connect("all but one", known[1:]))
+	assert.NoError(t, connect("the same names", known[1:10]))
+	assert.ErrorIs(t, connect("one more", known[:1]), lifecycle.ErrTooManyStrangers)
+}
+
 func TestUnknownAckIsIgnored(t *testing.T) {
 	s := newScenario(t, "a")
 	s.machine.Acknowledge(s.now, s.router.stream, []lifecycle.Ack{{ID: 1, Error: "again"}, {ID: 99, Error: "never sent"}})

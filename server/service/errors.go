@@ -25,7 +25,7 @@ func toStatus(err error) error {
 		return status.FromContextError(err).Err()
 	case errors.Is(err, registry.ErrNotSynced):
 		code = codes.Unavailable
-	case errors.Is(err, registry.ErrWatchTooSlow):
+	case errors.Is(err, registry.ErrWatchTooSlow), errors.Is(err, lifecycle.ErrTooManyStrangers):
 		code = codes.ResourceExhausted
 	case errors.As(err, new(registry.NotServedError)):
 		code = codes.NotFound
