@@ -13,8 +13,10 @@ PROTOC_GEN_GO_GRPC := google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-9s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
+# gRPC's unused trace page needs html/template, which stops the linker from dropping
+# unused methods: grpcnotrace makes the binary a third smaller, in memory too.
 build: ## Build bin/nsregistry
-	go build -ldflags '-X main.version=$(VERSION)' -o $(BIN)/nsregistry ./cmd/nsregistry
+	go build -tags grpcnotrace -ldflags '-X main.version=$(VERSION)' -o $(BIN)/nsregistry ./cmd/nsregistry
 
 # Go's test cache cannot see the chart or the binaries that the tests start, hence -count=1.
 test: kube-tools ## Run every test, with the race detector, on a local control plane

@@ -18,7 +18,7 @@ for platform in "$@"; do
 	echo "Building $name" >&2
 	mkdir "$stage/$name"
 	CGO_ENABLED=0 GOOS=${platform%/*} GOARCH=${platform#*/} \
-		go build -trimpath -ldflags "-s -w -X main.version=$version" -o "$stage/$name/nsregistry" ./cmd/nsregistry
+		go build -tags grpcnotrace -trimpath -ldflags "-s -w -X main.version=$version" -o "$stage/$name/nsregistry" ./cmd/nsregistry
 	cp -R LICENSE README.md docs "$stage/$name"
 	tar -C "$stage" -czf "dist/$name.tar.gz" "$name"
 done

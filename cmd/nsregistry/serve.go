@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
@@ -24,6 +25,9 @@ import (
 	"github.com/fission-nsregistry/nsregistry/server/monitor"
 )
 
+// gcPercent trades processor time, of which the registry needs little, for memory.
+const gcPercent = 50
+
 func newServeCommand() *cobra.Command {
 	var options serveOptions
 	cmd := &cobra.Command{
@@ -40,6 +44,9 @@ it. A leader that has been replaced exits with code 1, to restart as a standby.`
 			r, err := loadReplica(options, cmd.ErrOrStderr())
 			if err != nil {
 				return usageError(err)
+			}
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(gcPercent)
 			}
 			return r.run(cmd.Context())
 		},

@@ -34,7 +34,7 @@ func Binary(t T, program string) string {
 	return binary(t, program, info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}))
 }
 
-// PlainBinary is Binary without the race detector, for measuring memory.
+// PlainBinary is Binary as a release builds it, for measuring memory.
 func PlainBinary(t T, program string) string {
 	t.Helper()
 	return binary(t, program, false)
@@ -69,7 +69,11 @@ func build(ctx context.Context, source, output string, race bool) error {
 	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
 		return err
 	}
-	cmd := exec.CommandContext(ctx, "go", "build", fmt.Sprintf("-race=%t", race), "-buildvcs=false", "-o", output, ".")
+	mode := "-tags=grpcnotrace"
+	if race {
+		mode = "-race"
+	}
+	cmd := exec.CommandContext(ctx, "go", "build", mode, "-buildvcs=false", "-o", output, ".")
 	cmd.Dir = source
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("build %s: %w\n%s", source, err, out)
