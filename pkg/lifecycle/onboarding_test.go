@@ -63,6 +63,7 @@ func TestSilentStreamFailsOnboardingOnlyAndItsLateAckCounts(t *testing.T) {
 	s.requirePhase("a", lifecycle.PhaseActive)
 	s.requirePhase("b", lifecycle.PhaseFailed)
 	assert.Contains(t, s.record("b").LastError, "executor/executor-0 timed out")
+	assert.Equal(t, lifecycle.ReasonFailed, s.condition("b").Reason)
 	assert.True(t, s.holds(s.router, "b"))
 	s.run(time.Hour)
 	assert.Equal(t, []string{"resync a1", "add b2"}, unhandled(s.executor), "nothing is resent")

@@ -56,7 +56,7 @@ func stepOneTask(f fault) func(*world, int) {
 }
 
 func span(n int) time.Duration {
-	return pick([]time.Duration{1, 3, 11, 21, 31, 42, 95}, n) * time.Second
+	return time.Duration(pick([]int{1, 3, 11, 21, 31, 42, 95}, n)) * time.Second
 }
 
 var moves = []move{

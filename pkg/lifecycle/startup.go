@@ -45,7 +45,7 @@ func (m *Machine) inherit(t *tenant, objects Objects) {
 	// A crash may have come between releasing a tenant and saying so.
 	if t.stored.saysServed() || t.stored.Reason == ReasonActive || (!ns.Selected && !t.stored.saysNotServed()) {
 		t.opened = m.stages
-		t.onboarding.began = noTime
+		t.began = noTime
 	}
 	if t.stored.Reason == ReasonActive && m.requiredBound(t) {
 		t.resumesActive = true

@@ -29,8 +29,9 @@ func StartEvents(ctx context.Context, client kubernetes.Interface, install confi
 
 // Record queues the Event for a notice, if it deserves one. It never blocks.
 func (e Events) Record(notice lifecycle.Notice) {
-	kind, reason, message := corev1.EventTypeNormal, "", ""
-	switch notice.Kind { //nolint:exhaustive // The rest are routine.
+	kind := corev1.EventTypeNormal
+	var reason, message string
+	switch notice.Kind {
 	case lifecycle.NoticeFailed:
 		kind, reason, message = corev1.EventTypeWarning, "Failed", notice.Part+" failed: "+notice.Detail
 	case lifecycle.NoticeRecovered:

@@ -131,7 +131,8 @@ func (b *broadcaster) Subscribe(stream nsregistryv1.RegistryService_SubscribeSer
 	b.streams = append(b.streams, responses)
 	b.mu.Unlock()
 	go func() {
-		for discard(stream.Recv()) == nil {
+		for err := error(nil); err == nil; {
+			_, err = stream.Recv()
 		}
 	}()
 	for {

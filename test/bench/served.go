@@ -68,7 +68,9 @@ func (s *served) single(name string, before func()) time.Duration {
 	s.active++
 	before()
 	return timed(func() {
-		for s.label(name); !active(); {
+		s.label(name)
+		for done := false; !done; {
+			done = active()
 		}
 	})
 }
