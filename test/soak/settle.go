@@ -28,7 +28,7 @@ func (w *world) settle() {
 	err := cluster.Poll(w.t.Context(), "the round to settle", func(ctx context.Context) error {
 		w.revive()
 		view, err := w.look(ctx)
-		if differences = nil; err != nil {
+		if err != nil {
 			return err
 		}
 		if differences = w.compare(view); len(differences) > 0 {
