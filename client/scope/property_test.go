@@ -55,7 +55,7 @@ func expectNoLeak(t *testing.T) {
 	})
 }
 
-// history is a random run of changes. It waits for no ack until its end, so that
+// history is a random run of changes. It seldom waits for an ack, so that
 // events, object changes and faults overlap.
 type history struct {
 	*fixture
@@ -95,8 +95,16 @@ func (h *history) step() {
 	switch n := h.random.IntN(100); {
 	case n < 45:
 		h.put(namespace, name, map[string]string{"colour": []string{"red", "blue"}[h.random.IntN(2)]})
-	case n < 65:
+	case n < 60:
 		h.delete(namespace, name)
+	case n < 65: // Made anew while no watch can see it.
+		h.faults.set(unreachable)
+		h.faults.cut()
+		h.delete(namespace, name)
+		h.put(namespace, name, nil)
+		h.faults.set(compacted())
+		h.awaitAcks(h.stream.Send(scripted.Resync, "", scripted.Namespace(namespace)))
+		h.held[namespace] = true
 	case n < 80:
 		h.toggle(namespace)
 	case n < 83 && h.held[namespace]:
@@ -126,11 +134,7 @@ func (h *history) toggle(namespace string) {
 // settle ends the faults, and waits until every informer shows the truth.
 func (h *history) settle() {
 	h.faults.set(healthy)
-	for _, id := range h.unacked {
-		if text := h.stream.Ack(id); text != "" {
-			require.Contains(h.t, text, "no route to the API server")
-		}
-	}
+	h.awaitAcks(h.unacked...)
 	h.unacked = nil
 	for selector, o := range h.observers {
 		truth := h.truth(selector)
@@ -142,6 +146,14 @@ func (h *history) settle() {
 			}
 			return sameKeys(cached, truth)
 		})
+	}
+}
+
+func (h *history) awaitAcks(ids ...uint64) {
+	for _, id := range ids {
+		if text := h.stream.Ack(id); text != "" {
+			require.Contains(h.t, text, "no route to the API server")
+		}
 	}
 }
 
