@@ -90,6 +90,11 @@ func (m *Machine) position(name string) (int, bool) {
 	})
 }
 
+func (m *Machine) sortedAfter(name string) []*tenant {
+	at, found := m.position(name)
+	return m.sorted[at+count(found):]
+}
+
 func (m *Machine) touch(t *tenant) {
 	if !t.touched {
 		t.touched = true

@@ -95,8 +95,7 @@ func (m *Machine) Record(name string) (Record, bool) {
 // Records yields, sorted, the matching records whose names sort after the given one.
 func (m *Machine) Records(after string, filter Filter) iter.Seq[Record] {
 	return func(yield func(Record) bool) {
-		at, found := m.position(after)
-		for _, t := range m.sorted[at+count(found):] {
+		for _, t := range m.sortedAfter(after) {
 			matches := (filter.Phase == noPhase || filter.Phase == t.phase) && (filter.Source == "" || filter.Source == t.source)
 			if t.phase != noPhase && matches && !yield(m.record(t)) {
 				return

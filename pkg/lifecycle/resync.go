@@ -5,6 +5,12 @@ import (
 	"time"
 )
 
+// A resync of every tenant goes at up to 2,000 a second.
+const (
+	sweepSize  = 40
+	sweepPause = 20 * time.Millisecond
+)
+
 var (
 	// ErrNoRecord means that the machine has no record of a name.
 	ErrNoRecord = errors.New("no record")
@@ -27,9 +33,7 @@ func (m *Machine) Resync(now time.Time, name, componentName string) (int, error)
 	defer m.settle()
 
 	if name == "" {
-		for _, t := range m.sorted {
-			m.resync(t, only, Background)
-		}
+		m.sweep("", only)
 		return m.admitted, nil
 	}
 	switch t := m.tenants[name]; {
@@ -40,6 +44,19 @@ func (m *Machine) Resync(now time.Time, name, componentName string) (int, error)
 	default:
 		m.resync(t, only, Urgent)
 		return 1, nil
+	}
+}
+
+// sweep resyncs the tenants that sort after a name, a few at a time: all at once,
+// they would take the processors from a new tenant.
+func (m *Machine) sweep(after string, only *component) {
+	rest := m.sortedAfter(after)
+	for _, t := range rest[:min(len(rest), sweepSize)] {
+		m.resync(t, only, Background)
+	}
+	if len(rest) > sweepSize {
+		last := rest[sweepSize-1].name
+		m.after(sweepPause, func() { m.sweep(last, only) })
 	}
 }
 

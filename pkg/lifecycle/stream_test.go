@@ -95,6 +95,20 @@ func TestNewTenantOvertakesResyncs(t *testing.T) {
 	assert.Equal(t, lifecycle.EventAdd, events[0].Type)
 }
 
+func TestResyncOfAllIsPacedAndReachesEveryTenantOnce(t *testing.T) {
+	f := newFleet(t, 1001, "router")
+	covered, err := f.Resync(epoch, "", "")
+	require.NoError(t, err)
+	assert.Equal(t, 1001, covered)
+	events := f.settle()
+	assert.Equal(t, 40, events)
+	for elapsed := time.Duration(0); elapsed <= time.Second; elapsed += 10 * time.Millisecond {
+		f.Advance(epoch.Add(elapsed))
+		events += f.settle()
+	}
+	assert.Equal(t, 1001, events)
+}
+
 func TestPeriodicResyncIsSpreadOutAndWritesNothing(t *testing.T) {
 	s := newScenario(t, "a", "b", "c", "d")
 	s.config.Timing.ResyncPeriod = time.Hour

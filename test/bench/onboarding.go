@@ -7,8 +7,12 @@ import (
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
 
-// rest lets the API server finish with one tenant before the next is timed.
-const rest = 30 * time.Millisecond
+const (
+	// rest lets the API server finish with one tenant before the next is timed.
+	rest = 30 * time.Millisecond
+	// restartsPerRun is how many restarts one pair takes its median over.
+	restartsPerRun = 5
+)
 
 // onboardingRun is what one side of a pair measured.
 type onboardingRun struct {
@@ -63,8 +67,7 @@ func (b bench) onboardWithRegistry(s *served) (run onboardingRun) {
 		run.singles = append(run.singles, s.single(name, func() { time.Sleep(rest) }))
 	}
 	for _, name := range s.namespaces(b.samples) {
-		duringResync = append(duringResync, s.single(name, s.resyncAll))
-		s.awaitAnswered(len(rig.Required()))
+		duringResync = append(duringResync, s.singleDuringResync(name))
 	}
 	b.report.ratio(measure{"One tenant's p99 while all others are resynced, against quiet", "ms", 3},
 		percentile(duringResync, 99), percentile(run.singles, 99))
@@ -73,12 +76,15 @@ func (b bench) onboardWithRegistry(s *served) (run onboardingRun) {
 
 func (b bench) restart(s *served) {
 	writes := s.writes()
-	list := timed(func() { s.startChild("floor-list", s.Kubeconfig).await(1) })
-	synced := s.restart()
-	s.awaitAnswered(len(rig.Required()))
-	s.awaitIdle()
+	var lists, syncs []time.Duration
+	for range restartsPerRun {
+		lists = append(lists, timed(func() { s.startChild("floor-list", s.Kubeconfig).await(1) }))
+		syncs = append(syncs, s.restart())
+		s.awaitAnswered(len(rig.Required()))
+		s.awaitIdle()
+	}
 	restart := fmt.Sprintf("Restart with %d tenants, ", b.tenants)
-	b.report.ratio(measure{restart + "time to sync", "ms", 2}, milliseconds(synced), milliseconds(list))
+	b.report.ratio(measure{restart + "time to sync", "ms", 2}, percentile(syncs, 50), percentile(lists, 50))
 	b.report.value(measure{restart + "writes", "", 0}, s.writes()-writes)
 }
 

@@ -75,9 +75,17 @@ func (s *served) single(name string, before func()) time.Duration {
 	})
 }
 
-func (s *served) resyncAll() {
-	_, err := s.Admin.Resync(s.t.Context(), &nsregistryv1.ResyncRequest{})
-	rig.Must(s.t, err)
+// singleDuringResync is single, just after a request to resync every tenant.
+func (s *served) singleDuringResync(name string) time.Duration {
+	resyncs := func() float64 { return s.registry.Metric("nsregistry_events_total", `type="resync"`) }
+	wanted := resyncs() + float64(s.active*len(rig.Required()))
+	took := s.single(name, func() {
+		_, err := s.Admin.Resync(s.t.Context(), &nsregistryv1.ResyncRequest{})
+		rig.Must(s.t, err)
+	})
+	s.poll(100*time.Millisecond, "the resync", func() bool { return resyncs() >= wanted })
+	s.awaitAnswered(len(rig.Required()))
+	return took
 }
 
 func (s *served) awaitAnswered(streams int) {
