@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	// pageSize keeps a page to a few MiB, and round trips few.
-	pageSize = 2500
+	// pageSize keeps a page to some 20 MiB, and round trips few.
+	pageSize = 10_000
 	// pageTimeout keeps an API server that accepts and never answers from
 	// stalling a list in silence.
 	pageTimeout = time.Minute

@@ -28,7 +28,7 @@ import (
 var ErrNotSynced = errors.New("the registry is still reading the cluster")
 
 const (
-	syncPoll = 10 * time.Millisecond
+	syncPoll = 2 * time.Millisecond
 	// noticeBacklog is how far logging may fall behind before it slows the machine.
 	noticeBacklog = 4096
 )

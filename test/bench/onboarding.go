@@ -12,6 +12,9 @@ const (
 	rest = 30 * time.Millisecond
 	// restartsPerRun is how many restarts one pair takes its median over.
 	restartsPerRun = 5
+
+	// The targets for memory, in MiB.
+	maxRSS, maxRSSAtScale = 60, 200
 )
 
 // onboardingRun is what one side of a pair measured.
@@ -58,9 +61,9 @@ func (b bench) onboardWithRegistry(s *served) (run onboardingRun) {
 	run.burst, run.conditions = s.burst(names)
 	profiled()
 	b.report.value(measure{"Write requests per tenant", "", 8}, (s.writes()-writes)/float64(b.tenants))
-	b.report.value(measure{fmt.Sprintf("Registry RSS at %d tenants", b.tenants), "MiB", 60}, mebibytes(s.registry.RSS()))
+	b.report.value(measure{fmt.Sprintf("Registry RSS at %d tenants", b.tenants), "MiB", maxRSS}, mebibytes(s.registry.RSS()))
 
-	b.restart(s)
+	b.restart(s, b.tenants, maxRSS)
 
 	var duringResync []time.Duration
 	for _, name := range s.namespaces(b.samples) {
@@ -74,7 +77,7 @@ func (b bench) onboardWithRegistry(s *served) (run onboardingRun) {
 	return run
 }
 
-func (b bench) restart(s *served) {
+func (b bench) restart(s *served, tenants int, maxRSS float64) {
 	writes := s.writes()
 	var lists, syncs []time.Duration
 	for range restartsPerRun {
@@ -83,8 +86,9 @@ func (b bench) restart(s *served) {
 		s.awaitAnswered(len(rig.Required()))
 		s.awaitIdle()
 	}
-	restart := fmt.Sprintf("Restart with %d tenants, ", b.tenants)
+	restart := fmt.Sprintf("Restart with %d tenants, ", tenants)
 	b.report.ratio(measure{restart + "time to sync", "ms", 2}, percentile(syncs, 50), percentile(lists, 50))
+	b.report.value(measure{restart + "RSS afterwards", "MiB", maxRSS}, mebibytes(s.registry.RSS()))
 	b.report.value(measure{restart + "writes", "", 0}, s.writes()-writes)
 }
 
@@ -100,9 +104,10 @@ func (b bench) atScale() {
 				perTenant = append(perTenant, milliseconds(s.cpu(s.registry.PID())-before)/float64(b.tenants))
 			}
 			total := b.scale * b.tenants
-			b.report.value(measure{fmt.Sprintf("Registry RSS at %d tenants", total), "MiB", 200}, mebibytes(s.registry.RSS()))
+			b.report.value(measure{fmt.Sprintf("Registry RSS at %d tenants", total), "MiB", maxRSSAtScale}, mebibytes(s.registry.RSS()))
 			b.report.ratio(measure{fmt.Sprintf("Registry CPU per tenant, last %d of %d against the first", b.tenants, total), "ms", 1.3},
 				perTenant[len(perTenant)-1], perTenant[0])
+			b.restart(s, total, maxRSSAtScale)
 		})
 	}
 }
