@@ -71,11 +71,14 @@ func Events(run *proc.Process) []Event {
 }
 
 // AwaitEvent waits until the latest run has printed a successful event, such as
-// "add", for a namespace.
+// "add", for a namespace. The resync that makes up for a failed add counts as one.
 func (c *Component) AwaitEvent(event, namespace string) {
 	c.in.t.Helper()
+	matches := func(e Event) bool {
+		return e.Namespace == namespace && e.Error == "" && (e.Event == event || (event == "add" && e.Event == "resync"))
+	}
 	c.await(fmt.Sprintf("to print %s of %s", event, namespace), func() error {
-		if !slices.ContainsFunc(Events(c.Process), func(e Event) bool { return e.Event == event && e.Namespace == namespace && e.Error == "" }) {
+		if !slices.ContainsFunc(Events(c.Process), matches) {
 			return errors.New("it has not")
 		}
 		return nil
