@@ -44,13 +44,15 @@ type Cluster struct {
 	// ends with the cluster.
 	Group *proc.Group
 
-	plane         envtest.ControlPlane
-	etcd          proc.Launcher
-	apiServer     proc.Launcher
-	log           *os.File
-	noControllers error
-	audit         auditLog
-	stop          sync.Once
+	plane           envtest.ControlPlane
+	etcd            proc.Launcher
+	apiServer       proc.Launcher
+	log             *os.File
+	controllers     *proc.Process
+	controllersPath string
+	noControllers   error
+	audit           auditLog
+	stop            sync.Once
 }
 
 // New starts a cluster that ends with the test.
@@ -210,7 +212,11 @@ func (c *Cluster) StartAPIServer(ctx context.Context) error {
 	if err := c.plane.APIServer.Start(); err != nil {
 		return err
 	}
-	return Poll(ctx, "the API server to be ready", func(ctx context.Context) error {
+	err := Poll(ctx, "the API server to be ready", func(ctx context.Context) error {
 		return c.Client.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error()
 	})
+	if err != nil {
+		return err
+	}
+	return c.restartControllers()
 }

@@ -17,12 +17,21 @@ func (c *Cluster) startControllers(options Options) error {
 		c.noControllers = errors.New("the cluster was started without it")
 		return nil
 	}
-	var path string
-	if path, c.noControllers = Tool("kube-controller-manager"); path == "" {
-		// setup-envtest has none. Only what calls NeedControllers fails for that.
+	// setup-envtest has none. Only what calls NeedControllers fails for that.
+	c.controllersPath, c.noControllers = Tool("kube-controller-manager")
+	return c.restartControllers()
+}
+
+// restartControllers spares a test the minute for which the controllers would
+// back off after an outage. In a real cluster they lose their Lease and restart too.
+func (c *Cluster) restartControllers() (err error) {
+	if c.controllersPath == "" {
 		return nil
 	}
-	_, err := c.Group.Start(proc.Command{Name: "kube-controller-manager", Path: path, Args: []string{
+	if c.controllers != nil {
+		c.controllers.Kill()
+	}
+	c.controllers, err = c.Group.Start(proc.Command{Name: "kube-controller-manager", Path: c.controllersPath, Args: []string{
 		"--kubeconfig=" + c.Kubeconfig,
 		"--controllers=namespace,resourcequota,garbagecollector,clusterrole-aggregation",
 		"--secure-port=0",
