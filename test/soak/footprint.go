@@ -24,7 +24,8 @@ type footprint struct {
 // sample measures the leader and the witnesses, at rest.
 func (w *world) sample() {
 	leader, _ := w.roles()
-	w.sampleServer("leader", &leader.Server)
+	now := w.sampleServer("leader", &leader.Server)
+	w.t.Logf("  the leader, process %d, has %d goroutines and %.1f MiB of live heap", leader.PID(), now.goroutines, mib(now.heap))
 	for _, c := range w.components {
 		if c.witness {
 			w.sampleServer(c.name, &c.Server)
@@ -32,7 +33,7 @@ func (w *world) sample() {
 	}
 }
 
-func (w *world) sampleServer(name string, server *rig.Server) {
+func (w *world) sampleServer(name string, server *rig.Server) footprint {
 	i := slices.IndexFunc(w.tally.lives, func(l *life) bool { return l.process == server.Process })
 	if i < 0 {
 		i = len(w.tally.lives)
@@ -40,6 +41,7 @@ func (w *world) sampleServer(name string, server *rig.Server) {
 	}
 	now := footprint{faults: w.tally.faultCount(), goroutines: server.Goroutines(), heap: server.LiveHeap(), rss: server.RSS()}
 	w.tally.lives[i].samples = append(w.tally.lives[i].samples, now)
+	return now
 }
 
 // longestLives returns, for each name, the process that saw the most faults.
@@ -66,10 +68,12 @@ func floor(samples []footprint) footprint {
 	return least
 }
 
-// level allows for streams that go through the standby or do not, and for
-// caches that fill. Resident memory follows the collector's moods, so it is
-// reported but not judged.
+// level allows for caches that fill, and for the two dozen goroutines that
+// depend on how many callers reach the leader through the standby. Resident
+// memory follows the collector's timing, so it is reported but not judged.
 func (l *life) level() bool {
 	early, late := l.ends()
-	return late.goroutines <= early.goroutines+20 && late.heap <= early.heap+max(early.heap/4, 1<<20)
+	return late.goroutines <= early.goroutines+30 && late.heap <= early.heap+max(early.heap/4, 1<<20)
 }
+
+func mib(bytes int64) float64 { return float64(bytes) / (1 << 20) }

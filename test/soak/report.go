@@ -46,7 +46,6 @@ func (w *world) report(out io.Writer, seed uint64, took time.Duration) {
 	durations("SIGKILL: a new tenant is served", t.failovers[killLeader])
 
 	row("\n  One process, early and late\tfaults outlived\tgoroutines\tlive heap, MiB\tresident, MiB")
-	mib := func(bytes int64) float64 { return float64(bytes) / (1 << 20) }
 	for _, l := range longestLives(t.lives) {
 		early, late := l.ends()
 		row("  %s\t%d\t%d → %d\t%.1f → %.1f\t%.0f → %.0f", l.name, l.faults(),
