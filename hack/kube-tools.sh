@@ -71,6 +71,6 @@ for tool in etcd kube-apiserver kubectl helm grpcurl; do
 done
 if ! have kube-controller-manager; then
 	say "there is no kube-controller-manager, so no deleted namespace is emptied and no quota"
-	say "is enforced. The demo works, but the tests of those two fail and say so."
+	say "is enforced. The demo works; the tests of those two are skipped, or fail if CI is set."
 	say "To run them, install micromamba, or put kube-controller-manager on PATH."
 fi

@@ -17,7 +17,7 @@ func (c *Cluster) startControllers(options Options) error {
 		c.noControllers = errors.New("the cluster was started without it")
 		return nil
 	}
-	// setup-envtest has none. Only what calls NeedControllers fails for that.
+	// setup-envtest has none. Only what calls NeedControllers misses it.
 	c.controllersPath, c.noControllers = Tool("kube-controller-manager")
 	return c.restartControllers()
 }

@@ -21,7 +21,7 @@ import (
 // of the tenant's quota, which is when admission starts to enforce it.
 func quotaAwaitCounted(t *testing.T, in *rig.Install, tenant string) (quota *corev1.ResourceQuota) {
 	t.Helper()
-	require.NoError(t, in.Cluster.NeedControllers())
+	in.NeedControllers()
 	in.Await("the quota of "+tenant+" to be counted", func() (err error) {
 		quota, err = in.Cluster.Client.CoreV1().ResourceQuotas(tenant).Get(t.Context(), in.Name, metav1.GetOptions{})
 		if err == nil && len(quota.Status.Used) < len(quota.Spec.Hard) {

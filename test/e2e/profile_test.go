@@ -121,7 +121,7 @@ func TestAFailedProfileHoldsBackANewTenantAndKeepsAServedOne(t *testing.T) {
 
 func TestDeletingANamespaceDuringAProfileChangeStopsOnlyItsRetries(t *testing.T) {
 	in, registry, _ := running(t, rig.Options{Values: "profiles: [{name: all, quota: {pods: 5}}]"})
-	require.NoError(t, in.Cluster.NeedControllers())
+	in.NeedControllers()
 	tenants := in.Tenants("a", 5)
 	in.AwaitActive(tenants...)
 	going, retrying, others := tenants[0], tenants[1], tenants[2:]

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"os"
+	"testing"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -99,7 +101,19 @@ func (in *Install) TrySetLabel(name, key, value string) error {
 // Delete deletes a namespace and waits until it is gone.
 func (in *Install) Delete(name string) {
 	in.t.Helper()
+	in.NeedControllers()
 	Must(in.t, in.Cluster.DeleteNamespace(in.t.Context(), name))
+}
+
+// NeedControllers ends a test that cannot run without kube-controller-manager,
+// which setup-envtest lacks. In CI that is a failure, and elsewhere a skip.
+func (in *Install) NeedControllers() {
+	in.t.Helper()
+	err := in.Cluster.NeedControllers()
+	if test, ok := in.t.(testing.TB); ok && err != nil && os.Getenv("CI") == "" {
+		test.Skip(err)
+	}
+	Must(in.t, err)
 }
 
 // Marker onboards one more tenant, waits until it is active, and returns its
