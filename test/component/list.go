@@ -4,14 +4,22 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/fission-nsregistry/nsregistry/client"
 )
+
+// authorizerLag is about a second: the API server honours a new binding a moment
+// after storing it.
+var authorizerLag = wait.Backoff{Duration: 10 * time.Millisecond, Factor: 2, Steps: 8}
 
 // addListParts registers the parts whose work is to list in a tenant's
 // namespaces, which shows that the component's access is real.
@@ -29,7 +37,11 @@ func addListParts(registry *client.Client, config *rest.Config, o options, out *
 	}
 	list := func(ctx context.Context, tenant client.Namespace) error {
 		for _, namespace := range tenant.AccessNamespaces {
-			if _, err := kube.Resource(resource).Namespace(namespace).List(ctx, metav1.ListOptions{Limit: 1}); err != nil {
+			err := retry.OnError(authorizerLag, apierrors.IsForbidden, func() error {
+				_, err := kube.Resource(resource).Namespace(namespace).List(ctx, metav1.ListOptions{Limit: 1})
+				return err
+			})
+			if err != nil {
 				return err
 			}
 		}
