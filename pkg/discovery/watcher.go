@@ -3,7 +3,6 @@ package discovery
 import (
 	"context"
 	"fmt"
-	"sync/atomic"
 
 	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
@@ -24,8 +23,6 @@ type Watcher struct {
 	rules    Rules
 	log      *zap.Logger
 	informer *kube.Informer
-	// handler is set once Run has registered it.
-	handler atomic.Pointer[cache.ResourceEventHandlerRegistration]
 }
 
 // cached is all that is kept of a Namespace.
@@ -61,40 +58,25 @@ func NewWatcher(client typedcorev1.CoreV1Interface, rules Rules, log *zap.Logger
 // Run reports each Namespace, and then each change, in order, until ctx ends.
 // A deleted Namespace is reported with no UID.
 func (w *Watcher) Run(ctx context.Context, observe func(lifecycle.Namespace)) {
-	changed := func(before, after any) {
+	w.informer.Run(ctx, func(before, after runtime.Object) {
+		old, _ := before.(*cached)
 		if ns, ok := after.(*cached); ok {
-			w.warnIfNewlyRefused(before, ns)
-			observe(ns.Namespace)
-		}
-	}
-	handler, err := w.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(object any) { changed(nil, object) },
-		UpdateFunc: changed,
-		DeleteFunc: func(object any) {
-			if name, err := cache.DeletionHandlingMetaNamespaceKeyFunc(object); err == nil {
-				observe(lifecycle.Namespace{Name: name})
+			if w.refused(ns) && !w.refused(old) {
+				w.log.Warn("refused", zap.String("namespace", ns.Name), zap.String("reason", w.rules.Explain(ns.Namespace)))
 			}
-		},
+			observe(ns.Namespace)
+		} else if old != nil {
+			observe(lifecycle.Namespace{Name: old.Name})
+		}
 	})
-	if err != nil {
-		w.log.Panic("a Watcher runs only once", zap.Error(err))
-	}
-	w.handler.Store(&handler)
-	w.informer.RunWithContext(ctx)
 }
 
-func (w *Watcher) warnIfNewlyRefused(before any, ns *cached) {
-	refused := func(c *cached) bool { return w.rules.isProtected(c.Name) && w.rules.matches(c.Labels) }
-	if old, ok := before.(*cached); refused(ns) && (!ok || !refused(old)) {
-		w.log.Warn("refused", zap.String("namespace", ns.Name), zap.String("reason", w.rules.Explain(ns.Namespace)))
-	}
+func (w *Watcher) refused(ns *cached) bool {
+	return ns != nil && w.rules.isProtected(ns.Name) && w.rules.matches(ns.Labels)
 }
 
 // HasSynced reports whether every Namespace of the first list has been reported.
-func (w *Watcher) HasSynced() bool {
-	handler := w.handler.Load()
-	return handler != nil && (*handler).HasSynced()
-}
+func (w *Watcher) HasSynced() bool { return w.informer.HasSynced() }
 
 // Problem returns what keeps the Watcher from reading the cluster, if anything does.
 func (w *Watcher) Problem() error { return w.informer.Problem() }
@@ -116,8 +98,7 @@ func (w *Watcher) Lookup(ctx context.Context, name string) (lifecycle.Namespace,
 
 // Explain says why a namespace has no record, and how to change that.
 func (w *Watcher) Explain(name string) string {
-	object, _, _ := w.informer.GetStore().GetByKey(name)
-	if ns, ok := object.(*cached); ok {
+	if ns, ok := w.informer.Get(cache.ObjectName{Name: name}).(*cached); ok {
 		return w.rules.Explain(ns.Namespace)
 	}
 	return w.rules.Explain(lifecycle.Namespace{Name: name})

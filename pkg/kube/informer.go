@@ -41,18 +41,19 @@ type Source struct {
 	// at a time, so a long list is never whole in memory. Its result is a
 	// metav1.Object or a metav1.ObjectMetaAccessor with the name, namespace and
 	// resource version.
-	Trim     func(runtime.Object) runtime.Object
-	Indexers cache.Indexers
+	Trim func(runtime.Object) runtime.Object
 }
 
-// Informer is a shared informer whose lists are never stale, and which reports
-// and quickly retries the errors that client-go would pass over.
+// Informer caches a Source. Its lists are never stale, and it reports and
+// quickly retries the errors that client-go would pass over. It runs a reflector
+// itself, because a shared informer's backoff grows to a minute over a few
+// restarts of the API server, and cannot be set.
 type Informer struct {
-	cache.SharedIndexInformer
-
-	source  Source
-	log     *zap.Logger
-	logging rate.Sometimes
+	source    Source
+	store     *store
+	reflector *cache.Reflector
+	log       *zap.Logger
+	logging   rate.Sometimes
 
 	mu      sync.Mutex
 	problem error
@@ -62,19 +63,36 @@ type Informer struct {
 func NewInformer(log *zap.Logger, source Source) *Informer {
 	i := &Informer{
 		source:  source,
+		store:   &store{objects: map[cache.ObjectName]runtime.Object{}},
 		log:     log.With(zap.Stringer("resource", source.Resource)),
 		logging: rate.Sometimes{Interval: logEvery},
 	}
-	if source.Indexers == nil {
-		source.Indexers = cache.Indexers{}
-	}
-	i.SharedIndexInformer = cache.NewSharedIndexInformerWithOptions(
+	resource := source.Resource.String()
+	i.reflector = cache.NewReflectorWithOptions(
 		&cache.ListWatch{ListWithContextFunc: i.list, WatchFuncWithContext: i.watch},
-		nil,
-		cache.SharedIndexInformerOptions{Indexers: source.Indexers, ObjectDescription: source.Resource.String()},
-	)
+		nil, i.store, cache.ReflectorOptions{Name: resource, TypeDescription: resource})
 	return i
 }
+
+// Run keeps the cache current until ctx ends, and reports each change in order:
+// with no before for a new object, and no after for a deleted one. It runs once.
+func (i *Informer) Run(ctx context.Context, changed func(before, after runtime.Object)) {
+	i.store.changed = changed
+	wait.JitterUntilWithContext(ctx, func(ctx context.Context) {
+		if err := i.reflector.ListAndWatchWithContext(ctx); err != nil && ctx.Err() == nil && !needsFreshList(err) {
+			i.report("list", err)
+		}
+	}, retryEvery, 1, true)
+}
+
+// HasSynced reports whether every object of the first list has been reported.
+func (i *Informer) HasSynced() bool { return i.store.synced.Load() }
+
+// Get returns a cached object, or nil.
+func (i *Informer) Get(name cache.ObjectName) runtime.Object { return i.store.get(name) }
+
+// ResourceVersion returns how far the cache has come.
+func (i *Informer) ResourceVersion() string { return i.reflector.LastSyncResourceVersion() }
 
 // Problem returns why the last list or watch failed, or nil if it did not.
 func (i *Informer) Problem() error {
@@ -136,8 +154,7 @@ func (i *Informer) request(options metav1.ListOptions) *rest.Request {
 	return i.source.Client.Get().Resource(i.source.Resource.Resource).VersionedParams(&options, metav1.ParameterCodec)
 }
 
-// persist repeats a call until it succeeds or needs a fresh list. The
-// reflector's own backoff grows to a minute, which would outlast most outages.
+// persist repeats a call until it succeeds or needs a fresh list.
 func (i *Informer) persist(ctx context.Context, verb string, call func() error) error {
 	for {
 		err := call()

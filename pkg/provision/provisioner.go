@@ -40,7 +40,7 @@ func New(client kubernetes.Interface, cfg config.Config, install config.Install,
 	return &Provisioner{
 		rules:   r,
 		view:    v,
-		watches: newWatches(client, install, log, v),
+		watches: newWatches(client, install, log),
 		api:     newAPI(client, install.Name, v),
 		doubts:  newDoubts(),
 	}

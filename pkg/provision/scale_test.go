@@ -17,7 +17,7 @@ import (
 )
 
 // BenchmarkUnchangedTenant shows that a resync's cost does not grow with the
-// number of tenants, and how much the informers and the view keep for each.
+// number of tenants, and how much the view keeps for each.
 func BenchmarkUnchangedTenant(b *testing.B) {
 	for _, tenants := range []int{1_000, 10_000, 50_000} {
 		b.Run(fmt.Sprint(tenants), func(b *testing.B) {
@@ -27,7 +27,7 @@ func BenchmarkUnchangedTenant(b *testing.B) {
 			p := New(client, config.Default(), config.DefaultInstall(), zap.NewNop())
 			before := liveHeap()
 			for i := range tenants {
-				fill(b, p, fmt.Sprintf("tenant-%05d", i))
+				fill(p, fmt.Sprintf("tenant-%05d", i))
 			}
 			kept := liveHeap() - before
 
@@ -43,20 +43,13 @@ func BenchmarkUnchangedTenant(b *testing.B) {
 }
 
 // fill caches a tenant's objects, with strings of their own as if off the wire.
-func fill(b *testing.B, p *Provisioner, tenant string) {
-	b.Helper()
+func fill(p *Provisioner, tenant string) {
 	for _, want := range p.rules.access(tenant) {
 		want.body.SetNamespace(strings.Clone(tenant))
 		want.body.SetName(strings.Clone(want.Name))
 		want.body.SetUID(uuid.NewUUID())
 		want.body.SetLabels(owner{strings.Clone(want.install), tenant}.labels())
-		o := summarize(want.body)
-		for _, w := range p.watches {
-			if w.covers(o.Ref) {
-				require.NoError(b, w.GetStore().Add(o))
-			}
-		}
-		p.view.observe(event{object: o})
+		p.feed(nil, summarize(want.body))
 	}
 }
 

@@ -16,20 +16,18 @@ import (
 	"github.com/fission-nsregistry/nsregistry/pkg/kube"
 )
 
-// sweepEvery is also the time that an informer gets to store what it has received.
 const sweepEvery = 3 * time.Second
 
 // watch feeds the view with the objects of one kind and, if given, one name.
 type watch struct {
 	*kube.Informer
-	kind      Kind
-	name      string
-	delivered cache.ResourceEventHandlerRegistration
+	kind Kind
+	name string
 	// passed is the version that the informer had reached at the last sweep.
 	passed uint64
 }
 
-func newWatches(client kubernetes.Interface, install config.Install, log *zap.Logger, v *view) []*watch {
+func newWatches(client kubernetes.Interface, install config.Install, log *zap.Logger) []*watch {
 	watches := []*watch{
 		{kind: ServiceAccount, name: config.FetcherAccount},
 		{kind: ServiceAccount, name: config.BuilderAccount},
@@ -51,38 +49,25 @@ func newWatches(client kubernetes.Interface, install config.Install, log *zap.Lo
 			source.Labels = config.LabelManagedBy + "=" + config.ManagedBy
 		}
 		w.Informer = kube.NewInformer(log, source)
-		w.delivered, _ = w.AddEventHandler(feed{v}) // It fails only on a stopped informer.
 	}
 	return watches
 }
 
-// feed passes an informer's events to the view.
-type feed struct{ view *view }
-
-func (f feed) OnAdd(item any, _ bool) { f.pass(item, false) }
-func (f feed) OnUpdate(_, item any)   { f.pass(item, false) }
-func (f feed) OnDelete(item any)      { f.pass(item, true) }
-
-func (f feed) pass(item any, deleted bool) {
-	if last, ok := item.(cache.DeletedFinalStateUnknown); ok {
-		item = last.Obj
+// feed passes an informer's change to the view.
+func (p *Provisioner) feed(before, after runtime.Object) {
+	if o, ok := after.(*object); ok {
+		p.view.observe(event{object: o})
+	} else if o, ok := before.(*object); ok {
+		p.view.observe(event{object: o, deleted: true})
 	}
-	if o, ok := item.(*object); ok {
-		f.view.observe(event{object: o, deleted: deleted})
-	}
-}
-
-func (w *watch) covers(ref Ref) bool {
-	return ref.Kind == w.kind && (w.name == "" || ref.Name == w.name)
 }
 
 // missed reports whether the watch has gone past o's version and does not have it.
 func (w *watch) missed(o *object) bool {
-	if !w.covers(o.Ref) || o.version > w.passed {
+	if o.Kind != w.kind || (w.name != "" && o.Name != w.name) || o.version > w.passed {
 		return false
 	}
-	item, _, _ := w.GetStore().GetByKey(cache.NewObjectName(o.Namespace, o.Name).String())
-	stored, ok := item.(*object)
+	stored, ok := w.Get(cache.NewObjectName(o.Namespace, o.Name)).(*object)
 	return !ok || stored.uid != o.uid
 }
 
@@ -92,7 +77,7 @@ func (p *Provisioner) Run(ctx context.Context, drifted func(tenant string)) {
 	var informers sync.WaitGroup
 	defer informers.Wait()
 	for _, w := range p.watches {
-		informers.Go(func() { w.RunWithContext(ctx) })
+		informers.Go(func() { w.Run(ctx, p.feed) })
 	}
 	if !cache.WaitForCacheSync(ctx.Done(), p.HasSynced) {
 		return
@@ -110,7 +95,7 @@ func (p *Provisioner) Run(ctx context.Context, drifted func(tenant string)) {
 		case <-sweep.C:
 			for _, w := range p.watches {
 				p.view.dropMissed(w.missed)
-				w.passed = parseVersion(w.LastSyncResourceVersion())
+				w.passed = parseVersion(w.ResourceVersion())
 			}
 			sweep.Reset(sweepEvery)
 		}
@@ -120,7 +105,7 @@ func (p *Provisioner) Run(ctx context.Context, drifted func(tenant string)) {
 // HasSynced reports whether the caches hold the first full lists. Until then,
 // only Run and Problem may be called.
 func (p *Provisioner) HasSynced() bool {
-	if slices.ContainsFunc(p.watches, func(w *watch) bool { return !w.delivered.HasSynced() }) {
+	if slices.ContainsFunc(p.watches, func(w *watch) bool { return !w.HasSynced() }) {
 		return false
 	}
 	// Whatever the caller reads next, no later change goes unreported.
