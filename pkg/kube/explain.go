@@ -50,13 +50,22 @@ func refusedByRBAC(err error) bool {
 	return strings.Contains(message, `" cannot `) || strings.Contains(message, "attempting to grant RBAC permissions")
 }
 
-// NamespaceNotFound reports whether the API server itself said that the
-// namespace does not exist. A 404 from a proxy in front of it is no evidence.
-func NamespaceNotFound(err error, name string) bool {
-	var refusal *apierrors.StatusError
-	if !errors.As(err, &refusal) || !apierrors.IsNotFound(err) || apierrors.IsUnexpectedServerError(err) {
-		return false
+// Missing returns the name of the object of a resource that the API server itself
+// said does not exist. A 404 from a proxy in front of it is no evidence.
+func Missing(err error, resource string) (name string, ok bool) {
+	refusal, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || !apierrors.IsNotFound(refusal) || apierrors.IsUnexpectedServerError(refusal) {
+		return "", false
 	}
 	details := refusal.Status().Details
-	return details != nil && details.Kind == "namespaces" && details.Name == name
+	if details == nil || details.Kind != resource {
+		return "", false
+	}
+	return details.Name, true
+}
+
+// NamespaceNotFound reports whether that very namespace is Missing.
+func NamespaceNotFound(err error, name string) bool {
+	missing, ok := Missing(err, "namespaces")
+	return ok && missing == name
 }

@@ -63,9 +63,8 @@ func isAbsent(err error, ref Ref) bool {
 }
 
 func isNotFound(err error, resource string) bool {
-	status, ok := errors.AsType[*apierrors.StatusError](err)
-	return ok && apierrors.IsNotFound(status) && !apierrors.IsUnexpectedServerError(status) &&
-		status.ErrStatus.Details != nil && status.ErrStatus.Details.Kind == resource
+	_, missing := kube.Missing(err, resource)
+	return missing
 }
 
 // mayHaveWritten is true of a request that the API server did not clearly refuse.
