@@ -1,5 +1,9 @@
-# The release name is the install's name: it prefixes every object, so that two
-# installs can share a cluster.
+# The install's name starts the name of every object, so that two installs can
+# share a cluster. It is the release's name, or <release>-<nameOverride>, or
+# fullnameOverride. Set one if Fission's chart is part of the same release.
+# Changing the name makes a new install.
+nameOverride: ""
+fullnameOverride: ""
 
 image:
   # No image is published. Build and push one with `make image`.
@@ -13,6 +17,31 @@ imagePullSecrets: []
 
 # Where Fission's components and their ServiceAccounts live.
 fissionNamespace: fission
+
+fission:
+  # The Fission that you run, from "1.22" to "1.27". It picks the components' rights.
+  version: "1.22"
+  # As internalAuth in Fission's chart, which has it from 1.23.
+  internalAuth:
+    # On 1.27, gives each tenant keys of its own, derived from the master.
+    enabled: true
+    # The Secret in fissionNamespace that holds the master.
+    secretName: fission-internal-auth
+    # 1.23 to 1.26 need the master itself in each tenant. Whoever can read
+    # Secrets in one tenant can then sign as any part of Fission.
+    copyMaster: false
+
+# Connects Fission's pods to the registry as they are created, with a webhook.
+injection:
+  enabled: false
+  # sidecar   adds a container; for Fission 1.27 as it is released
+  # embedded  adds only the address, CA and token; for a Fission built with the client
+  mode: sidecar
+  # Of the sidecar.
+  resources:
+    requests:
+      cpu: 20m
+      memory: 96Mi
 
 # Namespaces that match this label selector are tenants.
 selector: fission.io/managed=true
@@ -65,8 +94,14 @@ removal:
 ackTimeout: 30s
 resyncPeriod: 30m
 
-# Quotas, container defaults and network policies for labelled tenants, as in
-# the config file. The first profile whose selector matches applies.
+# What labelled tenants get, as in the config file: quota, containerDefaults,
+# networkPolicies, objects (templates of any namespaced kind) and copies (of
+# Secrets and ConfigMaps in the registry's namespace). The first profile whose
+# selector matches applies. The registry's rights follow from what is listed.
+#
+# With a quota on memory, a container that sets no limit gets 128Mi, which is too
+# little for a Go build. Set containerDefaults.limits.memory to 512Mi, or give the
+# Environment's builder resources of its own.
 profiles: []
 
 # Gives the standard quota to every labelled tenant that matches none of `profiles`.
@@ -81,6 +116,24 @@ standardQuota:
 # only its own pods and those of fissionNamespace.
 tenantIsolation:
   enabled: false
+
+# Admission policies that keep a labelled tenant's Fission objects inside its namespace.
+tenantGuard:
+  # "off", warn or enforce.
+  mode: warn
+  # Either gives each tenant routes of its own.
+  routes:
+    # For example /${namespace}/
+    pathPrefix: ""
+    # For example ${namespace}.fn.example.com
+    host: ""
+
+# Lets a console create tenants through the API.
+ensureNamespace:
+  # How their names must start, such as user-. Empty turns it off.
+  prefix: ""
+  # The labels that it may set, with their values, such as {tier: [small, large]}.
+  labels: {}
 
 tls:
   # generated    made at install and kept across upgrades

@@ -16,7 +16,7 @@ that one install can hand a ServiceAccount to another that still needs it.
 - expression: >-
     [(request.operation == 'CREATE' ? object : oldObject).metadata.?labels.orValue({})].all(labels,
     labels[?'app.kubernetes.io/managed-by'].orValue('') == 'nsregistry' &&
-    labels[?'app.kubernetes.io/instance'].orValue('') == '{{ .Release.Name }}')
+    labels[?'app.kubernetes.io/instance'].orValue('') == '{{ include "nsregistry.fullname" . }}')
   message: the registry may only write and delete objects that carry its own labels
 {{- with $protected }}
 - expression: >-
@@ -37,7 +37,7 @@ that one install can hand a ServiceAccount to another that still needs it.
 {{- define "nsregistry.validations.bindings" -}}
 {{- $accounts := dict }}
 {{- range $name, $component := include "nsregistry.components" . | fromYaml }}
-  {{- $_ := set $accounts (printf "%s-%s" $.Release.Name $name) $component.serviceAccount }}
+  {{- $_ := set $accounts (printf "%s-%s" (include "nsregistry.fullname" $) $name) $component.serviceAccount }}
 {{- end -}}
 {{ include "nsregistry.validations.provisioned" . }}
 - expression: >-
@@ -45,7 +45,7 @@ that one install can hand a ServiceAccount to another that still needs it.
     object.roleRef.kind == 'ClusterRole' && object.roleRef.name == object.metadata.name &&
     object.?subjects.orValue([]).all(s, s.kind == 'ServiceAccount' && (
     {{- range $role, $podNamespace := dict "fetcher" .Values.functionNamespace "builder" .Values.builderNamespace }}
-    object.roleRef.name == '{{ $.Release.Name }}-{{ $role }}' ? s.name == 'fission-{{ $role }}' &&
+    object.roleRef.name == '{{ include "nsregistry.fullname" $ }}-{{ $role }}' ? s.name == 'fission-{{ $role }}' &&
     (s.?namespace.orValue('') == request.namespace
     {{- with $podNamespace }} || request.namespace == 'default' && s.?namespace.orValue('') == '{{ . }}'{{ end }}) :
     {{- end }}

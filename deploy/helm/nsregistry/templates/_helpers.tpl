@@ -1,6 +1,25 @@
+{{/*
+The install's name, which starts the name of every object. Fission's chart also names its roles and
+bindings after the release, so a subchart in the release "fission" cannot use that name alone.
+*/}}
+{{- define "nsregistry.fullname" -}}
+{{- $suffix := .Values.nameOverride | default "" }}
+{{- if and (not $suffix) (not .Chart.IsRoot) (eq .Release.Name "fission") }}
+  {{- $suffix = "nsregistry" }}
+{{- end }}
+{{- if .Values.fullnameOverride }}
+  {{- .Values.fullnameOverride }}
+{{- else if contains $suffix .Release.Name }}
+  {{- .Release.Name }}
+{{- else }}
+  {{- .Release.Name }}-{{ $suffix }}
+{{- end }}
+{{- end }}
+
+{{/* A Deployment's selector is immutable, so these must never change for an install. */}}
 {{- define "nsregistry.selectorLabels" -}}
 app.kubernetes.io/name: nsregistry
-app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/instance: {{ include "nsregistry.fullname" . | quote }}
 {{- end }}
 
 {{- define "nsregistry.labels" -}}
@@ -18,7 +37,7 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
 
 {{/* The name that clients dial, and that the certificate must carry. */}}
 {{- define "nsregistry.host" -}}
-{{ .Release.Name }}.{{ .Release.Namespace }}.svc
+{{ include "nsregistry.fullname" . }}.{{ .Release.Namespace }}.svc
 {{- end }}
 
 {{/* The enabled components by name, as YAML. One of the user's own is enabled unless it says otherwise. */}}

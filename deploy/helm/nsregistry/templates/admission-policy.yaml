@@ -1,10 +1,11 @@
+{{- $install := include "nsregistry.fullname" . }}
 {{- if .Values.admissionPolicy.enabled }}
 {{- range $name, $rules := include "nsregistry.admissionRules" . | fromYaml }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
-  name: {{ $.Release.Name }}-{{ $name }}
+  name: {{ $install }}-{{ $name }}
   labels:
     {{- include "nsregistry.labels" $ | nindent 4 }}
 spec:
@@ -22,7 +23,7 @@ spec:
   matchConditions:
     - name: violation-by-the-registry
       expression: >-
-        request.userInfo.username == 'system:serviceaccount:{{ $.Release.Namespace }}:{{ $.Release.Name }}' &&
+        request.userInfo.username == 'system:serviceaccount:{{ $.Release.Namespace }}:{{ $install }}' &&
         !({{ join " && " $checks }})
   validations:
     {{- $validations | nindent 4 }}
@@ -30,11 +31,11 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
-  name: {{ $.Release.Name }}-{{ $name }}
+  name: {{ $install }}-{{ $name }}
   labels:
     {{- include "nsregistry.labels" $ | nindent 4 }}
 spec:
-  policyName: {{ $.Release.Name }}-{{ $name }}
+  policyName: {{ $install }}-{{ $name }}
   validationActions: [Deny]
 {{- end }}
 {{- end }}

@@ -1,6 +1,25 @@
 {{- /* What values.schema.json cannot say, or cannot explain. */}}
-{{- if not (regexMatch "^[a-z]([a-z0-9-]*[a-z0-9])?$" .Release.Name) }}
-  {{- fail (printf "the release name %q also names a Service: start it with a letter, and use only a-z, 0-9 and -" .Release.Name) }}
+{{- $install := include "nsregistry.fullname" . }}
+{{- if not (regexMatch "^[a-z]([a-z0-9-]{0,51}[a-z0-9])?$" $install) }}
+  {{- fail (printf "the install's name %q also names a Service: start it with a letter, and use at most 53 of a-z, 0-9 and -, or set fullnameOverride" $install) }}
+{{- end }}
+
+{{- $_ := include "nsregistry.requirements" .Values.selector }}
+
+{{- $values := include "nsregistry.values" . | fromYaml }}
+{{- $version := $values.fission.version }}
+{{- $known := list "1.22" "1.23" "1.24" "1.25" "1.26" "1.27" }}
+{{- if not (has $version $known) }}
+  {{- fail (printf "fission.version: the rights that Fission %q needs are not known: use one of %s" $version (join ", " $known)) }}
+{{- end }}
+{{- if and $values.injection.enabled (eq $values.injection.mode "sidecar") (semverCompare "<1.27" $version) }}
+  {{- fail (printf "injection.mode=sidecar needs Fission 1.27, and fission.version is %s: set it to 1.27 if that is what you run, or build Fission with the client and set injection.mode=embedded" $version) }}
+{{- end }}
+{{- if and $values.fission.internalAuth.copyMaster (ne (include "nsregistry.tenantSecret" .) "master") }}
+  {{- fail "fission.internalAuth.copyMaster is only for Fission 1.23 to 1.26 with fission.internalAuth.enabled: unset it, or correct fission.version" }}
+{{- end }}
+{{- if and $values.ensureNamespace.labels (not $values.ensureNamespace.prefix) }}
+  {{- fail "ensureNamespace.labels is read only with ensureNamespace.prefix: set that too" }}
 {{- end }}
 
 {{- range $name, $_ := include "nsregistry.components" . | fromYaml }}

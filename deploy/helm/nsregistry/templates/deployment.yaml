@@ -1,7 +1,8 @@
+{{- $install := include "nsregistry.fullname" . -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  name: {{ .Release.Name }}
+  name: {{ $install }}
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "nsregistry.labels" . | nindent 4 }}
@@ -23,7 +24,7 @@ spec:
         {{- toYaml . | nindent 8 }}
         {{- end }}
     spec:
-      serviceAccountName: {{ .Release.Name }}
+      serviceAccountName: {{ $install }}
       # A Service named nsregistry would otherwise inject NSREGISTRY_* variables.
       enableServiceLinks: false
       securityContext:
@@ -34,7 +35,7 @@ spec:
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - serve
-            - --name={{ .Release.Name }}
+            - --name={{ $install }}
             - --namespace={{ .Release.Namespace }}
             - --fission-namespace={{ .Values.fissionNamespace }}
             - --condition-type={{ .Values.conditionType }}
@@ -100,7 +101,7 @@ spec:
             - {name: tls, mountPath: /etc/nsregistry/tls, readOnly: true}
       volumes:
         - name: config
-          configMap: {name: {{ .Release.Name }}}
+          configMap: {name: {{ $install }}}
         - name: tls
           secret: {secretName: {{ include "nsregistry.tlsSecretName" . | quote }}}
       {{- with .Values.topologySpreadConstraints }}

@@ -1,10 +1,11 @@
+{{- $install := include "nsregistry.fullname" . }}
 {{- with .Values.monitoring.serviceMonitor }}
 {{- if .enabled }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
-  name: {{ $.Release.Name }}
+  name: {{ $install }}
   namespace: {{ $.Release.Namespace | quote }}
   labels:
     {{- merge (include "nsregistry.labels" $ | fromYaml) .labels | toYaml | nindent 4 }}
@@ -21,12 +22,12 @@ spec:
 {{- with .Values.monitoring.prometheusRule }}
 {{- if .enabled }}
 {{- /* The file is a plain Prometheus rule file for job="nsregistry". A ServiceMonitor's job is the Service's name. */}}
-{{- $rules := $.Files.Get "files/alerts.yaml" | replace `job="nsregistry"` (printf `job=%q` $.Release.Name) | fromYaml }}
+{{- $rules := $.Files.Get "files/alerts.yaml" | replace `job="nsregistry"` (printf `job=%q` $install) | fromYaml }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
-  name: {{ $.Release.Name }}
+  name: {{ $install }}
   namespace: {{ $.Release.Namespace | quote }}
   labels:
     {{- merge (include "nsregistry.labels" $ | fromYaml) .labels | toYaml | nindent 4 }}
@@ -41,7 +42,7 @@ spec:
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: {{ $.Release.Name }}-dashboard
+  name: {{ $install }}-dashboard
   namespace: {{ $.Release.Namespace | quote }}
   labels:
     {{- merge (include "nsregistry.labels" $ | fromYaml) .labels | toYaml | nindent 4 }}

@@ -1,9 +1,10 @@
+{{- $install := include "nsregistry.fullname" . }}
 {{- if .Values.networkPolicy.enabled }}
 # Egress stays open: no selector names the API server on every cluster.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
-  name: {{ .Release.Name }}
+  name: {{ $install }}
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "nsregistry.labels" . | nindent 4 }}

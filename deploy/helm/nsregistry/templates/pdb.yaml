@@ -1,8 +1,9 @@
+{{- $install := include "nsregistry.fullname" . }}
 {{- if .Values.podDisruptionBudget.enabled }}
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
-  name: {{ .Release.Name }}
+  name: {{ $install }}
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "nsregistry.labels" . | nindent 4 }}

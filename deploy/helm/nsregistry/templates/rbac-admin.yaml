@@ -4,7 +4,7 @@
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: {{ $.Release.Name }}-{{ $role }}
+  name: {{ include "nsregistry.fullname" $ }}-{{ $role }}
   labels:
     {{- include "nsregistry.labels" $ | nindent 4 }}
 rules:

@@ -1,10 +1,11 @@
+{{- $install := include "nsregistry.fullname" . }}
 {{- /* The only rights that Fission's components get outside their tenants. */}}
 {{- if .Values.storagesvc.enabled }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: {{ .Release.Name }}-storagesvc
+  name: {{ $install }}-storagesvc
   labels:
     {{- include "nsregistry.labels" . | nindent 4 }}
 rules:
@@ -15,10 +16,10 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
-  name: {{ .Release.Name }}-storagesvc
+  name: {{ $install }}-storagesvc
   labels:
     {{- include "nsregistry.labels" . | nindent 4 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ .Release.Name }}-storagesvc}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $install }}-storagesvc}
 subjects:
   - kind: ServiceAccount
     name: {{ .Values.storagesvc.serviceAccount | quote }}
@@ -35,7 +36,7 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: {{ $.Release.Name }}-{{ $name }}-watch
+  name: {{ $install }}-{{ $name }}-watch
   labels:
     {{- include "nsregistry.labels" $ | nindent 4 }}
 rules:
@@ -56,10 +57,10 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
-  name: {{ $.Release.Name }}-{{ $name }}-watch
+  name: {{ $install }}-{{ $name }}-watch
   labels:
     {{- include "nsregistry.labels" $ | nindent 4 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $.Release.Name }}-{{ $name }}-watch}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $install }}-{{ $name }}-watch}
 subjects:
   - kind: ServiceAccount
     name: {{ $component.serviceAccount | quote }}

@@ -1,7 +1,8 @@
+{{- $install := include "nsregistry.fullname" . -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  name: {{ .Release.Name }}
+  name: {{ $install }}
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "nsregistry.labels" . | nindent 4 }}
@@ -9,7 +10,7 @@ metadata:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: {{ .Release.Name }}
+  name: {{ $install }}
   labels:
     {{- include "nsregistry.labels" . | nindent 4 }}
 rules:
@@ -36,10 +37,10 @@ rules:
     resources: [clusterroles]
     verbs: [bind, get]
     resourceNames:
-      - {{ .Release.Name }}-fetcher
-      - {{ .Release.Name }}-builder
+      - {{ $install }}-fetcher
+      - {{ $install }}-builder
       {{- range $name, $_ := include "nsregistry.components" . | fromYaml }}
-      - {{ $.Release.Name }}-{{ $name }}
+      - {{ $install }}-{{ $name }}
       {{- end }}
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]
@@ -51,17 +52,17 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
-  name: {{ .Release.Name }}
+  name: {{ $install }}
   labels:
     {{- include "nsregistry.labels" . | nindent 4 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ .Release.Name }}}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $install }}}
 subjects:
-  - {kind: ServiceAccount, name: {{ .Release.Name }}, namespace: {{ .Release.Namespace | quote }}}
+  - {kind: ServiceAccount, name: {{ $install }}, namespace: {{ .Release.Namespace | quote }}}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: {{ .Release.Name }}-leader-election
+  name: {{ $install }}-leader-election
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "nsregistry.labels" . | nindent 4 }}
@@ -73,24 +74,24 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, update]
-    resourceNames: [{{ .Release.Name }}]
+    resourceNames: [{{ $install }}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  name: {{ .Release.Name }}-leader-election
+  name: {{ $install }}-leader-election
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "nsregistry.labels" . | nindent 4 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ .Release.Name }}-leader-election}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $install }}-leader-election}
 subjects:
-  - {kind: ServiceAccount, name: {{ .Release.Name }}, namespace: {{ .Release.Namespace | quote }}}
+  - {kind: ServiceAccount, name: {{ $install }}, namespace: {{ .Release.Namespace | quote }}}
 ---
 # Kubernetes keeps the Events of a cluster-scoped object, such as a Namespace, in "default".
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: {{ .Release.Name }}-events
+  name: {{ $install }}-events
   namespace: default
   labels:
     {{- include "nsregistry.labels" . | nindent 4 }}
@@ -102,10 +103,10 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  name: {{ .Release.Name }}-events
+  name: {{ $install }}-events
   namespace: default
   labels:
     {{- include "nsregistry.labels" . | nindent 4 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ .Release.Name }}-events}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $install }}-events}
 subjects:
-  - {kind: ServiceAccount, name: {{ .Release.Name }}, namespace: {{ .Release.Namespace | quote }}}
+  - {kind: ServiceAccount, name: {{ $install }}, namespace: {{ .Release.Namespace | quote }}}

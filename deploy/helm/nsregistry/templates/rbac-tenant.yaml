@@ -9,7 +9,7 @@
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: {{ $.Release.Name }}-{{ $name }}
+  name: {{ include "nsregistry.fullname" $ }}-{{ $name }}
   labels:
     {{- include "nsregistry.labels" $ | nindent 4 }}
 rules:

@@ -1,8 +1,9 @@
+{{- $install := include "nsregistry.fullname" . -}}
 # Standbys forward to the leader, so any pod will do.
 apiVersion: v1
 kind: Service
 metadata:
-  name: {{ .Release.Name }}
+  name: {{ $install }}
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "nsregistry.labels" . | nindent 4 }}

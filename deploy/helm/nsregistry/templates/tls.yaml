@@ -1,18 +1,9 @@
+{{- $install := include "nsregistry.fullname" . }}
 {{- $secretName := include "nsregistry.tlsSecretName" . }}
 {{- $dnsNames := include "nsregistry.dnsNames" . | fromYamlArray }}
-{{- $ca := .Values.tls.ca }}
+{{- $ca := include "nsregistry.caBundle" . }}
 
 {{- if eq .Values.tls.mode "generated" }}
-{{- $data := (lookup "v1" "Secret" .Release.Namespace $secretName).data }}
-{{- if not $data }}
-  {{- /* The CA's key is not kept, so nothing else can ever be signed with it. localhost is for kubectl port-forward. */}}
-  {{- $days := 3650 }}
-  {{- $authority := genCAWithKey (printf "%s-ca" .Release.Name) $days (genPrivateKey "ecdsa") }}
-  {{- $leaf := genSignedCertWithKey .Release.Name (list "127.0.0.1" "::1") (append $dnsNames "localhost") $days $authority (genPrivateKey "ecdsa") }}
-  {{- $data = dict "tls.crt" (b64enc $leaf.Cert) "tls.key" (b64enc $leaf.Key) "ca.crt" (b64enc $authority.Cert) }}
-{{- end }}
-{{- /* tls.ca is trusted as well, which lets components trust the next CA before a change of mode. */}}
-{{- $ca = print (get $data "ca.crt" | b64dec) $ca }}
 ---
 apiVersion: v1
 kind: Secret
@@ -23,7 +14,7 @@ metadata:
     {{- include "nsregistry.labels" . | nindent 4 }}
 type: kubernetes.io/tls
 data:
-  {{- toYaml $data | nindent 2 }}
+  {{- include "nsregistry.generatedTLS" . | nindent 2 }}
 
 {{- else if eq .Values.tls.mode "certManager" }}
 {{- $issuer := .Values.tls.certManager.issuerRef }}
@@ -32,7 +23,7 @@ data:
 apiVersion: cert-manager.io/v1
 kind: Certificate
 metadata:
-  name: {{ .Release.Name }}
+  name: {{ $install }}
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "nsregistry.labels" . | nindent 4 }}
@@ -51,22 +42,16 @@ spec:
 apiVersion: cert-manager.io/v1
 kind: Certificate
 metadata:
-  name: {{ .Release.Name }}-ca
+  name: {{ $install }}-ca
   namespace: {{ .Values.fissionNamespace | quote }}
   labels:
     {{- include "nsregistry.labels" . | nindent 4 }}
 spec:
-  secretName: {{ .Release.Name }}-ca
+  secretName: {{ $install }}-ca
   issuerRef: {{ toJson $issuer }}
-  commonName: {{ .Release.Name }} CA copy
+  commonName: {{ $install }} CA copy
   usages: [digital signature]
   privateKey: {algorithm: ECDSA, rotationPolicy: Always}
-{{- end }}
-
-{{- else if not $ca }}
-{{- $ca = dig "data" "ca.crt" "" (lookup "v1" "Secret" .Release.Namespace $secretName) | b64dec }}
-{{- if not $ca }}
-  {{- fail (printf "found no ca.crt in Secret %s/%s: create it first, or pass the CA with --set-file tls.ca=ca.crt" .Release.Namespace $secretName) }}
 {{- end }}
 {{- end }}
 
@@ -75,7 +60,7 @@ spec:
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: {{ $.Release.Name }}-ca
+  name: {{ $install }}-ca
   namespace: {{ $.Values.fissionNamespace | quote }}
   labels:
     {{- include "nsregistry.labels" $ | nindent 4 }}
