@@ -1,6 +1,10 @@
 // Package config reads the registry's settings: the config file, the
 // environment, and the flags that identify an install.
 //
+// yaml.v3 parses the file and mapstructure fills the types. A hook of our own
+// stands between them: no library takes Kubernetes' json tags, accepts a quoted
+// number and an unquoted label value alike, and names the line and the fix.
+//
 // The file and the variables are a public contract. This package is one of the
 // service's own parts, and its Go API may change in any release.
 package config
@@ -33,18 +37,20 @@ type Config struct {
 	// FunctionNamespace and BuilderNamespace are where DefaultTenant's pods
 	// run. Empty means in its own namespace.
 	FunctionNamespace, BuilderNamespace string
+	InternalAuth                        InternalAuth
+	EnsureNamespace                     EnsureNamespace
 }
 
 // Component is a part of Fission that is given access to every tenant.
 type Component struct {
-	Name string `json:"name"`
+	Name string
 	// ServiceAccount lives in Install.FissionNamespace.
-	ServiceAccount string `json:"serviceAccount"`
+	ServiceAccount string
 	// Required components must acknowledge a tenant before it is active.
-	Required bool `json:"required"`
+	Required bool
 	// Stage orders onboarding, lowest first.
-	Stage        int          `json:"stage"`
-	PodNamespace PodNamespace `json:"podNamespace"`
+	Stage        int
+	PodNamespace PodNamespace
 }
 
 // PodNamespace says which of a tenant's pods a component manages.

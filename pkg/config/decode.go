@@ -1,193 +1,159 @@
 package config
 
 import (
+	"errors"
+	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"github.com/go-viper/mapstructure/v2"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-// maxValues bounds what aliases can multiply a small file into.
-const maxValues = 200_000
-
-// decoder fills Go values from the file by their json tags. The libraries
-// that read those tags convert to JSON first, which loses line numbers and
-// makes quotes matter.
-type decoder struct {
-	values int
-}
-
-// decode leaves alone whatever the file leaves out.
-func decode[T any](d *decoder, at place, target *T) error {
-	return d.value(at, reflect.ValueOf(target).Elem())
-}
-
-func (d *decoder) value(at place, target reflect.Value) error {
-	if d.values++; d.values > maxValues {
-		return at.errorf("the file expands to over %d values; use fewer aliases", maxValues)
-	}
-	if at.absent() {
-		return nil
-	}
-	switch special := target.Addr().Interface().(type) {
-	case *deferred:
-		return nil
-	case *resource.Quantity:
-		return decodeQuantity(at, special)
-	case *intstr.IntOrString:
-		return decodePort(at, special)
-	}
-	switch target.Kind() {
-	case reflect.Pointer:
-		target.Set(reflect.New(target.Type().Elem()))
-		return d.value(at, target.Elem())
-	case reflect.Struct:
-		return d.fields(at, target)
-	case reflect.Map:
-		return d.mapping(at, target)
-	case reflect.Slice:
-		return d.list(at, target)
-	default:
-		return decodeScalar(at, target)
-	}
-}
-
-// deferred marks a key whose value is decoded in a later step.
-type deferred struct{}
-
-func (d *decoder) fields(at place, target reflect.Value) error {
-	var keys []string
-	for field := range target.Type().Fields() {
-		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		keys = append(keys, key)
-	}
-	if !at.is(yaml.MappingNode) {
-		return at.mismatch(`"key: value" pairs (` + strings.Join(keys, ", ") + ")")
-	}
-	entries, err := at.entries()
+// decode fills file from the document by json tags, and returns the first mistake.
+func (d *document) decode(file *file, standard quota) error {
+	decoder, err := mapstructure.NewDecoder(&mapstructure.DecoderConfig{
+		Result: file, TagName: "json",
+		DecodeHook: func(from, to reflect.Value) (any, error) { return convert(from.Interface(), to, standard) },
+	})
 	if err != nil {
 		return err
 	}
-	for _, entry := range entries {
-		i := slices.Index(keys, entry.name)
+	if err := decoder.Decode(d.text); err != nil {
+		return slices.MinFunc(mistakes(err), func(a, b *fieldError) int { return d.node(a.path).Line - d.node(b.path).Line })
+	}
+	return nil
+}
+
+// mistakes flattens mapstructure's tree of errors.
+func mistakes(err error) (all []*fieldError) {
+	switch err := err.(type) { //nolint:errorlint // This walks the tree itself.
+	case *mapstructure.DecodeError:
+		mistake := &fieldError{err.Name(), err.Unwrap().Error()}
+		if child, ok := errors.AsType[*fieldError](err); ok {
+			mistake.path = strings.TrimPrefix(mistake.path+child.path, ".")
+		}
+		return append(all, mistake)
+	case interface{ Unwrap() []error }:
+		for _, each := range err.Unwrap() {
+			all = append(all, mistakes(each)...)
+		}
+		return all
+	case interface{ Unwrap() error }:
+		return mistakes(err.Unwrap())
+	default:
+		return append(all, &fieldError{message: err.Error()})
+	}
+}
+
+// convert checks that a value has the shape that its field needs, and parses scalars.
+func convert(value any, to reflect.Value, standard quota) (any, error) {
+	text, isScalar := value.(string)
+	text = strings.TrimSpace(text)
+	mapping, isMapping := value.(map[string]any)
+	list, isList := value.([]any)
+	is := func(t reflect.Type) bool { return to.Type() == t }
+
+	want := "a single value"
+	switch kind := to.Kind(); {
+	case kind == reflect.Pointer || is(reflect.TypeOf(value)) && !isScalar:
+		return value, nil
+	case is(reflect.TypeFor[manifest]()):
+		if want = "a Kubernetes object, with apiVersion, kind and metadata"; isMapping {
+			return manifest{}, nil
+		}
+	case is(reflect.TypeFor[resource.Quantity]()):
+		if want = "a quantity such as 20, 500m or 2Gi"; isScalar {
+			return parseQuantity(text)
+		}
+	case is(reflect.TypeFor[intstr.IntOrString]()):
+		if want = "a port's number or name"; isScalar {
+			return intstr.Parse(strings.TrimSuffix(text, ".0")), nil
+		}
+	case is(reflect.TypeFor[quota]()) && !isMapping:
+		if want = `"standard", or resources with their bounds such as {pods: 30}`; text == "standard" {
+			return standard, nil
+		}
+	case is(reflect.TypeFor[selector]()):
+		if want = selectorExample; isScalar {
+			return text, nil
+		}
+	case kind == reflect.Struct:
+		if want = `"key: value" pairs (` + strings.Join(keysOf(to.Type()), ", ") + ")"; isMapping {
+			return value, checkFields(mapping, to.Type())
+		}
+	case kind == reflect.Map:
+		if want = "keys with values"; isMapping {
+			return value, checkEntries(mapping, is(reflect.TypeFor[quota]()))
+		}
+	case kind == reflect.Slice:
+		if i := slices.Index(list, nil); i >= 0 {
+			return nil, &fieldError{fmt.Sprintf("[%d]", i), "is empty; fill it in or remove its dash"}
+		}
+		if want = `a list, with "- " before each item`; isList {
+			return value, nil
+		}
+	case kind == reflect.Bool:
+		want = "true or false"
+		if i := slices.Index([]string{"true", "yes", "on", "false", "no", "off"}, strings.ToLower(text)); i >= 0 {
+			return i < 3, nil
+		}
+	case to.CanInt():
+		want = "a whole number"
+		// Some JSON writers spell 2 as 2.0.
+		if number, err := strconv.ParseInt(strings.TrimSuffix(text, ".0"), 10, 32); err == nil {
+			return number, nil
+		}
+	case isScalar:
+		return text, nil
+	}
+
+	found := quote(text)
+	if isMapping {
+		found = "keys with values"
+	} else if isList {
+		found = "a list"
+	}
+	return nil, fmt.Errorf("expected %s, found %s", want, found)
+}
+
+func keysOf(structure reflect.Type) (keys []string) {
+	for field := range structure.Fields() {
+		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if key != "-" {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+func checkFields(mapping map[string]any, structure reflect.Type) error {
+	known := keysOf(structure)
+	for _, key := range slices.Sorted(maps.Keys(mapping)) {
+		i := slices.Index(known, key)
 		if i < 0 {
-			return entry.errorf("unknown key; %s", suggest(entry.name, keys))
+			return &fieldError{"." + key, "unknown key; " + suggest(key, known)}
 		}
 		// In a policy, an empty selector picks everything and a missing one nothing.
-		if field := target.Field(i); entry.absent() && field.Kind() == reflect.Pointer && field.Type().Elem().Kind() == reflect.Struct {
-			return entry.errorf("has no value; give one ({} for a selector that matches everything) or remove the key")
-		}
-		if err := d.value(entry.place, target.Field(i)); err != nil {
-			return err
+		if t := structure.Field(i).Type; mapping[key] == nil && t.Kind() == reflect.Pointer && t.Elem().Kind() == reflect.Struct {
+			return &fieldError{"." + key, "has no value; give one ({} for a selector that matches everything) or remove the key"}
 		}
 	}
 	return nil
 }
 
-func (d *decoder) mapping(at place, target reflect.Value) error {
-	entries, err := at.entries()
-	if err != nil {
-		return err
-	}
-	target.Set(reflect.MakeMap(target.Type()))
-	for _, entry := range entries {
-		if entry.absent() {
-			return entry.errorf("has no value; give one after a colon and a space, or remove the key")
+func checkEntries(mapping map[string]any, isQuota bool) error {
+	for _, key := range slices.Sorted(maps.Keys(mapping)) {
+		if mapping[key] == nil {
+			return &fieldError{"[" + key + "]", "has no value; give one after a colon and a space, or remove the key"}
 		}
-		value := reflect.New(target.Type().Elem()).Elem()
-		if err := d.value(entry.place, value); err != nil {
-			return err
+		if _, nested := mapping[key].(map[string]any); nested && isQuota {
+			return &fieldError{"[" + key + "]", "a quota is one flat map; put keys such as pods and requests.cpu directly under quota"}
 		}
-		target.SetMapIndex(reflect.ValueOf(entry.name).Convert(target.Type().Key()), value)
-	}
-	return nil
-}
-
-func (d *decoder) list(at place, target reflect.Value) error {
-	if !at.is(yaml.SequenceNode) {
-		return at.mismatch(`a list, with "- " before each item`)
-	}
-	target.Set(reflect.MakeSlice(target.Type(), len(at.node.Content), len(at.node.Content)))
-	for i := range at.node.Content {
-		item := at.index(i)
-		if item.absent() {
-			return item.errorf("is empty; fill it in or remove its dash")
-		}
-		if err := d.value(item, target.Index(i)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// scalar returns the text of a single value, quoted or not.
-func scalar(at place, want string) (string, error) {
-	if !at.is(yaml.ScalarNode) {
-		return "", at.mismatch(want)
-	}
-	// Unquoted, YAML takes the selector "!legacy" for a tag on an empty value.
-	if tag := at.node.Tag; !strings.HasPrefix(tag, "!!") {
-		return "", at.errorf("YAML reads %s as a tag; put the value in quotes", quote(tag))
-	}
-	return strings.TrimSpace(at.node.Value), nil
-}
-
-func decodeScalar(at place, target reflect.Value) error {
-	text, err := scalar(at, "a single value")
-	if err != nil {
-		return err
-	}
-	switch target.Kind() {
-	case reflect.Bool:
-		switch strings.ToLower(text) {
-		case "true", "yes", "on":
-			target.SetBool(true)
-		case "false", "no", "off":
-			target.SetBool(false)
-		default:
-			return at.mismatch("true or false")
-		}
-	case reflect.Int, reflect.Int32:
-		number, err := parseWhole(text)
-		if err != nil {
-			return at.mismatch("a whole number")
-		}
-		target.SetInt(int64(number))
-	default:
-		target.SetString(text)
-	}
-	return nil
-}
-
-// parseWhole also takes "2.0", which is how some JSON writers spell 2.
-func parseWhole(text string) (int32, error) {
-	number, err := strconv.ParseInt(strings.TrimSuffix(text, ".0"), 10, 32)
-	return int32(number), err
-}
-
-func decodeQuantity(at place, target *resource.Quantity) error {
-	text, err := scalar(at, "a quantity such as 20, 500m or 2Gi")
-	if err != nil {
-		return err
-	}
-	if *target, err = parseQuantity(text); err != nil {
-		return at.errorf("%w", err)
-	}
-	return nil
-}
-
-func decodePort(at place, target *intstr.IntOrString) error {
-	text, err := scalar(at, "a port's number or name")
-	if err != nil {
-		return err
-	}
-	*target = intstr.FromString(text)
-	if number, err := parseWhole(text); err == nil {
-		*target = intstr.FromInt32(number)
 	}
 	return nil
 }

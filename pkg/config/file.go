@@ -2,203 +2,156 @@ package config
 
 import (
 	"slices"
-	"strings"
+	"strconv"
 
-	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 )
 
-// reservedNames would collide with a role or a part of the registry's own.
-var reservedNames = []string{Fetcher, Builder, "provisioning"}
+// file is the config file as written. A nil pointer or list keeps its default.
+type file struct {
+	Selector        *selector       `json:"selector"`
+	Components      []fileComponent `json:"components"`
+	Profiles        []fileProfile   `json:"profiles"`
+	InternalAuth    InternalAuth    `json:"internalAuth"`
+	EnsureNamespace EnsureNamespace `json:"ensureNamespace"`
+}
 
-// readDocument overrides the defaults with what the file gives.
-func (c *Config) readDocument(data []byte, standardQuota corev1.ResourceList) error {
-	top, err := parse(data)
+type fileComponent struct {
+	Name           string        `json:"name"`
+	ServiceAccount *string       `json:"serviceAccount"`
+	Required       *bool         `json:"required"`
+	Stage          *int          `json:"stage"`
+	PodNamespace   *PodNamespace `json:"podNamespace"`
+}
+
+type fileProfile struct {
+	Name              string            `json:"name"`
+	Selector          selector          `json:"selector"`
+	Quota             quota             `json:"quota"`
+	ContainerDefaults ContainerDefaults `json:"containerDefaults"`
+	NetworkPolicies   []NetworkPolicy   `json:"networkPolicies"`
+	Objects           []manifest        `json:"objects"`
+	Copies            []Copy            `json:"copies"`
+}
+
+type (
+	selector string
+	quota    corev1.ResourceList
+	// manifest stands for a template, which is read from the document's typed content.
+	manifest struct{}
+)
+
+const selectorExample = `a selector as kubectl -l takes it, such as "tier=small" or "tier in (small,large)"`
+
+func (s selector) parse(at *field.Path) (labels.Selector, error) {
+	parsed, err := labels.Parse(string(s))
 	if err != nil {
-		return err
+		return nil, mismatch(at, selectorExample, string(s))
 	}
-	if at := top.key("kind"); !at.absent() {
-		return at.errorf("this is a Kubernetes manifest; give the config itself, which a ConfigMap holds under data")
-	}
-	var d decoder
-	var file struct {
-		Selector   deferred   `json:"selector"`
-		Components []deferred `json:"components"`
-		Profiles   []deferred `json:"profiles"`
-	}
-	if err := decode(&d, top, &file); err != nil {
-		return err
-	}
+	return parsed, nil
+}
 
-	if at := top.key("selector"); !at.absent() {
-		if c.Selector, err = readSelector(at); err != nil {
+// read overrides the defaults with what the file gives.
+func (c *Config) read(d *document, standard quota) (err error) {
+	if d.nodes["kind"] != nil {
+		return invalid(field.NewPath("kind"), "this is a Kubernetes manifest; give the config itself, which a ConfigMap holds under data")
+	}
+	var given file
+	if err := d.decode(&given, standard); err != nil {
+		return err
+	}
+	if at := field.NewPath("selector"); given.Selector != nil {
+		if c.Selector, err = given.Selector.parse(at); err != nil {
 			return err
 		}
 		if c.Selector.Empty() {
-			return at.errorf("is empty, which would make every namespace a tenant; leave it out to select %s=%s", ManagedLabel, ManagedValue)
+			return invalid(at, "is empty, which would make every namespace a tenant; leave it out to select %s=%s", ManagedLabel, ManagedValue)
 		}
 	}
-
-	if file.Components != nil {
-		c.Components = nil
-	}
-	list, names := top.key("components"), uniqueNames{}
-	for i := range file.Components {
-		component, err := d.component(list.index(i), names)
-		if err != nil {
+	if given.Components != nil {
+		if c.Components, err = readNamed(d, field.NewPath("components"), given.Components, func(c fileComponent) string { return c.Name }, readComponent); err != nil {
 			return err
 		}
-		c.Components = append(c.Components, component)
 	}
+	if c.Profiles, err = readNamed(d, field.NewPath("profiles"), given.Profiles, func(p fileProfile) string { return p.Name }, d.readProfile); err != nil {
+		return err
+	}
+	c.InternalAuth, c.EnsureNamespace = given.InternalAuth, given.EnsureNamespace
+	if err := c.InternalAuth.complete(field.NewPath("internalAuth")); err != nil {
+		return err
+	}
+	return c.EnsureNamespace.check(field.NewPath("ensureNamespace"))
+}
 
-	list, names = top.key("profiles"), uniqueNames{}
-	for i := range file.Profiles {
-		profile, err := d.profile(list.index(i), names, standardQuota)
-		if err != nil {
-			return err
+// readNamed reads a list whose items each need a name of their own.
+func readNamed[Given, Read any](d *document, list *field.Path, items []Given, nameOf func(Given) string, read func(*field.Path, Given) (Read, error)) ([]Read, error) {
+	var all []Read
+	lines := map[string]int{}
+	for i, item := range items {
+		at, name := list.Index(i).Child("name"), nameOf(item)
+		if name == "" {
+			return nil, invalid(list.Index(i), `has no name; add a "name" key`)
 		}
-		c.Profiles = append(c.Profiles, profile)
+		if err := checkName(name); err != nil {
+			return nil, invalid(at, "%v", err)
+		}
+		if line, used := lines[name]; used {
+			return nil, invalid(at, "%s is already used on line %d; rename or remove one of them", quote(name), line)
+		}
+		lines[name] = d.node(at.String()).Line
+		one, err := read(list.Index(i), item)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, one)
 	}
-	return nil
+	return all, nil
 }
 
-func readSelector(at place) (labels.Selector, error) {
-	if at.absent() {
-		return labels.Everything(), nil
-	}
-	const example = `a selector as kubectl -l takes it, such as "tier=small" or "tier in (small,large)"`
-	text, err := scalar(at, example)
-	if err != nil {
-		return nil, err
-	}
-	selector, err := labels.Parse(text)
-	if err != nil {
-		return nil, at.mismatch(example)
-	}
-	return selector, nil
-}
-
-// uniqueNames holds the line of each name that a list has used.
-type uniqueNames map[string]int
-
-func (u uniqueNames) add(item place, name string) error {
-	at := item.key("name")
-	if name == "" {
-		return item.errorf(`has no name; add a "name" key`)
-	}
-	if err := checkName(name); err != nil {
-		return at.errorf("%w", err)
-	}
-	if line, used := u[name]; used {
-		return at.errorf("%s is already used on line %d; rename or remove one of them", quote(name), line)
-	}
-	u[name] = at.line
-	return nil
-}
-
-func (d *decoder) component(at place, names uniqueNames) (Component, error) {
-	// The name decides the defaults, so the entry is read twice.
-	var given Component
-	if err := decode(d, at, &given); err != nil {
-		return Component{}, err
-	}
-	if err := names.add(at, given.Name); err != nil {
-		return Component{}, err
-	}
-	if slices.Contains(reservedNames, given.Name) {
-		return Component{}, at.key("name").errorf("%s is reserved; choose another name", quote(given.Name))
-	}
-	component, known := Default().Component(given.Name)
+func readComponent(at *field.Path, given fileComponent) (Component, error) {
+	base, known := Default().Component(given.Name)
 	if !known {
-		component = Component{ServiceAccount: "fission-" + given.Name, Stage: 1}
+		base = Component{ServiceAccount: "fission-" + given.Name, Stage: 1}
 	}
-	if err := decode(d, at, &component); err != nil {
-		return Component{}, err
+	c := Component{
+		Name:           given.Name,
+		ServiceAccount: ptr.Deref(given.ServiceAccount, base.ServiceAccount),
+		Required:       ptr.Deref(given.Required, base.Required),
+		Stage:          ptr.Deref(given.Stage, base.Stage),
+		PodNamespace:   ptr.Deref(given.PodNamespace, base.PodNamespace),
 	}
-
-	if len(validation.IsDNS1123Subdomain(component.ServiceAccount)) > 0 {
-		return Component{}, at.key("serviceAccount").mismatch("the name of a ServiceAccount, without its namespace, such as fission-" + component.Name)
-	}
-	if component.Stage < 0 {
-		return Component{}, at.key("stage").mismatch("0 or more")
-	}
-	switch component.PodNamespace {
-	case PodNamespaceNone, PodNamespaceFunction, PodNamespaceBuilder:
-		return component, nil
-	default:
-		return Component{}, at.key("podNamespace").mismatch(`"function" or "builder"`)
-	}
-}
-
-func (d *decoder) profile(at place, names uniqueNames, standardQuota corev1.ResourceList) (Profile, error) {
-	var given struct {
-		Name              string            `json:"name"`
-		Selector          deferred          `json:"selector"`
-		Quota             deferred          `json:"quota"`
-		ContainerDefaults ContainerDefaults `json:"containerDefaults"`
-		NetworkPolicies   []NetworkPolicy   `json:"networkPolicies"`
-	}
-	if err := decode(d, at, &given); err != nil {
-		return Profile{}, err
-	}
-	if err := names.add(at, given.Name); err != nil {
-		return Profile{}, err
-	}
-	selector, err := readSelector(at.key("selector"))
-	if err != nil {
-		return Profile{}, err
-	}
-	quota, err := d.quota(at.key("quota"), standardQuota)
-	if err != nil {
-		return Profile{}, err
-	}
-
-	if err := checkResources(at.key("containerDefaults").key("requests"), given.ContainerDefaults.Requests, containerResources); err != nil {
-		return Profile{}, err
-	}
-	if err := checkResources(at.key("containerDefaults").key("limits"), given.ContainerDefaults.Limits, containerResources); err != nil {
-		return Profile{}, err
-	}
-	defaults := given.ContainerDefaults.completed(quota)
-	if err := defaults.checkFit(at, quota); err != nil {
-		return Profile{}, err
-	}
-
-	policies, policyNames := at.key("networkPolicies"), uniqueNames{}
-	for i := range given.NetworkPolicies {
-		policy := &given.NetworkPolicies[i]
-		if err := policyNames.add(policies.index(i), policy.Name); err != nil {
-			return Profile{}, err
-		}
-		if err := completePolicy(policies.index(i).key("spec"), &policy.Spec); err != nil {
-			return Profile{}, err
-		}
-	}
-	return Profile{Name: given.Name, Selector: selector, Quota: quota, ContainerDefaults: defaults, NetworkPolicies: given.NetworkPolicies}, nil
-}
-
-func (d *decoder) quota(at place, standard corev1.ResourceList) (corev1.ResourceList, error) {
 	switch {
-	case at.absent() && at.node != nil && at.node.Value == "":
-		// Likelier a lost indent than a wish for tenants without bounds.
-		return nil, at.errorf("has no value; indent its resources below it, or remove the key")
-	case at.absent():
-		return nil, nil
-	case at.is(yaml.ScalarNode) && strings.TrimSpace(at.node.Value) == "standard":
-		return standard, nil
-	case !at.is(yaml.MappingNode):
-		return nil, at.mismatch(`"standard", or resources with their bounds such as {pods: 30}`)
+	// These would collide with a role or a part of the registry's own.
+	case slices.Contains([]string{Fetcher, Builder, "provisioning"}, c.Name):
+		return c, invalid(at.Child("name"), "%s is reserved; choose another name", quote(c.Name))
+	case len(validation.IsDNS1123Subdomain(c.ServiceAccount)) > 0:
+		return c, mismatch(at.Child("serviceAccount"), "the name of a ServiceAccount, without its namespace, such as fission-"+c.Name, c.ServiceAccount)
+	case c.Stage < 0:
+		return c, mismatch(at.Child("stage"), "0 or more", strconv.Itoa(c.Stage))
+	case !slices.Contains([]PodNamespace{PodNamespaceNone, PodNamespaceFunction, PodNamespaceBuilder}, c.PodNamespace):
+		return c, mismatch(at.Child("podNamespace"), `"function" or "builder"`, string(c.PodNamespace))
 	}
-	for _, wrapper := range []string{"hard", "spec", "requests", "limits"} {
-		if nested := at.key(wrapper); nested.is(yaml.MappingNode) {
-			return nil, nested.errorf("a quota is one flat map; put keys such as pods and requests.cpu directly under quota")
-		}
+	return c, nil
+}
+
+func (d *document) readProfile(at *field.Path, given fileProfile) (p Profile, err error) {
+	p = Profile{Name: given.Name, Quota: corev1.ResourceList(given.Quota), Copies: given.Copies}
+	if p.Selector, err = given.Selector.parse(at.Child("selector")); err != nil {
+		return p, err
 	}
-	var quota corev1.ResourceList
-	if err := decode(d, at, &quota); err != nil {
-		return nil, err
+	if p.ContainerDefaults, err = given.ContainerDefaults.complete(at, p.Quota); err != nil {
+		return p, err
 	}
-	return quota, checkResources(at, quota, quotaResources)
+	policies := at.Child("networkPolicies")
+	if p.NetworkPolicies, err = readNamed(d, policies, given.NetworkPolicies, func(p NetworkPolicy) string { return p.Name }, d.completePolicy); err != nil {
+		return p, err
+	}
+	if p.Objects, err = d.readTemplates(at.Child("objects"), len(given.Objects)); err != nil {
+		return p, err
+	}
+	return p, d.checkCopies(at.Child("copies"), p.Copies)
 }

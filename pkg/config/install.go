@@ -19,6 +19,9 @@ const (
 	ManagedBy = "nsregistry"
 )
 
+// LabelSuspended, set to "true" on a tenant, takes it from the components and keeps all else.
+const LabelSuspended = "nsregistry.fission.io/suspended"
+
 // The ServiceAccounts that Fission's function and builder pods run as.
 const (
 	FetcherAccount = "fission-fetcher"
@@ -114,13 +117,4 @@ func checkName(name string) error {
 		fix += ", such as " + quote(tidied)
 	}
 	return fmt.Errorf("%s is not a valid name; %s", quote(name), fix)
-}
-
-// quote makes a user's text short, and safe to print.
-func quote(s string) string {
-	const limit = 80
-	if len(s) > limit {
-		return fmt.Sprintf("%q...", s[:limit])
-	}
-	return fmt.Sprintf("%q", s)
 }

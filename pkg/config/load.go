@@ -26,6 +26,15 @@ func Parse(name string, data []byte, getenv func(string) string) (Config, error)
 	if len(data) > maxFileSize {
 		return Config{}, fmt.Errorf("%s: a config file may have at most 1 MiB; check that this is the right file", name)
 	}
+	// Tidying could change the text of a template, so only a file that fails gets it.
+	source := plainText(data)
+	if config, err := parseText(name, source, getenv); err == nil {
+		return config, nil
+	}
+	return parseText(name, tidy(source), getenv)
+}
+
+func parseText(name, source string, getenv func(string) string) (Config, error) {
 	config := Default()
 	if err := config.readEnvironment(getenv); err != nil {
 		return Config{}, err
@@ -34,8 +43,12 @@ func Parse(name string, data []byte, getenv func(string) string) (Config, error)
 	if err != nil {
 		return Config{}, err
 	}
-	if err := config.readDocument(data, standard); err != nil {
-		return Config{}, fmt.Errorf("%s:%w", name, err)
+	d, err := parse(name, source)
+	if err != nil {
+		return Config{}, err
+	}
+	if err := config.read(d, quota(standard)); err != nil {
+		return Config{}, d.locate(err)
 	}
 	return config, nil
 }

@@ -52,6 +52,13 @@ func TestComponentsKeepTheirOwnDefaults(t *testing.T) {
 	assert.Empty(t, parse(t, "components: []", nil).Components)
 }
 
+func TestOptionalFeatures(t *testing.T) {
+	cfg := parse(t, "internalAuth: {tenantSecret: keys}\nensureNamespace: {prefix: user-, labels: {tier: [small, 1.10]}}", nil)
+
+	assert.Equal(t, config.InternalAuth{TenantSecret: config.TenantSecretKeys, SecretName: "fission-internal-auth"}, cfg.InternalAuth)
+	assert.Equal(t, config.EnsureNamespace{Prefix: "user-", Labels: map[string][]string{"tier": {"small", "1.10"}}}, cfg.EnsureNamespace)
+}
+
 func TestStaticList(t *testing.T) {
 	for _, test := range []struct {
 		first, list string

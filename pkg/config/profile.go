@@ -16,6 +16,8 @@ type Profile struct {
 	Quota             corev1.ResourceList
 	ContainerDefaults ContainerDefaults
 	NetworkPolicies   []NetworkPolicy
+	Objects           []Template
+	Copies            []Copy
 }
 
 // ContainerDefaults is what a container gets for the resources it leaves out.

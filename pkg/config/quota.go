@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
 // standardQuota returns what "quota: standard" stands for.
@@ -56,16 +58,16 @@ var (
 )
 
 // checkResources refuses what the API server would refuse for every tenant.
-func checkResources(at place, list corev1.ResourceList, plainNames []string) error {
+func checkResources(at *field.Path, list corev1.ResourceList, plainNames []string) error {
 	for _, resourceName := range slices.Sorted(maps.Keys(list)) {
 		name := string(resourceName)
 		known := slices.Contains(plainNames, name) || strings.Contains(name, "/") ||
 			strings.HasPrefix(strings.TrimPrefix(name, "requests."), corev1.ResourceHugePagesPrefix)
 		if !known || len(validation.IsQualifiedName(name)) > 0 {
-			return at.key(name).errorf("unknown resource; %s", suggest(name, plainNames))
+			return invalid(at.Key(name), "unknown resource; %s", suggest(name, plainNames))
 		}
 		if err := checkAmount(resourceName, list[resourceName]); err != nil {
-			return at.key(name).errorf("%w", err)
+			return invalid(at.Key(name), "%v", err)
 		}
 	}
 	return nil
@@ -95,8 +97,15 @@ var builtInDefaults = ContainerDefaults{
 	Limits:   corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("200m"), corev1.ResourceMemory: resource.MustParse("128Mi")},
 }
 
-// completed returns the defaults that go with a quota.
-func (d ContainerDefaults) completed(quota corev1.ResourceList) ContainerDefaults {
+// complete checks a profile's resources, and returns the defaults that go with its quota.
+func (d ContainerDefaults) complete(profile *field.Path, quota corev1.ResourceList) (ContainerDefaults, error) {
+	if err := cmp.Or(
+		checkResources(profile.Child("quota"), quota, quotaResources),
+		checkResources(profile.Child("containerDefaults", "requests"), d.Requests, containerResources),
+		checkResources(profile.Child("containerDefaults", "limits"), d.Limits, containerResources),
+	); err != nil {
+		return d, err
+	}
 	// As in the API server, a limit alone is also the request.
 	full := ContainerDefaults{Requests: corev1.ResourceList{}, Limits: corev1.ResourceList{}}
 	maps.Copy(full.Limits, d.Limits)
@@ -118,16 +127,16 @@ func (d ContainerDefaults) completed(quota corev1.ResourceList) ContainerDefault
 			full.Limits[name] = limit
 		}
 	}
-	return full
+	return full, full.checkFit(profile, quota)
 }
 
 // checkFit refuses defaults under which no function could run: its pod has
 // two containers, the runtime and the fetcher.
-func (d ContainerDefaults) checkFit(profile place, quota corev1.ResourceList) error {
+func (d ContainerDefaults) checkFit(profile *field.Path, quota corev1.ResourceList) error {
 	for _, name := range slices.Sorted(maps.Keys(d.Requests)) {
 		request := d.Requests[name]
 		if limit, ok := d.Limits[name]; ok && request.Cmp(limit) > 0 {
-			return profile.key("containerDefaults").key("requests").key(string(name)).errorf(
+			return invalid(profile.Child("containerDefaults", "requests").Key(string(name)),
 				"the request %s is above the limit %s; lower it or raise the limit", request.String(), limit.String())
 		}
 		for _, bound := range []struct {
@@ -140,7 +149,7 @@ func (d ContainerDefaults) checkFit(profile place, quota corev1.ResourceList) er
 			pod := bound.each.DeepCopy()
 			pod.Add(bound.each)
 			if hard, ok := quota[bound.quotaKey]; ok && pod.Cmp(hard) > 0 {
-				return profile.key("quota").key(string(bound.quotaKey)).errorf(
+				return invalid(profile.Child("quota").Key(string(bound.quotaKey)),
 					"%s has no room for one pod of two containers at the default of %s each; raise it to %s or lower containerDefaults.%s.%s",
 					hard.String(), bound.each.String(), pod.String(), bound.side, name)
 			}

@@ -22,15 +22,15 @@ func TestRefusalsGiveThePlaceAndTheFix(t *testing.T) {
 		{profile("name: b"), `config.yaml:3:3: profiles[0].name: repeats the key on line 2; keep one of them`},
 		{"{\"profiles\": [],\n\"profiles\": []}", `config.yaml:2:1: profiles: repeats the key on line 1`},
 		{profile("quota: {pods: 1, pods: 2}"), `profiles[0].quota.pods: repeats the key`},
-		{`"\e[2J": 1`, `"\x1b[2J": unknown key`},
+		{`"\e[2J": 1`, `config.yaml:1:1: \x1b[2J: unknown key`},
 
 		// Shapes.
-		{"- a", `config.yaml:1:1: expected "key: value" pairs (selector, components, profiles), found a list`},
+		{"- a", `config.yaml:1:1: expected "key: value" pairs (selector, components, profiles, internalAuth, ensureNamespace), found a list`},
 		{"components: {router: {}}", `components: expected a list, with "- " before each item, found keys with values`},
 		{"components: [router]", `components[0]: expected "key: value" pairs (name, serviceAccount, required, stage, podNamespace), found "router"`},
 		{"profiles:\n-\n", `profiles[0]: is empty; fill it in or remove its dash`},
 		{"apiVersion: v1\nkind: ConfigMap", `config.yaml:2:1: kind: this is a Kubernetes manifest`},
-		{"selector: a=b\n---\nprofiles: []", `config.yaml:3:1: a second document begins; remove the "---" above it`},
+		{"selector: a=b\n---\nprofiles: []", `config.yaml:3: a second document begins; remove the "---" above it`},
 		{profile("quota: {hard: {pods: 1}}"), `quota.hard: a quota is one flat map`},
 		{profile("quota:"), `profiles[0].quota: has no value; indent its resources below it, or remove the key`},
 		{profile("quota: large"), `expected "standard", or resources with their bounds such as {pods: 30}, found "large"`},
@@ -79,6 +79,13 @@ func TestRefusalsGiveThePlaceAndTheFix(t *testing.T) {
 		{policy("{egress: [{ports: [{port: 90, endPort: 80}]}]}"), `endPort: expected a number from that of port up to 65535`},
 		{policy("{podSelector: {matchExpressions: [{key: a, operator: in}]}}"), `spec.podSelector: "in" is not a valid label selector operator`},
 
+		// Features that are off by default.
+		{"internalAuth: {secretName: a}", `internalAuth.tenantSecret: expected "keys" (Fission 1.27) or "master"`},
+		{"ensureNamespace: {prefix: User_}", `ensureNamespace.prefix: expected the start of a namespace's name`},
+		{"ensureNamespace: {labels: {a: [b]}}", `has no prefix, so the call is off`},
+		{"ensureNamespace: {prefix: u-, labels: {a: []}}", `labels.a: must be a label's key with the values`},
+		{"ensureNamespace: {prefix: u-, labels: {a: [b c]}}", `labels.a[0]: expected a label's value, found "b c"`},
+
 		// Syntax.
 		{"profiles:\n\t- name: a", `config.yaml:2: this line is indented with a tab; use spaces`},
 		{"```yaml\nprofiles: []\n```", `config.yaml:1: this line is a Markdown fence`},
@@ -90,7 +97,7 @@ func TestRefusalsGiveThePlaceAndTheFix(t *testing.T) {
 		{"{\n\"selector\": \"a=b\"\n\"profiles\": []\n}", `not valid YAML or JSON (did not find expected ',' or '}'); check the indentation, quotes, commas and brackets`},
 
 		// Aliases.
-		{"&a {<<: *a}", `merges itself`},
+		{"&a {<<: *a}", `anchor 'a' value contains itself`},
 		{policy("{ingress: [&r {from: [&p {podSelector: {}}]}, &s {from: " + many("*p") + "}, " + many("*s")[1:] + "}"), `use fewer aliases`},
 	} {
 		_, err := config.Parse("config.yaml", []byte(test.file), env{}.get)

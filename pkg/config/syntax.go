@@ -14,40 +14,34 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// parse returns the top of the file's one document. JSON is YAML too.
-func parse(data []byte) (place, error) {
-	source, err := plainText(data)
-	if err != nil {
-		return place{}, err
+// parse returns the file's one document. JSON is YAML too.
+func parse(name, source string) (*document, error) {
+	if at := strings.IndexFunc(source, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }); at >= 0 {
+		return nil, lineError(name, lineAt(source, at), "holds a control character; save the file as plain text in UTF-8")
 	}
 	if match := loneNegation.FindStringIndex(source); match != nil {
-		return place{}, lineError(lineAt(source, match[0]), `YAML reads "!" as a tag; put the value in quotes`)
+		return nil, lineError(name, lineAt(source, match[0]), `YAML reads "!" as a tag; put the value in quotes`)
 	}
-	var top place
-	documents := yaml.NewDecoder(strings.NewReader(source))
-	for {
-		var document yaml.Node
-		err := documents.Decode(&document)
-		if errors.Is(err, io.EOF) {
-			return top, nil
+	top := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}
+	for documents := yaml.NewDecoder(strings.NewReader(withoutJSONComments(source))); ; {
+		var next yaml.Node
+		switch err := documents.Decode(&next); {
+		case errors.Is(err, io.EOF):
+			return newDocument(name, top)
+		case err != nil:
+			return nil, explainSyntax(name, source, err)
+		case next.Content[0].Tag == "!!null":
+		case top.Tag != "!!null":
+			return nil, lineError(name, next.Content[0].Line, `a second document begins; remove the "---" above it`)
+		default:
+			top = next.Content[0]
 		}
-		if err != nil {
-			return place{}, explainSyntax(source, err)
-		}
-		next := place{}.child("", document.Content[0], document.Content[0])
-		if next.absent() {
-			continue
-		}
-		if !top.absent() {
-			return place{}, next.errorf(`a second document begins; remove the "---" above it`)
-		}
-		top = next
 	}
 }
 
 var (
-	// No valid key or value holds any of these, so replacing them changes no meaning.
-	tidy = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\u200b", "", "\ufeff", "")
+	lineEnds  = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+	invisible = strings.NewReplacer("\u00a0", " ", "\u200b", "", "\ufeff", "")
 	// Strings and YAML's comments are matched so that slashes in them are passed over.
 	jsonComment = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"?|#.*|//.*|/\*(?s:.*?)(?:\*/|$)`)
 	// The one escape of JSON's that the YAML parser lacks.
@@ -55,22 +49,21 @@ var (
 	// The parser drops a lone "!" without a trace, which would invert the selector.
 	loneNegation = regexp.MustCompile(`(?m)^[^#\n]*selector:[ \t]+![ \t]`)
 	// YAML refuses a tab even on a line with nothing else, or before a comment.
-	idleTabs = regexp.MustCompile(`(?m)^[ \t]+(#|$)`)
+	idleTabs = regexp.MustCompile(`(?m)^ *\t[ \t]*(#|$)`)
 )
 
-// plainText undoes what editors and web pages do to a file, and keeps its lines
-// where they are. Bytes that are not UTF-8 become U+FFFD, which only a comment may hold.
-func plainText(data []byte) (string, error) {
-	decoded, _, err := transform.Bytes(textunicode.BOMOverride(textunicode.UTF8.NewDecoder()), data)
-	if err != nil {
-		return "", lineError(1, "%v; save the file as UTF-8", err)
-	}
-	source := tidy.Replace(strings.ToValidUTF8(string(decoded), "\ufffd"))
-	if at := strings.IndexFunc(source, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }); at >= 0 {
-		return "", lineError(lineAt(source, at), "holds a control character; save the file as plain text in UTF-8")
-	}
-	source = idleTabs.ReplaceAllString(source, "$1")
+// plainText decodes UTF-8 or UTF-16. Other bytes become U+FFFD, so that a comment may hold them.
+func plainText(data []byte) string {
+	decoded, _, _ := transform.Bytes(textunicode.BOMOverride(textunicode.UTF8.NewDecoder()), data) // It replaces bad bytes, and does not fail.
+	return lineEnds.Replace(string(decoded))
+}
 
+// tidy undoes what editors and web pages do to white space, and keeps lines where they are.
+func tidy(source string) string {
+	return idleTabs.ReplaceAllString(invisible.Replace(source), "$1")
+}
+
+func withoutJSONComments(source string) string {
 	uncommented := jsonComment.ReplaceAllStringFunc(source, func(match string) string {
 		if match[0] != '/' {
 			return unescapeSlashes.Replace(match)
@@ -78,9 +71,9 @@ func plainText(data []byte) (string, error) {
 		return strings.Repeat("\n", strings.Count(match, "\n"))
 	})
 	if strings.HasPrefix(strings.TrimSpace(uncommented), "{") {
-		return strings.ReplaceAll(uncommented, "\t", " "), nil
+		return strings.ReplaceAll(uncommented, "\t", " ")
 	}
-	return source, nil
+	return source
 }
 
 // The parser's messages name what it expected, not what is wrong, and often the
@@ -101,10 +94,10 @@ var syntaxFaults = []struct {
 
 var parserMessage = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 
-func explainSyntax(source string, err error) error {
+func explainSyntax(name, source string, err error) error {
 	for _, fault := range syntaxFaults {
 		if match := fault.pattern.FindStringIndex(source); match != nil {
-			return lineError(lineAt(source, match[0]), "this line %s", fault.fix)
+			return lineError(name, lineAt(source, match[0]), "this line "+fault.fix)
 		}
 	}
 	message, line := err.Error(), 1
@@ -114,14 +107,13 @@ func explainSyntax(source string, err error) error {
 			line = number
 		}
 	}
-	return lineError(line, "not valid YAML or JSON (%s); check the indentation, quotes, commas and brackets from this line on", message)
+	return lineError(name, line, "not valid YAML or JSON ("+message+"); check the indentation, quotes, commas and brackets from this line on")
 }
 
 func lineAt(source string, offset int) int {
 	return 1 + strings.Count(source[:offset], "\n")
 }
 
-// lineError is place.errorf for text that could not be parsed.
-func lineError(line int, format string, args ...any) error {
-	return fmt.Errorf("%d: %s", line, fmt.Sprintf(format, args...))
+func lineError(name string, line int, message string) error {
+	return fmt.Errorf("%s:%d: %s", name, line, printable(message))
 }
