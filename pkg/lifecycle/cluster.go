@@ -1,5 +1,7 @@
 package lifecycle
 
+import "time"
+
 // UID tells apart the namespaces that have borne one name.
 type UID string
 
@@ -11,7 +13,9 @@ type Namespace struct {
 	// Labels is shared and never modified.
 	Labels map[string]string
 	// Selected is true if it is static, or matches the selector and is not protected.
-	Selected    bool
+	Selected bool
+	// Suspended is true if it has the label that suspends it, and is not static.
+	Suspended   bool
 	Terminating bool
 	// Condition is ours as stored on the Namespace, or the zero value.
 	Condition Condition
@@ -32,6 +36,17 @@ type Provisioning struct {
 	Labels map[string]string
 	// Access and Profile say which parts to work on.
 	Access, Profile bool
+	// Prune names the Surplus objects that may now be deleted.
+	Prune []string
+}
+
+// Surplus is an object of ours that the config no longer wants. The brake
+// decides when it is deleted.
+type Surplus struct {
+	// Object is named as in Provisioned.Written.
+	Object string
+	// Access is true for the binding of a component that left the config.
+	Access bool
 }
 
 // Provisioned is the outcome of a Provisioning. A part that was not asked for
@@ -40,6 +55,8 @@ type Provisioned struct {
 	AccessErr, ProfileErr error
 	// HasProfile is true if a profile applies to the tenant.
 	HasProfile bool
+	// Profile names the profile that applies to the tenant, if one does.
+	Profile string
 	// Terminating is true if the API server said that the tenant's own
 	// namespace is being deleted or is gone. That is no failure: the watch is
 	// about to report it.
@@ -50,6 +67,11 @@ type Provisioned struct {
 	// Written names each object that was created, changed or deleted, such as
 	// "RoleBinding team-a/nsregistry-router".
 	Written []string
+	// Surplus and Warnings are all that stand, sorted, whichever parts were asked for.
+	Surplus  []Surplus
+	Warnings []Warning
+	// RetryAfter, if set, asks for another attempt although nothing failed.
+	RetryAfter time.Duration
 }
 
 // wanted reports whether the namespace should be a tenant.

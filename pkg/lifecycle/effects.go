@@ -28,10 +28,15 @@ type Priority uint8
 // The priorities, from the lowest.
 const (
 	notDue Priority = iota
-	// Background is for retries and routine work, which must not delay the rest.
+	// Background is for routine work, which seldom writes.
 	Background
+	// Retry is for work that failed before, and may well be slow again.
+	Retry
 	// Deferrable is for good news, which may wait while tenants are provisioned.
 	Deferrable
+	// Removal is for the first try at confirming a removal, and at revoking access.
+	Removal
+	// Urgent is for other first tries.
 	Urgent
 )
 
@@ -52,6 +57,8 @@ type Notice struct {
 	UID  UID
 	// Part is set if the notice is about one part.
 	Part string
+	// Code is set on a failure, a warning and a hold.
+	Code Code
 	// Detail is an error or an explanation. It may hold a client's text.
 	Detail string
 	// Took is set on the NoticeActive that ends an onboarding.
@@ -77,6 +84,12 @@ const (
 	NoticeDeregistering  NoticeKind = "deregistering"
 	NoticeRemovalTimeout NoticeKind = "removal timed out"
 	NoticeRemoved        NoticeKind = "removed"
+	NoticeSuspended      NoticeKind = "suspended"
+	NoticeResumed        NoticeKind = "resumed"
+	NoticeWarning        NoticeKind = "warning"
+	NoticePruned         NoticeKind = "deleted what the config no longer wants"
+	// NoticePartGone is about no tenant: the part's last instance has left.
+	NoticePartGone       NoticeKind = "part gone"
 	NoticeResyncStarted  NoticeKind = "resync started"
 	NoticeResyncFinished NoticeKind = "resync finished"
 )

@@ -21,13 +21,14 @@ const (
 	PhaseRegistering   Phase = "registering"
 	PhaseActive        Phase = "active"
 	PhaseFailed        Phase = "failed"
+	PhaseSuspended     Phase = "suspended"
 	PhaseDeregistering Phase = "deregistering"
 	PhaseRemoved       Phase = "removed"
 )
 
 // Phases returns every phase, in the order of a namespace's life.
 func Phases() []Phase {
-	return []Phase{PhaseDiscovered, PhaseRegistering, PhaseActive, PhaseFailed, PhaseDeregistering, PhaseRemoved}
+	return []Phase{PhaseDiscovered, PhaseRegistering, PhaseActive, PhaseFailed, PhaseSuspended, PhaseDeregistering, PhaseRemoved}
 }
 
 // Source is how a namespace came to be selected.

@@ -18,6 +18,8 @@ type Summary struct {
 	Components []ComponentSummary
 	// Held names, sorted, the namespaces whose removal awaits approval.
 	Held []string
+	// Warnings counts the warnings that stand, by code.
+	Warnings map[Code]int
 }
 
 // ComponentSummary is a component and how many replicas of it are connected.

@@ -18,6 +18,7 @@ var (
 		lifecycle.PhaseActive:        nsregistryv1.Phase_PHASE_ACTIVE,
 		lifecycle.PhaseFailed:        nsregistryv1.Phase_PHASE_FAILED,
 		lifecycle.PhaseDeregistering: nsregistryv1.Phase_PHASE_DEREGISTERING,
+		lifecycle.PhaseSuspended:     nsregistryv1.Phase_PHASE_SUSPENDED,
 		lifecycle.PhaseRemoved:       nsregistryv1.Phase_PHASE_REMOVED,
 	}
 	sources = map[lifecycle.Source]nsregistryv1.Source{

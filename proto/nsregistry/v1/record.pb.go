@@ -35,10 +35,13 @@ const (
 	Phase_PHASE_ACTIVE Phase = 3
 	// Provisioning or a required component has failed, and is being retried.
 	Phase_PHASE_FAILED Phase = 4
-	// Being taken from components; its access is revoked afterwards.
+	// Being taken from components, to be removed or suspended.
 	Phase_PHASE_DEREGISTERING Phase = 5
-	// Gone. The record is kept for ten minutes.
+	// Gone, and its access has ended. The record is kept for ten minutes.
 	Phase_PHASE_REMOVED Phase = 6
+	// Taken from components by the label nsregistry.fission.io/suspended=true. Its
+	// objects stay.
+	Phase_PHASE_SUSPENDED Phase = 7
 )
 
 // Enum value maps for Phase.
@@ -51,6 +54,7 @@ var (
 		4: "PHASE_FAILED",
 		5: "PHASE_DEREGISTERING",
 		6: "PHASE_REMOVED",
+		7: "PHASE_SUSPENDED",
 	}
 	Phase_value = map[string]int32{
 		"PHASE_UNSPECIFIED":   0,
@@ -60,6 +64,7 @@ var (
 		"PHASE_FAILED":        4,
 		"PHASE_DEREGISTERING": 5,
 		"PHASE_REMOVED":       6,
+		"PHASE_SUSPENDED":     7,
 	}
 )
 
@@ -200,18 +205,197 @@ func (PartState) EnumDescriptor() ([]byte, []int) {
 	return file_nsregistry_v1_record_proto_rawDescGZIP(), []int{2}
 }
 
+// ReasonCode is the reason of a record, a part or a warning, for programs. Later
+// releases may add values.
+type ReasonCode int32
+
+const (
+	// Nothing is wrong or pending.
+	ReasonCode_REASON_CODE_UNSPECIFIED ReasonCode = 0
+	// It is in the static list, and does not exist or is being deleted.
+	ReasonCode_REASON_CODE_NAMESPACE_ABSENT ReasonCode = 1
+	// The limit of namespaces is reached.
+	ReasonCode_REASON_CODE_AT_CAPACITY ReasonCode = 2
+	// Its objects are being written.
+	ReasonCode_REASON_CODE_PROVISIONING ReasonCode = 3
+	// A connected instance has yet to answer.
+	ReasonCode_REASON_CODE_AWAITING_ACK ReasonCode = 4
+	// A required component has no connected instance.
+	ReasonCode_REASON_CODE_NO_INSTANCE ReasonCode = 5
+	// An instance reported an error.
+	ReasonCode_REASON_CODE_COMPONENT_FAILED ReasonCode = 6
+	// An instance has answered nothing for the ack timeout.
+	ReasonCode_REASON_CODE_ACK_TIMEOUT ReasonCode = 7
+	// A failure that has no more exact code.
+	ReasonCode_REASON_CODE_PROVISIONING_FAILED ReasonCode = 8
+	// RBAC refuses the registry a right.
+	ReasonCode_REASON_CODE_PERMISSION_MISSING ReasonCode = 9
+	// Admission, a quota or validation refused an object.
+	ReasonCode_REASON_CODE_ADMISSION_REFUSED ReasonCode = 10
+	// The API server did not answer, or answered with its own error.
+	ReasonCode_REASON_CODE_API_UNAVAILABLE ReasonCode = 11
+	// Someone else's object has the name of ours.
+	ReasonCode_REASON_CODE_OBJECT_NOT_OURS ReasonCode = 12
+	// A template needs a label that the namespace lacks.
+	ReasonCode_REASON_CODE_LABEL_MISSING ReasonCode = 13
+	// A template's kind is not served by the cluster.
+	ReasonCode_REASON_CODE_KIND_NOT_INSTALLED ReasonCode = 14
+	// The source of a copy or of the tenant's keys is missing.
+	ReasonCode_REASON_CODE_SOURCE_MISSING ReasonCode = 15
+	// A binding was deleted but still exists, as with a finalizer.
+	ReasonCode_REASON_CODE_ACCESS_LINGERS ReasonCode = 16
+	// No longer selected, and within its grace.
+	ReasonCode_REASON_CODE_UNSELECTED ReasonCode = 17
+	// The API server has yet to confirm the removal or suspension.
+	ReasonCode_REASON_CODE_CONFIRMING ReasonCode = 18
+	// The removal awaits approval.
+	ReasonCode_REASON_CODE_REMOVAL_HELD ReasonCode = 19
+	// The suspension awaits approval.
+	ReasonCode_REASON_CODE_SUSPENSION_HELD ReasonCode = 20
+	// Deleting objects that the config no longer wants awaits approval.
+	ReasonCode_REASON_CODE_DELETIONS_HELD ReasonCode = 21
+	// Objects that the config no longer wants are deleted after a wait.
+	ReasonCode_REASON_CODE_DELETIONS_PENDING ReasonCode = 22
+	// Being removed; components have yet to let go.
+	ReasonCode_REASON_CODE_AWAITING_RELEASE ReasonCode = 23
+	// Components have let go; access ends after the revoke delay.
+	ReasonCode_REASON_CODE_REVOKE_DELAY ReasonCode = 24
+	// Its objects are being deleted.
+	ReasonCode_REASON_CODE_REVOKING ReasonCode = 25
+	// Removed because the namespace was deleted.
+	ReasonCode_REASON_CODE_NAMESPACE_DELETED ReasonCode = 26
+	// Removed because it is no longer selected.
+	ReasonCode_REASON_CODE_REMOVED ReasonCode = 27
+	// Being suspended; components have yet to let go.
+	ReasonCode_REASON_CODE_SUSPENDING ReasonCode = 28
+	// Suspended by its label.
+	ReasonCode_REASON_CODE_SUSPENDED ReasonCode = 29
+	// Another writer keeps changing an object or the condition.
+	ReasonCode_REASON_CODE_CONTESTED ReasonCode = 30
+	// Another LimitRange also sets container defaults.
+	ReasonCode_REASON_CODE_OTHER_LIMIT_RANGE ReasonCode = 31
+	// Objects of a kind that left the config cannot be deleted.
+	ReasonCode_REASON_CODE_CANNOT_PRUNE ReasonCode = 32
+	// Its labels are too large to send.
+	ReasonCode_REASON_CODE_LABELS_TOO_LARGE ReasonCode = 33
+)
+
+// Enum value maps for ReasonCode.
+var (
+	ReasonCode_name = map[int32]string{
+		0:  "REASON_CODE_UNSPECIFIED",
+		1:  "REASON_CODE_NAMESPACE_ABSENT",
+		2:  "REASON_CODE_AT_CAPACITY",
+		3:  "REASON_CODE_PROVISIONING",
+		4:  "REASON_CODE_AWAITING_ACK",
+		5:  "REASON_CODE_NO_INSTANCE",
+		6:  "REASON_CODE_COMPONENT_FAILED",
+		7:  "REASON_CODE_ACK_TIMEOUT",
+		8:  "REASON_CODE_PROVISIONING_FAILED",
+		9:  "REASON_CODE_PERMISSION_MISSING",
+		10: "REASON_CODE_ADMISSION_REFUSED",
+		11: "REASON_CODE_API_UNAVAILABLE",
+		12: "REASON_CODE_OBJECT_NOT_OURS",
+		13: "REASON_CODE_LABEL_MISSING",
+		14: "REASON_CODE_KIND_NOT_INSTALLED",
+		15: "REASON_CODE_SOURCE_MISSING",
+		16: "REASON_CODE_ACCESS_LINGERS",
+		17: "REASON_CODE_UNSELECTED",
+		18: "REASON_CODE_CONFIRMING",
+		19: "REASON_CODE_REMOVAL_HELD",
+		20: "REASON_CODE_SUSPENSION_HELD",
+		21: "REASON_CODE_DELETIONS_HELD",
+		22: "REASON_CODE_DELETIONS_PENDING",
+		23: "REASON_CODE_AWAITING_RELEASE",
+		24: "REASON_CODE_REVOKE_DELAY",
+		25: "REASON_CODE_REVOKING",
+		26: "REASON_CODE_NAMESPACE_DELETED",
+		27: "REASON_CODE_REMOVED",
+		28: "REASON_CODE_SUSPENDING",
+		29: "REASON_CODE_SUSPENDED",
+		30: "REASON_CODE_CONTESTED",
+		31: "REASON_CODE_OTHER_LIMIT_RANGE",
+		32: "REASON_CODE_CANNOT_PRUNE",
+		33: "REASON_CODE_LABELS_TOO_LARGE",
+	}
+	ReasonCode_value = map[string]int32{
+		"REASON_CODE_UNSPECIFIED":         0,
+		"REASON_CODE_NAMESPACE_ABSENT":    1,
+		"REASON_CODE_AT_CAPACITY":         2,
+		"REASON_CODE_PROVISIONING":        3,
+		"REASON_CODE_AWAITING_ACK":        4,
+		"REASON_CODE_NO_INSTANCE":         5,
+		"REASON_CODE_COMPONENT_FAILED":    6,
+		"REASON_CODE_ACK_TIMEOUT":         7,
+		"REASON_CODE_PROVISIONING_FAILED": 8,
+		"REASON_CODE_PERMISSION_MISSING":  9,
+		"REASON_CODE_ADMISSION_REFUSED":   10,
+		"REASON_CODE_API_UNAVAILABLE":     11,
+		"REASON_CODE_OBJECT_NOT_OURS":     12,
+		"REASON_CODE_LABEL_MISSING":       13,
+		"REASON_CODE_KIND_NOT_INSTALLED":  14,
+		"REASON_CODE_SOURCE_MISSING":      15,
+		"REASON_CODE_ACCESS_LINGERS":      16,
+		"REASON_CODE_UNSELECTED":          17,
+		"REASON_CODE_CONFIRMING":          18,
+		"REASON_CODE_REMOVAL_HELD":        19,
+		"REASON_CODE_SUSPENSION_HELD":     20,
+		"REASON_CODE_DELETIONS_HELD":      21,
+		"REASON_CODE_DELETIONS_PENDING":   22,
+		"REASON_CODE_AWAITING_RELEASE":    23,
+		"REASON_CODE_REVOKE_DELAY":        24,
+		"REASON_CODE_REVOKING":            25,
+		"REASON_CODE_NAMESPACE_DELETED":   26,
+		"REASON_CODE_REMOVED":             27,
+		"REASON_CODE_SUSPENDING":          28,
+		"REASON_CODE_SUSPENDED":           29,
+		"REASON_CODE_CONTESTED":           30,
+		"REASON_CODE_OTHER_LIMIT_RANGE":   31,
+		"REASON_CODE_CANNOT_PRUNE":        32,
+		"REASON_CODE_LABELS_TOO_LARGE":    33,
+	}
+)
+
+func (x ReasonCode) Enum() *ReasonCode {
+	p := new(ReasonCode)
+	*p = x
+	return p
+}
+
+func (x ReasonCode) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (ReasonCode) Descriptor() protoreflect.EnumDescriptor {
+	return file_nsregistry_v1_record_proto_enumTypes[3].Descriptor()
+}
+
+func (ReasonCode) Type() protoreflect.EnumType {
+	return &file_nsregistry_v1_record_proto_enumTypes[3]
+}
+
+func (x ReasonCode) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use ReasonCode.Descriptor instead.
+func (ReasonCode) EnumDescriptor() ([]byte, []int) {
+	return file_nsregistry_v1_record_proto_rawDescGZIP(), []int{3}
+}
+
 // NamespaceRecord is all that the registry knows of one tenant.
 type NamespaceRecord struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// Empty for a static namespace that does not exist.
 	Uid string `protobuf:"bytes,2,opt,name=uid,proto3" json:"uid,omitempty"`
-	// As last seen while the namespace was selected.
+	// The namespace's labels; as last seen if it is gone.
 	Labels map[string]string `protobuf:"bytes,3,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// As the current leader saw it.
 	Source Source `protobuf:"varint,4,opt,name=source,proto3,enum=nsregistry.v1.Source" json:"source,omitempty"`
 	Phase  Phase  `protobuf:"varint,5,opt,name=phase,proto3,enum=nsregistry.v1.Phase" json:"phase,omitempty"`
-	// One sentence on what is wrong or pending; empty if nothing is.
+	// One sentence on what is wrong or pending; empty if nothing is. The wording
+	// may change: programs use `reason_code`.
 	Reason string `protobuf:"bytes,6,opt,name=reason,proto3" json:"reason,omitempty"`
 	// The error of the first failed part; empty if none has failed.
 	LastError string `protobuf:"bytes,7,opt,name=last_error,json=lastError,proto3" json:"last_error,omitempty"`
@@ -221,8 +405,19 @@ type NamespaceRecord struct {
 	// By part name: "provisioning.access", "provisioning.profile" if a profile
 	// applies, and one per subscriber part, such as "router" or "buildermgr.env".
 	Parts map[string]*Part `protobuf:"bytes,10,rep,name=parts,proto3" json:"parts,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// True while the namespace's removal awaits ApproveRemovals.
-	RemovalHeld   bool `protobuf:"varint,11,opt,name=removal_held,json=removalHeld,proto3" json:"removal_held,omitempty"`
+	// True while something awaits ApproveRemovals. `reason_code` says what:
+	// REMOVAL_HELD, SUSPENSION_HELD or DELETIONS_HELD.
+	RemovalHeld bool       `protobuf:"varint,11,opt,name=removal_held,json=removalHeld,proto3" json:"removal_held,omitempty"`
+	ReasonCode  ReasonCode `protobuf:"varint,12,opt,name=reason_code,json=reasonCode,proto3,enum=nsregistry.v1.ReasonCode" json:"reason_code,omitempty"`
+	// What an operator can do about `reason`; empty if there is nothing to do.
+	Fix string `protobuf:"bytes,13,opt,name=fix,proto3" json:"fix,omitempty"`
+	// The name of the profile that applies, if one does.
+	Profile string `protobuf:"bytes,14,opt,name=profile,proto3" json:"profile,omitempty"`
+	// Up to ten objects that the config no longer wants and that are not yet
+	// deleted, such as "ResourceQuota team-a/nsregistry".
+	PendingDeletions []string `protobuf:"bytes,15,rep,name=pending_deletions,json=pendingDeletions,proto3" json:"pending_deletions,omitempty"`
+	// Up to ten faults that do not change the phase.
+	Warnings      []*Warning `protobuf:"bytes,16,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -334,6 +529,112 @@ func (x *NamespaceRecord) GetRemovalHeld() bool {
 	return false
 }
 
+func (x *NamespaceRecord) GetReasonCode() ReasonCode {
+	if x != nil {
+		return x.ReasonCode
+	}
+	return ReasonCode_REASON_CODE_UNSPECIFIED
+}
+
+func (x *NamespaceRecord) GetFix() string {
+	if x != nil {
+		return x.Fix
+	}
+	return ""
+}
+
+func (x *NamespaceRecord) GetProfile() string {
+	if x != nil {
+		return x.Profile
+	}
+	return ""
+}
+
+func (x *NamespaceRecord) GetPendingDeletions() []string {
+	if x != nil {
+		return x.PendingDeletions
+	}
+	return nil
+}
+
+func (x *NamespaceRecord) GetWarnings() []*Warning {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
+// Warning is a fault that does not stop a namespace from being served.
+type Warning struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	ReasonCode ReasonCode             `protobuf:"varint,1,opt,name=reason_code,json=reasonCode,proto3,enum=nsregistry.v1.ReasonCode" json:"reason_code,omitempty"`
+	// What it is about, such as "RoleBinding team-a/nsregistry-router".
+	Object string `protobuf:"bytes,2,opt,name=object,proto3" json:"object,omitempty"`
+	// A whole sentence, which names the object.
+	Message       string `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
+	Fix           string `protobuf:"bytes,4,opt,name=fix,proto3" json:"fix,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Warning) Reset() {
+	*x = Warning{}
+	mi := &file_nsregistry_v1_record_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Warning) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Warning) ProtoMessage() {}
+
+func (x *Warning) ProtoReflect() protoreflect.Message {
+	mi := &file_nsregistry_v1_record_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Warning.ProtoReflect.Descriptor instead.
+func (*Warning) Descriptor() ([]byte, []int) {
+	return file_nsregistry_v1_record_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Warning) GetReasonCode() ReasonCode {
+	if x != nil {
+		return x.ReasonCode
+	}
+	return ReasonCode_REASON_CODE_UNSPECIFIED
+}
+
+func (x *Warning) GetObject() string {
+	if x != nil {
+		return x.Object
+	}
+	return ""
+}
+
+func (x *Warning) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *Warning) GetFix() string {
+	if x != nil {
+		return x.Fix
+	}
+	return ""
+}
+
 // Part is one piece of the work for a namespace.
 type Part struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -342,15 +643,19 @@ type Part struct {
 	LastError string                 `protobuf:"bytes,2,opt,name=last_error,json=lastError,proto3" json:"last_error,omitempty"`
 	UpdatedAt *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=updated_at,json=updatedAt,proto3" json:"updated_at,omitempty"`
 	// Up to ten instances that have yet to answer, or the component's name if it
-	// has no instance.
-	WaitingFor    []string `protobuf:"bytes,4,rep,name=waiting_for,json=waitingFor,proto3" json:"waiting_for,omitempty"`
+	// has no instance. `reason_code` tells the two apart.
+	WaitingFor []string `protobuf:"bytes,4,rep,name=waiting_for,json=waitingFor,proto3" json:"waiting_for,omitempty"`
+	// Unspecified while the state is ACTIVE.
+	ReasonCode ReasonCode `protobuf:"varint,5,opt,name=reason_code,json=reasonCode,proto3,enum=nsregistry.v1.ReasonCode" json:"reason_code,omitempty"`
+	// What an operator can do about it; empty if there is nothing to do.
+	Fix           string `protobuf:"bytes,6,opt,name=fix,proto3" json:"fix,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Part) Reset() {
 	*x = Part{}
-	mi := &file_nsregistry_v1_record_proto_msgTypes[1]
+	mi := &file_nsregistry_v1_record_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -362,7 +667,7 @@ func (x *Part) String() string {
 func (*Part) ProtoMessage() {}
 
 func (x *Part) ProtoReflect() protoreflect.Message {
-	mi := &file_nsregistry_v1_record_proto_msgTypes[1]
+	mi := &file_nsregistry_v1_record_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -375,7 +680,7 @@ func (x *Part) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Part.ProtoReflect.Descriptor instead.
 func (*Part) Descriptor() ([]byte, []int) {
-	return file_nsregistry_v1_record_proto_rawDescGZIP(), []int{1}
+	return file_nsregistry_v1_record_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Part) GetState() PartState {
@@ -406,11 +711,25 @@ func (x *Part) GetWaitingFor() []string {
 	return nil
 }
 
+func (x *Part) GetReasonCode() ReasonCode {
+	if x != nil {
+		return x.ReasonCode
+	}
+	return ReasonCode_REASON_CODE_UNSPECIFIED
+}
+
+func (x *Part) GetFix() string {
+	if x != nil {
+		return x.Fix
+	}
+	return ""
+}
+
 var File_nsregistry_v1_record_proto protoreflect.FileDescriptor
 
 const file_nsregistry_v1_record_proto_rawDesc = "" +
 	"\n" +
-	"\x1ansregistry/v1/record.proto\x12\rnsregistry.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd6\x04\n" +
+	"\x1ansregistry/v1/record.proto\x12\rnsregistry.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9f\x06\n" +
 	"\x0fNamespaceRecord\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03uid\x18\x02 \x01(\tR\x03uid\x12B\n" +
@@ -427,14 +746,26 @@ const file_nsregistry_v1_record_proto_rawDesc = "" +
 	"updated_at\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAt\x12?\n" +
 	"\x05parts\x18\n" +
 	" \x03(\v2).nsregistry.v1.NamespaceRecord.PartsEntryR\x05parts\x12!\n" +
-	"\fremoval_held\x18\v \x01(\bR\vremovalHeld\x1a9\n" +
+	"\fremoval_held\x18\v \x01(\bR\vremovalHeld\x12:\n" +
+	"\vreason_code\x18\f \x01(\x0e2\x19.nsregistry.v1.ReasonCodeR\n" +
+	"reasonCode\x12\x10\n" +
+	"\x03fix\x18\r \x01(\tR\x03fix\x12\x18\n" +
+	"\aprofile\x18\x0e \x01(\tR\aprofile\x12+\n" +
+	"\x11pending_deletions\x18\x0f \x03(\tR\x10pendingDeletions\x122\n" +
+	"\bwarnings\x18\x10 \x03(\v2\x16.nsregistry.v1.WarningR\bwarnings\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aM\n" +
 	"\n" +
 	"PartsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12)\n" +
-	"\x05value\x18\x02 \x01(\v2\x13.nsregistry.v1.PartR\x05value:\x028\x01\"\xb1\x01\n" +
+	"\x05value\x18\x02 \x01(\v2\x13.nsregistry.v1.PartR\x05value:\x028\x01\"\x89\x01\n" +
+	"\aWarning\x12:\n" +
+	"\vreason_code\x18\x01 \x01(\x0e2\x19.nsregistry.v1.ReasonCodeR\n" +
+	"reasonCode\x12\x16\n" +
+	"\x06object\x18\x02 \x01(\tR\x06object\x12\x18\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\x12\x10\n" +
+	"\x03fix\x18\x04 \x01(\tR\x03fix\"\xff\x01\n" +
 	"\x04Part\x12.\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x18.nsregistry.v1.PartStateR\x05state\x12\x1d\n" +
 	"\n" +
@@ -442,7 +773,10 @@ const file_nsregistry_v1_record_proto_rawDesc = "" +
 	"\n" +
 	"updated_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAt\x12\x1f\n" +
 	"\vwaiting_for\x18\x04 \x03(\tR\n" +
-	"waitingFor*\x9b\x01\n" +
+	"waitingFor\x12:\n" +
+	"\vreason_code\x18\x05 \x01(\x0e2\x19.nsregistry.v1.ReasonCodeR\n" +
+	"reasonCode\x12\x10\n" +
+	"\x03fix\x18\x06 \x01(\tR\x03fix*\xb0\x01\n" +
 	"\x05Phase\x12\x15\n" +
 	"\x11PHASE_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10PHASE_DISCOVERED\x10\x01\x12\x15\n" +
@@ -450,7 +784,8 @@ const file_nsregistry_v1_record_proto_rawDesc = "" +
 	"\fPHASE_ACTIVE\x10\x03\x12\x10\n" +
 	"\fPHASE_FAILED\x10\x04\x12\x17\n" +
 	"\x13PHASE_DEREGISTERING\x10\x05\x12\x11\n" +
-	"\rPHASE_REMOVED\x10\x06*Y\n" +
+	"\rPHASE_REMOVED\x10\x06\x12\x13\n" +
+	"\x0fPHASE_SUSPENDED\x10\a*Y\n" +
 	"\x06Source\x12\x16\n" +
 	"\x12SOURCE_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
@@ -461,7 +796,44 @@ const file_nsregistry_v1_record_proto_rawDesc = "" +
 	"\x16PART_STATE_UNSPECIFIED\x10\x00\x12\x1a\n" +
 	"\x16PART_STATE_REGISTERING\x10\x01\x12\x15\n" +
 	"\x11PART_STATE_ACTIVE\x10\x02\x12\x15\n" +
-	"\x11PART_STATE_FAILED\x10\x03BKZIgithub.com/fission-nsregistry/nsregistry/proto/nsregistry/v1;nsregistryv1b\x06proto3"
+	"\x11PART_STATE_FAILED\x10\x03*\xb6\b\n" +
+	"\n" +
+	"ReasonCode\x12\x1b\n" +
+	"\x17REASON_CODE_UNSPECIFIED\x10\x00\x12 \n" +
+	"\x1cREASON_CODE_NAMESPACE_ABSENT\x10\x01\x12\x1b\n" +
+	"\x17REASON_CODE_AT_CAPACITY\x10\x02\x12\x1c\n" +
+	"\x18REASON_CODE_PROVISIONING\x10\x03\x12\x1c\n" +
+	"\x18REASON_CODE_AWAITING_ACK\x10\x04\x12\x1b\n" +
+	"\x17REASON_CODE_NO_INSTANCE\x10\x05\x12 \n" +
+	"\x1cREASON_CODE_COMPONENT_FAILED\x10\x06\x12\x1b\n" +
+	"\x17REASON_CODE_ACK_TIMEOUT\x10\a\x12#\n" +
+	"\x1fREASON_CODE_PROVISIONING_FAILED\x10\b\x12\"\n" +
+	"\x1eREASON_CODE_PERMISSION_MISSING\x10\t\x12!\n" +
+	"\x1dREASON_CODE_ADMISSION_REFUSED\x10\n" +
+	"\x12\x1f\n" +
+	"\x1bREASON_CODE_API_UNAVAILABLE\x10\v\x12\x1f\n" +
+	"\x1bREASON_CODE_OBJECT_NOT_OURS\x10\f\x12\x1d\n" +
+	"\x19REASON_CODE_LABEL_MISSING\x10\r\x12\"\n" +
+	"\x1eREASON_CODE_KIND_NOT_INSTALLED\x10\x0e\x12\x1e\n" +
+	"\x1aREASON_CODE_SOURCE_MISSING\x10\x0f\x12\x1e\n" +
+	"\x1aREASON_CODE_ACCESS_LINGERS\x10\x10\x12\x1a\n" +
+	"\x16REASON_CODE_UNSELECTED\x10\x11\x12\x1a\n" +
+	"\x16REASON_CODE_CONFIRMING\x10\x12\x12\x1c\n" +
+	"\x18REASON_CODE_REMOVAL_HELD\x10\x13\x12\x1f\n" +
+	"\x1bREASON_CODE_SUSPENSION_HELD\x10\x14\x12\x1e\n" +
+	"\x1aREASON_CODE_DELETIONS_HELD\x10\x15\x12!\n" +
+	"\x1dREASON_CODE_DELETIONS_PENDING\x10\x16\x12 \n" +
+	"\x1cREASON_CODE_AWAITING_RELEASE\x10\x17\x12\x1c\n" +
+	"\x18REASON_CODE_REVOKE_DELAY\x10\x18\x12\x18\n" +
+	"\x14REASON_CODE_REVOKING\x10\x19\x12!\n" +
+	"\x1dREASON_CODE_NAMESPACE_DELETED\x10\x1a\x12\x17\n" +
+	"\x13REASON_CODE_REMOVED\x10\x1b\x12\x1a\n" +
+	"\x16REASON_CODE_SUSPENDING\x10\x1c\x12\x19\n" +
+	"\x15REASON_CODE_SUSPENDED\x10\x1d\x12\x19\n" +
+	"\x15REASON_CODE_CONTESTED\x10\x1e\x12!\n" +
+	"\x1dREASON_CODE_OTHER_LIMIT_RANGE\x10\x1f\x12\x1c\n" +
+	"\x18REASON_CODE_CANNOT_PRUNE\x10 \x12 \n" +
+	"\x1cREASON_CODE_LABELS_TOO_LARGE\x10!BKZIgithub.com/fission-nsregistry/nsregistry/proto/nsregistry/v1;nsregistryv1b\x06proto3"
 
 var (
 	file_nsregistry_v1_record_proto_rawDescOnce sync.Once
@@ -475,32 +847,38 @@ func file_nsregistry_v1_record_proto_rawDescGZIP() []byte {
 	return file_nsregistry_v1_record_proto_rawDescData
 }
 
-var file_nsregistry_v1_record_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_nsregistry_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_nsregistry_v1_record_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
+var file_nsregistry_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_nsregistry_v1_record_proto_goTypes = []any{
 	(Phase)(0),                    // 0: nsregistry.v1.Phase
 	(Source)(0),                   // 1: nsregistry.v1.Source
 	(PartState)(0),                // 2: nsregistry.v1.PartState
-	(*NamespaceRecord)(nil),       // 3: nsregistry.v1.NamespaceRecord
-	(*Part)(nil),                  // 4: nsregistry.v1.Part
-	nil,                           // 5: nsregistry.v1.NamespaceRecord.LabelsEntry
-	nil,                           // 6: nsregistry.v1.NamespaceRecord.PartsEntry
-	(*timestamppb.Timestamp)(nil), // 7: google.protobuf.Timestamp
+	(ReasonCode)(0),               // 3: nsregistry.v1.ReasonCode
+	(*NamespaceRecord)(nil),       // 4: nsregistry.v1.NamespaceRecord
+	(*Warning)(nil),               // 5: nsregistry.v1.Warning
+	(*Part)(nil),                  // 6: nsregistry.v1.Part
+	nil,                           // 7: nsregistry.v1.NamespaceRecord.LabelsEntry
+	nil,                           // 8: nsregistry.v1.NamespaceRecord.PartsEntry
+	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
 }
 var file_nsregistry_v1_record_proto_depIdxs = []int32{
-	5, // 0: nsregistry.v1.NamespaceRecord.labels:type_name -> nsregistry.v1.NamespaceRecord.LabelsEntry
-	1, // 1: nsregistry.v1.NamespaceRecord.source:type_name -> nsregistry.v1.Source
-	0, // 2: nsregistry.v1.NamespaceRecord.phase:type_name -> nsregistry.v1.Phase
-	7, // 3: nsregistry.v1.NamespaceRecord.updated_at:type_name -> google.protobuf.Timestamp
-	6, // 4: nsregistry.v1.NamespaceRecord.parts:type_name -> nsregistry.v1.NamespaceRecord.PartsEntry
-	2, // 5: nsregistry.v1.Part.state:type_name -> nsregistry.v1.PartState
-	7, // 6: nsregistry.v1.Part.updated_at:type_name -> google.protobuf.Timestamp
-	4, // 7: nsregistry.v1.NamespaceRecord.PartsEntry.value:type_name -> nsregistry.v1.Part
-	8, // [8:8] is the sub-list for method output_type
-	8, // [8:8] is the sub-list for method input_type
-	8, // [8:8] is the sub-list for extension type_name
-	8, // [8:8] is the sub-list for extension extendee
-	0, // [0:8] is the sub-list for field type_name
+	7,  // 0: nsregistry.v1.NamespaceRecord.labels:type_name -> nsregistry.v1.NamespaceRecord.LabelsEntry
+	1,  // 1: nsregistry.v1.NamespaceRecord.source:type_name -> nsregistry.v1.Source
+	0,  // 2: nsregistry.v1.NamespaceRecord.phase:type_name -> nsregistry.v1.Phase
+	9,  // 3: nsregistry.v1.NamespaceRecord.updated_at:type_name -> google.protobuf.Timestamp
+	8,  // 4: nsregistry.v1.NamespaceRecord.parts:type_name -> nsregistry.v1.NamespaceRecord.PartsEntry
+	3,  // 5: nsregistry.v1.NamespaceRecord.reason_code:type_name -> nsregistry.v1.ReasonCode
+	5,  // 6: nsregistry.v1.NamespaceRecord.warnings:type_name -> nsregistry.v1.Warning
+	3,  // 7: nsregistry.v1.Warning.reason_code:type_name -> nsregistry.v1.ReasonCode
+	2,  // 8: nsregistry.v1.Part.state:type_name -> nsregistry.v1.PartState
+	9,  // 9: nsregistry.v1.Part.updated_at:type_name -> google.protobuf.Timestamp
+	3,  // 10: nsregistry.v1.Part.reason_code:type_name -> nsregistry.v1.ReasonCode
+	6,  // 11: nsregistry.v1.NamespaceRecord.PartsEntry.value:type_name -> nsregistry.v1.Part
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_nsregistry_v1_record_proto_init() }
@@ -513,8 +891,8 @@ func file_nsregistry_v1_record_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_nsregistry_v1_record_proto_rawDesc), len(file_nsregistry_v1_record_proto_rawDesc)),
-			NumEnums:      3,
-			NumMessages:   4,
+			NumEnums:      4,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

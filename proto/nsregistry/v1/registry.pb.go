@@ -21,6 +21,64 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Capability is an addition to the protocol. Each end lists those that it has
+// and ignores those that it does not know, so either can be the older.
+type Capability int32
+
+const (
+	Capability_CAPABILITY_UNSPECIFIED Capability = 0
+	// `SubscribeRequest.goodbye`.
+	Capability_CAPABILITY_GOODBYE Capability = 1
+	// `SubscribeRequest.retractions`.
+	Capability_CAPABILITY_RETRACT Capability = 2
+	// The instance deletes a tenant's leftover workloads on REMOVE. It gets REMOVE
+	// for every tenant that is leaving or suspended, whether it held it or not.
+	Capability_CAPABILITY_SWEEP Capability = 3
+)
+
+// Enum value maps for Capability.
+var (
+	Capability_name = map[int32]string{
+		0: "CAPABILITY_UNSPECIFIED",
+		1: "CAPABILITY_GOODBYE",
+		2: "CAPABILITY_RETRACT",
+		3: "CAPABILITY_SWEEP",
+	}
+	Capability_value = map[string]int32{
+		"CAPABILITY_UNSPECIFIED": 0,
+		"CAPABILITY_GOODBYE":     1,
+		"CAPABILITY_RETRACT":     2,
+		"CAPABILITY_SWEEP":       3,
+	}
+)
+
+func (x Capability) Enum() *Capability {
+	p := new(Capability)
+	*p = x
+	return p
+}
+
+func (x Capability) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Capability) Descriptor() protoreflect.EnumDescriptor {
+	return file_nsregistry_v1_registry_proto_enumTypes[0].Descriptor()
+}
+
+func (Capability) Type() protoreflect.EnumType {
+	return &file_nsregistry_v1_registry_proto_enumTypes[0]
+}
+
+func (x Capability) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Capability.Descriptor instead.
+func (Capability) EnumDescriptor() ([]byte, []int) {
+	return file_nsregistry_v1_registry_proto_rawDescGZIP(), []int{0}
+}
+
 // EventType is what an event asks for.
 type EventType int32
 
@@ -62,11 +120,11 @@ func (x EventType) String() string {
 }
 
 func (EventType) Descriptor() protoreflect.EnumDescriptor {
-	return file_nsregistry_v1_registry_proto_enumTypes[0].Descriptor()
+	return file_nsregistry_v1_registry_proto_enumTypes[1].Descriptor()
 }
 
 func (EventType) Type() protoreflect.EnumType {
-	return &file_nsregistry_v1_registry_proto_enumTypes[0]
+	return &file_nsregistry_v1_registry_proto_enumTypes[1]
 }
 
 func (x EventType) Number() protoreflect.EnumNumber {
@@ -75,7 +133,7 @@ func (x EventType) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use EventType.Descriptor instead.
 func (EventType) EnumDescriptor() ([]byte, []int) {
-	return file_nsregistry_v1_registry_proto_rawDescGZIP(), []int{0}
+	return file_nsregistry_v1_registry_proto_rawDescGZIP(), []int{1}
 }
 
 // SubscribeRequest carries the greeting, then the inventory, then acks.
@@ -88,7 +146,14 @@ type SubscribeRequest struct {
 	// True while further requests carry `known`. Each request stays under 1 MiB.
 	MoreKnown bool `protobuf:"varint,3,opt,name=more_known,json=moreKnown,proto3" json:"more_known,omitempty"`
 	// Answers to events, once the inventory is complete.
-	Acks          []*Ack `protobuf:"bytes,4,rep,name=acks,proto3" json:"acks,omitempty"`
+	Acks []*Ack `protobuf:"bytes,4,rep,name=acks,proto3" json:"acks,omitempty"`
+	// Applied after `acks`. Beside `known` they repeat the failures that still
+	// stand. Needs CAPABILITY_RETRACT.
+	Retractions []*Retraction `protobuf:"bytes,5,rep,name=retractions,proto3" json:"retractions,omitempty"`
+	// The instance has stopped serving and will not return, so no removal waits
+	// for it. The registry applies the rest of the request, then ends the stream
+	// with OK. Needs CAPABILITY_GOODBYE.
+	Goodbye       bool `protobuf:"varint,6,opt,name=goodbye,proto3" json:"goodbye,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -151,6 +216,20 @@ func (x *SubscribeRequest) GetAcks() []*Ack {
 	return nil
 }
 
+func (x *SubscribeRequest) GetRetractions() []*Retraction {
+	if x != nil {
+		return x.Retractions
+	}
+	return nil
+}
+
+func (x *SubscribeRequest) GetGoodbye() bool {
+	if x != nil {
+		return x.Goodbye
+	}
+	return false
+}
+
 // Hello identifies a subscriber.
 type Hello struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -161,7 +240,8 @@ type Hello struct {
 	Instance string `protobuf:"bytes,2,opt,name=instance,proto3" json:"instance,omitempty"`
 	// Up to 16 parts that get and acknowledge events separately, each a DNS
 	// label. Empty means one unnamed part.
-	Parts         []string `protobuf:"bytes,3,rep,name=parts,proto3" json:"parts,omitempty"`
+	Parts         []string     `protobuf:"bytes,3,rep,name=parts,proto3" json:"parts,omitempty"`
+	Capabilities  []Capability `protobuf:"varint,4,rep,packed,name=capabilities,proto3,enum=nsregistry.v1.Capability" json:"capabilities,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -213,6 +293,13 @@ func (x *Hello) GetInstance() string {
 func (x *Hello) GetParts() []string {
 	if x != nil {
 		return x.Parts
+	}
+	return nil
+}
+
+func (x *Hello) GetCapabilities() []Capability {
+	if x != nil {
+		return x.Capabilities
 	}
 	return nil
 }
@@ -344,19 +431,94 @@ func (x *Ack) GetError() string {
 	return ""
 }
 
+// Retraction takes back an ack: one part no longer serves one namespace. The
+// part still holds it, and gets RESYNC. One that it does not hold is ignored.
+type Retraction struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As in `Hello.parts`; empty for the unnamed part.
+	Part string `protobuf:"bytes,1,opt,name=part,proto3" json:"part,omitempty"`
+	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Uid  string `protobuf:"bytes,3,opt,name=uid,proto3" json:"uid,omitempty"`
+	// If set, the part has failed, as by an ack with this error. If empty, it only
+	// asks for a RESYNC at once.
+	Error         string `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Retraction) Reset() {
+	*x = Retraction{}
+	mi := &file_nsregistry_v1_registry_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Retraction) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Retraction) ProtoMessage() {}
+
+func (x *Retraction) ProtoReflect() protoreflect.Message {
+	mi := &file_nsregistry_v1_registry_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Retraction.ProtoReflect.Descriptor instead.
+func (*Retraction) Descriptor() ([]byte, []int) {
+	return file_nsregistry_v1_registry_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Retraction) GetPart() string {
+	if x != nil {
+		return x.Part
+	}
+	return ""
+}
+
+func (x *Retraction) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Retraction) GetUid() string {
+	if x != nil {
+		return x.Uid
+	}
+	return ""
+}
+
+func (x *Retraction) GetError() string {
+	if x != nil {
+		return x.Error
+	}
+	return ""
+}
+
 // SubscribeResponse is a batch of events.
 type SubscribeResponse struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Events []*Event               `protobuf:"bytes,1,rep,name=events,proto3" json:"events,omitempty"`
 	// True, once per stream, on the batch that completes the initial difference.
-	Synced        bool `protobuf:"varint,2,opt,name=synced,proto3" json:"synced,omitempty"`
+	Synced bool `protobuf:"varint,2,opt,name=synced,proto3" json:"synced,omitempty"`
+	// The registry's, on the first response only.
+	Capabilities  []Capability `protobuf:"varint,3,rep,packed,name=capabilities,proto3,enum=nsregistry.v1.Capability" json:"capabilities,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SubscribeResponse) Reset() {
 	*x = SubscribeResponse{}
-	mi := &file_nsregistry_v1_registry_proto_msgTypes[4]
+	mi := &file_nsregistry_v1_registry_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -368,7 +530,7 @@ func (x *SubscribeResponse) String() string {
 func (*SubscribeResponse) ProtoMessage() {}
 
 func (x *SubscribeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_nsregistry_v1_registry_proto_msgTypes[4]
+	mi := &file_nsregistry_v1_registry_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -381,7 +543,7 @@ func (x *SubscribeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubscribeResponse.ProtoReflect.Descriptor instead.
 func (*SubscribeResponse) Descriptor() ([]byte, []int) {
-	return file_nsregistry_v1_registry_proto_rawDescGZIP(), []int{4}
+	return file_nsregistry_v1_registry_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *SubscribeResponse) GetEvents() []*Event {
@@ -398,6 +560,13 @@ func (x *SubscribeResponse) GetSynced() bool {
 	return false
 }
 
+func (x *SubscribeResponse) GetCapabilities() []Capability {
+	if x != nil {
+		return x.Capabilities
+	}
+	return nil
+}
+
 // Event asks one part to act on one namespace. A stream has at most one
 // unanswered event per namespace and part.
 type Event struct {
@@ -407,7 +576,8 @@ type Event struct {
 	Type EventType `protobuf:"varint,2,opt,name=type,proto3,enum=nsregistry.v1.EventType" json:"type,omitempty"`
 	// As in `Hello.parts`; empty for the unnamed part.
 	Part string `protobuf:"bytes,3,opt,name=part,proto3" json:"part,omitempty"`
-	// A REMOVE carries only the name and the UID.
+	// A REMOVE carries the name and the UID. For an instance that sweeps it also has
+	// `access_namespaces`, if the namespace lives on and the access still exists.
 	Namespace     *Namespace `protobuf:"bytes,4,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -415,7 +585,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_nsregistry_v1_registry_proto_msgTypes[5]
+	mi := &file_nsregistry_v1_registry_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -427,7 +597,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_nsregistry_v1_registry_proto_msgTypes[5]
+	mi := &file_nsregistry_v1_registry_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -440,7 +610,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_nsregistry_v1_registry_proto_rawDescGZIP(), []int{5}
+	return file_nsregistry_v1_registry_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Event) GetId() uint64 {
@@ -488,7 +658,7 @@ type Namespace struct {
 
 func (x *Namespace) Reset() {
 	*x = Namespace{}
-	mi := &file_nsregistry_v1_registry_proto_msgTypes[6]
+	mi := &file_nsregistry_v1_registry_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -500,7 +670,7 @@ func (x *Namespace) String() string {
 func (*Namespace) ProtoMessage() {}
 
 func (x *Namespace) ProtoReflect() protoreflect.Message {
-	mi := &file_nsregistry_v1_registry_proto_msgTypes[6]
+	mi := &file_nsregistry_v1_registry_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -513,7 +683,7 @@ func (x *Namespace) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Namespace.ProtoReflect.Descriptor instead.
 func (*Namespace) Descriptor() ([]byte, []int) {
-	return file_nsregistry_v1_registry_proto_rawDescGZIP(), []int{6}
+	return file_nsregistry_v1_registry_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Namespace) GetName() string {
@@ -555,17 +725,20 @@ var File_nsregistry_v1_registry_proto protoreflect.FileDescriptor
 
 const file_nsregistry_v1_registry_proto_rawDesc = "" +
 	"\n" +
-	"\x1cnsregistry/v1/registry.proto\x12\rnsregistry.v1\"\xb1\x01\n" +
+	"\x1cnsregistry/v1/registry.proto\x12\rnsregistry.v1\"\x88\x02\n" +
 	"\x10SubscribeRequest\x12*\n" +
 	"\x05hello\x18\x01 \x01(\v2\x14.nsregistry.v1.HelloR\x05hello\x12*\n" +
 	"\x05known\x18\x02 \x03(\v2\x14.nsregistry.v1.KnownR\x05known\x12\x1d\n" +
 	"\n" +
 	"more_known\x18\x03 \x01(\bR\tmoreKnown\x12&\n" +
-	"\x04acks\x18\x04 \x03(\v2\x12.nsregistry.v1.AckR\x04acks\"W\n" +
+	"\x04acks\x18\x04 \x03(\v2\x12.nsregistry.v1.AckR\x04acks\x12;\n" +
+	"\vretractions\x18\x05 \x03(\v2\x19.nsregistry.v1.RetractionR\vretractions\x12\x18\n" +
+	"\agoodbye\x18\x06 \x01(\bR\agoodbye\"\x96\x01\n" +
 	"\x05Hello\x12\x1c\n" +
 	"\tcomponent\x18\x01 \x01(\tR\tcomponent\x12\x1a\n" +
 	"\binstance\x18\x02 \x01(\tR\binstance\x12\x14\n" +
-	"\x05parts\x18\x03 \x03(\tR\x05parts\"[\n" +
+	"\x05parts\x18\x03 \x03(\tR\x05parts\x12=\n" +
+	"\fcapabilities\x18\x04 \x03(\x0e2\x19.nsregistry.v1.CapabilityR\fcapabilities\"[\n" +
 	"\x05Known\x12\x12\n" +
 	"\x04part\x18\x01 \x01(\tR\x04part\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
@@ -573,10 +746,17 @@ const file_nsregistry_v1_registry_proto_rawDesc = "" +
 	"\aversion\x18\x04 \x01(\tR\aversion\"+\n" +
 	"\x03Ack\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x14\n" +
-	"\x05error\x18\x02 \x01(\tR\x05error\"Y\n" +
+	"\x05error\x18\x02 \x01(\tR\x05error\"\\\n" +
+	"\n" +
+	"Retraction\x12\x12\n" +
+	"\x04part\x18\x01 \x01(\tR\x04part\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
+	"\x03uid\x18\x03 \x01(\tR\x03uid\x12\x14\n" +
+	"\x05error\x18\x04 \x01(\tR\x05error\"\x98\x01\n" +
 	"\x11SubscribeResponse\x12,\n" +
 	"\x06events\x18\x01 \x03(\v2\x14.nsregistry.v1.EventR\x06events\x12\x16\n" +
-	"\x06synced\x18\x02 \x01(\bR\x06synced\"\x91\x01\n" +
+	"\x06synced\x18\x02 \x01(\bR\x06synced\x12=\n" +
+	"\fcapabilities\x18\x03 \x03(\x0e2\x19.nsregistry.v1.CapabilityR\fcapabilities\"\x91\x01\n" +
 	"\x05Event\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12,\n" +
 	"\x04type\x18\x02 \x01(\x0e2\x18.nsregistry.v1.EventTypeR\x04type\x12\x12\n" +
@@ -590,7 +770,13 @@ const file_nsregistry_v1_registry_proto_rawDesc = "" +
 	"\x11access_namespaces\x18\x05 \x03(\tR\x10accessNamespaces\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01*i\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01*n\n" +
+	"\n" +
+	"Capability\x12\x1a\n" +
+	"\x16CAPABILITY_UNSPECIFIED\x10\x00\x12\x16\n" +
+	"\x12CAPABILITY_GOODBYE\x10\x01\x12\x16\n" +
+	"\x12CAPABILITY_RETRACT\x10\x02\x12\x14\n" +
+	"\x10CAPABILITY_SWEEP\x10\x03*i\n" +
 	"\tEventType\x12\x1a\n" +
 	"\x16EVENT_TYPE_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eEVENT_TYPE_ADD\x10\x01\x12\x15\n" +
@@ -611,34 +797,39 @@ func file_nsregistry_v1_registry_proto_rawDescGZIP() []byte {
 	return file_nsregistry_v1_registry_proto_rawDescData
 }
 
-var file_nsregistry_v1_registry_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_nsregistry_v1_registry_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_nsregistry_v1_registry_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_nsregistry_v1_registry_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_nsregistry_v1_registry_proto_goTypes = []any{
-	(EventType)(0),            // 0: nsregistry.v1.EventType
-	(*SubscribeRequest)(nil),  // 1: nsregistry.v1.SubscribeRequest
-	(*Hello)(nil),             // 2: nsregistry.v1.Hello
-	(*Known)(nil),             // 3: nsregistry.v1.Known
-	(*Ack)(nil),               // 4: nsregistry.v1.Ack
-	(*SubscribeResponse)(nil), // 5: nsregistry.v1.SubscribeResponse
-	(*Event)(nil),             // 6: nsregistry.v1.Event
-	(*Namespace)(nil),         // 7: nsregistry.v1.Namespace
-	nil,                       // 8: nsregistry.v1.Namespace.LabelsEntry
+	(Capability)(0),           // 0: nsregistry.v1.Capability
+	(EventType)(0),            // 1: nsregistry.v1.EventType
+	(*SubscribeRequest)(nil),  // 2: nsregistry.v1.SubscribeRequest
+	(*Hello)(nil),             // 3: nsregistry.v1.Hello
+	(*Known)(nil),             // 4: nsregistry.v1.Known
+	(*Ack)(nil),               // 5: nsregistry.v1.Ack
+	(*Retraction)(nil),        // 6: nsregistry.v1.Retraction
+	(*SubscribeResponse)(nil), // 7: nsregistry.v1.SubscribeResponse
+	(*Event)(nil),             // 8: nsregistry.v1.Event
+	(*Namespace)(nil),         // 9: nsregistry.v1.Namespace
+	nil,                       // 10: nsregistry.v1.Namespace.LabelsEntry
 }
 var file_nsregistry_v1_registry_proto_depIdxs = []int32{
-	2, // 0: nsregistry.v1.SubscribeRequest.hello:type_name -> nsregistry.v1.Hello
-	3, // 1: nsregistry.v1.SubscribeRequest.known:type_name -> nsregistry.v1.Known
-	4, // 2: nsregistry.v1.SubscribeRequest.acks:type_name -> nsregistry.v1.Ack
-	6, // 3: nsregistry.v1.SubscribeResponse.events:type_name -> nsregistry.v1.Event
-	0, // 4: nsregistry.v1.Event.type:type_name -> nsregistry.v1.EventType
-	7, // 5: nsregistry.v1.Event.namespace:type_name -> nsregistry.v1.Namespace
-	8, // 6: nsregistry.v1.Namespace.labels:type_name -> nsregistry.v1.Namespace.LabelsEntry
-	1, // 7: nsregistry.v1.RegistryService.Subscribe:input_type -> nsregistry.v1.SubscribeRequest
-	5, // 8: nsregistry.v1.RegistryService.Subscribe:output_type -> nsregistry.v1.SubscribeResponse
-	8, // [8:9] is the sub-list for method output_type
-	7, // [7:8] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	3,  // 0: nsregistry.v1.SubscribeRequest.hello:type_name -> nsregistry.v1.Hello
+	4,  // 1: nsregistry.v1.SubscribeRequest.known:type_name -> nsregistry.v1.Known
+	5,  // 2: nsregistry.v1.SubscribeRequest.acks:type_name -> nsregistry.v1.Ack
+	6,  // 3: nsregistry.v1.SubscribeRequest.retractions:type_name -> nsregistry.v1.Retraction
+	0,  // 4: nsregistry.v1.Hello.capabilities:type_name -> nsregistry.v1.Capability
+	8,  // 5: nsregistry.v1.SubscribeResponse.events:type_name -> nsregistry.v1.Event
+	0,  // 6: nsregistry.v1.SubscribeResponse.capabilities:type_name -> nsregistry.v1.Capability
+	1,  // 7: nsregistry.v1.Event.type:type_name -> nsregistry.v1.EventType
+	9,  // 8: nsregistry.v1.Event.namespace:type_name -> nsregistry.v1.Namespace
+	10, // 9: nsregistry.v1.Namespace.labels:type_name -> nsregistry.v1.Namespace.LabelsEntry
+	2,  // 10: nsregistry.v1.RegistryService.Subscribe:input_type -> nsregistry.v1.SubscribeRequest
+	7,  // 11: nsregistry.v1.RegistryService.Subscribe:output_type -> nsregistry.v1.SubscribeResponse
+	11, // [11:12] is the sub-list for method output_type
+	10, // [10:11] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_nsregistry_v1_registry_proto_init() }
@@ -651,8 +842,8 @@ func file_nsregistry_v1_registry_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_nsregistry_v1_registry_proto_rawDesc), len(file_nsregistry_v1_registry_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   8,
+			NumEnums:      2,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
