@@ -24,6 +24,7 @@ const (
 	verbList   verb = "list"
 	verbWatch  verb = "watch"
 	verbUpdate verb = "update"
+	verbCreate verb = "create"
 )
 
 // rule is what a method asks of its caller. The zero rule asks for a valid token.
@@ -45,6 +46,8 @@ var rules = map[string]rule{
 	nsregistryv1.RegistryService_Subscribe_FullMethodName: {},
 
 	nsregistryv1.AdminService_GetSummary_FullMethodName:      {verb: verbGet},
+	nsregistryv1.AdminService_GetSettings_FullMethodName:     {verb: verbGet},
+	nsregistryv1.AdminService_EnsureNamespace_FullMethodName: {verb: verbCreate},
 	nsregistryv1.AdminService_GetNamespace_FullMethodName:    {verb: verbGet},
 	nsregistryv1.AdminService_ListNamespaces_FullMethodName:  {verb: verbList},
 	nsregistryv1.AdminService_ListSubscribers_FullMethodName: {verb: verbList},

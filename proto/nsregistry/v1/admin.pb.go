@@ -9,6 +9,7 @@ package nsregistryv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
@@ -74,12 +75,19 @@ type GetSummaryResponse struct {
 	Subscribers []string `protobuf:"bytes,6,rep,name=subscribers,proto3" json:"subscribers,omitempty"`
 	// Required components without one, sorted.
 	MissingComponents []string `protobuf:"bytes,7,rep,name=missing_components,json=missingComponents,proto3" json:"missing_components,omitempty"`
-	// The first 10,000 namespaces whose removal awaits approval, sorted.
+	// The first 10,000 namespaces for which something awaits approval, sorted.
 	HeldRemovals []string `protobuf:"bytes,8,rep,name=held_removals,json=heldRemovals,proto3" json:"held_removals,omitempty"`
 	// How many there are in all.
 	HeldRemovalCount int32 `protobuf:"varint,9,opt,name=held_removal_count,json=heldRemovalCount,proto3" json:"held_removal_count,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// The same by lower-case reason code: "removal_held", "suspension_held" and
+	// "deletions_held". Zero counts are left out.
+	HeldCounts map[string]int32 `protobuf:"bytes,10,rep,name=held_counts,json=heldCounts,proto3" json:"held_counts,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// The first 100 namespaces whose record has a warning, sorted.
+	WarnedNamespaces []string `protobuf:"bytes,11,rep,name=warned_namespaces,json=warnedNamespaces,proto3" json:"warned_namespaces,omitempty"`
+	// How many there are in all.
+	WarnedNamespaceCount int32 `protobuf:"varint,12,opt,name=warned_namespace_count,json=warnedNamespaceCount,proto3" json:"warned_namespace_count,omitempty"`
+	unknownFields        protoimpl.UnknownFields
+	sizeCache            protoimpl.SizeCache
 }
 
 func (x *GetSummaryResponse) Reset() {
@@ -175,6 +183,144 @@ func (x *GetSummaryResponse) GetHeldRemovalCount() int32 {
 	return 0
 }
 
+func (x *GetSummaryResponse) GetHeldCounts() map[string]int32 {
+	if x != nil {
+		return x.HeldCounts
+	}
+	return nil
+}
+
+func (x *GetSummaryResponse) GetWarnedNamespaces() []string {
+	if x != nil {
+		return x.WarnedNamespaces
+	}
+	return nil
+}
+
+func (x *GetSummaryResponse) GetWarnedNamespaceCount() int32 {
+	if x != nil {
+		return x.WarnedNamespaceCount
+	}
+	return 0
+}
+
+type GetSettingsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetSettingsRequest) Reset() {
+	*x = GetSettingsRequest{}
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetSettingsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetSettingsRequest) ProtoMessage() {}
+
+func (x *GetSettingsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetSettingsRequest.ProtoReflect.Descriptor instead.
+func (*GetSettingsRequest) Descriptor() ([]byte, []int) {
+	return file_nsregistry_v1_admin_proto_rawDescGZIP(), []int{2}
+}
+
+type GetSettingsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The label selector for tenants, in kubectl's syntax.
+	Selector string `protobuf:"bytes,1,opt,name=selector,proto3" json:"selector,omitempty"`
+	// Tenants whatever their labels, sorted.
+	StaticNamespaces []string `protobuf:"bytes,2,rep,name=static_namespaces,json=staticNamespaces,proto3" json:"static_namespaces,omitempty"`
+	// Namespaces that no label makes a tenant, sorted.
+	ProtectedNamespaces []string `protobuf:"bytes,3,rep,name=protected_namespaces,json=protectedNamespaces,proto3" json:"protected_namespaces,omitempty"`
+	// How long a tenant stays served once it is no longer selected.
+	RemovalGrace *durationpb.Duration `protobuf:"bytes,4,opt,name=removal_grace,json=removalGrace,proto3" json:"removal_grace,omitempty"`
+	// True if every such removal awaits ApproveRemovals.
+	RemovalsNeedApproval bool `protobuf:"varint,5,opt,name=removals_need_approval,json=removalsNeedApproval,proto3" json:"removals_need_approval,omitempty"`
+	unknownFields        protoimpl.UnknownFields
+	sizeCache            protoimpl.SizeCache
+}
+
+func (x *GetSettingsResponse) Reset() {
+	*x = GetSettingsResponse{}
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetSettingsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetSettingsResponse) ProtoMessage() {}
+
+func (x *GetSettingsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetSettingsResponse.ProtoReflect.Descriptor instead.
+func (*GetSettingsResponse) Descriptor() ([]byte, []int) {
+	return file_nsregistry_v1_admin_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *GetSettingsResponse) GetSelector() string {
+	if x != nil {
+		return x.Selector
+	}
+	return ""
+}
+
+func (x *GetSettingsResponse) GetStaticNamespaces() []string {
+	if x != nil {
+		return x.StaticNamespaces
+	}
+	return nil
+}
+
+func (x *GetSettingsResponse) GetProtectedNamespaces() []string {
+	if x != nil {
+		return x.ProtectedNamespaces
+	}
+	return nil
+}
+
+func (x *GetSettingsResponse) GetRemovalGrace() *durationpb.Duration {
+	if x != nil {
+		return x.RemovalGrace
+	}
+	return nil
+}
+
+func (x *GetSettingsResponse) GetRemovalsNeedApproval() bool {
+	if x != nil {
+		return x.RemovalsNeedApproval
+	}
+	return false
+}
+
 type GetNamespaceRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -184,7 +330,7 @@ type GetNamespaceRequest struct {
 
 func (x *GetNamespaceRequest) Reset() {
 	*x = GetNamespaceRequest{}
-	mi := &file_nsregistry_v1_admin_proto_msgTypes[2]
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -196,7 +342,7 @@ func (x *GetNamespaceRequest) String() string {
 func (*GetNamespaceRequest) ProtoMessage() {}
 
 func (x *GetNamespaceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_nsregistry_v1_admin_proto_msgTypes[2]
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -209,7 +355,7 @@ func (x *GetNamespaceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetNamespaceRequest.ProtoReflect.Descriptor instead.
 func (*GetNamespaceRequest) Descriptor() ([]byte, []int) {
-	return file_nsregistry_v1_admin_proto_rawDescGZIP(), []int{2}
+	return file_nsregistry_v1_admin_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *GetNamespaceRequest) GetName() string {
@@ -220,15 +366,19 @@ func (x *GetNamespaceRequest) GetName() string {
 }
 
 type GetNamespaceResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Namespace     *NamespaceRecord       `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Namespace *NamespaceRecord       `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// The quota that the tenant's profile gives it, sorted by resource.
+	Quota []*QuotaUsage `protobuf:"bytes,2,rep,name=quota,proto3" json:"quota,omitempty"`
+	// Why `quota` is empty, if the API server did not give it in time.
+	QuotaError    string `protobuf:"bytes,3,opt,name=quota_error,json=quotaError,proto3" json:"quota_error,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetNamespaceResponse) Reset() {
 	*x = GetNamespaceResponse{}
-	mi := &file_nsregistry_v1_admin_proto_msgTypes[3]
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -240,7 +390,7 @@ func (x *GetNamespaceResponse) String() string {
 func (*GetNamespaceResponse) ProtoMessage() {}
 
 func (x *GetNamespaceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_nsregistry_v1_admin_proto_msgTypes[3]
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -253,7 +403,7 @@ func (x *GetNamespaceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetNamespaceResponse.ProtoReflect.Descriptor instead.
 func (*GetNamespaceResponse) Descriptor() ([]byte, []int) {
-	return file_nsregistry_v1_admin_proto_rawDescGZIP(), []int{3}
+	return file_nsregistry_v1_admin_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *GetNamespaceResponse) GetNamespace() *NamespaceRecord {
@@ -261,6 +411,192 @@ func (x *GetNamespaceResponse) GetNamespace() *NamespaceRecord {
 		return x.Namespace
 	}
 	return nil
+}
+
+func (x *GetNamespaceResponse) GetQuota() []*QuotaUsage {
+	if x != nil {
+		return x.Quota
+	}
+	return nil
+}
+
+func (x *GetNamespaceResponse) GetQuotaError() string {
+	if x != nil {
+		return x.QuotaError
+	}
+	return ""
+}
+
+// QuotaUsage is one resource of a ResourceQuota. Amounts are Kubernetes
+// quantities, such as "500m" or "2Gi".
+type QuotaUsage struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Such as "requests.cpu" or "count/functions.fission.io".
+	Resource string `protobuf:"bytes,1,opt,name=resource,proto3" json:"resource,omitempty"`
+	// Empty until Kubernetes has counted.
+	Used          string `protobuf:"bytes,2,opt,name=used,proto3" json:"used,omitempty"`
+	Allowed       string `protobuf:"bytes,3,opt,name=allowed,proto3" json:"allowed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *QuotaUsage) Reset() {
+	*x = QuotaUsage{}
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *QuotaUsage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*QuotaUsage) ProtoMessage() {}
+
+func (x *QuotaUsage) ProtoReflect() protoreflect.Message {
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use QuotaUsage.ProtoReflect.Descriptor instead.
+func (*QuotaUsage) Descriptor() ([]byte, []int) {
+	return file_nsregistry_v1_admin_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *QuotaUsage) GetResource() string {
+	if x != nil {
+		return x.Resource
+	}
+	return ""
+}
+
+func (x *QuotaUsage) GetUsed() string {
+	if x != nil {
+		return x.Used
+	}
+	return ""
+}
+
+func (x *QuotaUsage) GetAllowed() string {
+	if x != nil {
+		return x.Allowed
+	}
+	return ""
+}
+
+type EnsureNamespaceRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// It must start with the config's `ensureNamespace.prefix`.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Only keys and values that `ensureNamespace.labels` lists. They are set at
+	// creation, beside those that the selector needs.
+	Labels        map[string]string `protobuf:"bytes,2,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EnsureNamespaceRequest) Reset() {
+	*x = EnsureNamespaceRequest{}
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EnsureNamespaceRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EnsureNamespaceRequest) ProtoMessage() {}
+
+func (x *EnsureNamespaceRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EnsureNamespaceRequest.ProtoReflect.Descriptor instead.
+func (*EnsureNamespaceRequest) Descriptor() ([]byte, []int) {
+	return file_nsregistry_v1_admin_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *EnsureNamespaceRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *EnsureNamespaceRequest) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+type EnsureNamespaceResponse struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Namespace *NamespaceRecord       `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// True for the one call that created the Namespace.
+	Created       bool `protobuf:"varint,2,opt,name=created,proto3" json:"created,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EnsureNamespaceResponse) Reset() {
+	*x = EnsureNamespaceResponse{}
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EnsureNamespaceResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EnsureNamespaceResponse) ProtoMessage() {}
+
+func (x *EnsureNamespaceResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EnsureNamespaceResponse.ProtoReflect.Descriptor instead.
+func (*EnsureNamespaceResponse) Descriptor() ([]byte, []int) {
+	return file_nsregistry_v1_admin_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *EnsureNamespaceResponse) GetNamespace() *NamespaceRecord {
+	if x != nil {
+		return x.Namespace
+	}
+	return nil
+}
+
+func (x *EnsureNamespaceResponse) GetCreated() bool {
+	if x != nil {
+		return x.Created
+	}
+	return false
 }
 
 type ListNamespacesRequest struct {
@@ -280,7 +616,7 @@ type ListNamespacesRequest struct {
 
 func (x *ListNamespacesRequest) Reset() {
 	*x = ListNamespacesRequest{}
-	mi := &file_nsregistry_v1_admin_proto_msgTypes[4]
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -292,7 +628,7 @@ func (x *ListNamespacesRequest) String() string {
 func (*ListNamespacesRequest) ProtoMessage() {}
 
 func (x *ListNamespacesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_nsregistry_v1_admin_proto_msgTypes[4]
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -305,7 +641,7 @@ func (x *ListNamespacesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNamespacesRequest.ProtoReflect.Descriptor instead.
 func (*ListNamespacesRequest) Descriptor() ([]byte, []int) {
-	return file_nsregistry_v1_admin_proto_rawDescGZIP(), []int{4}
+	return file_nsregistry_v1_admin_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ListNamespacesRequest) GetPageSize() int32 {
@@ -347,7 +683,7 @@ type ListNamespacesResponse struct {
 
 func (x *ListNamespacesResponse) Reset() {
 	*x = ListNamespacesResponse{}
-	mi := &file_nsregistry_v1_admin_proto_msgTypes[5]
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -359,7 +695,7 @@ func (x *ListNamespacesResponse) String() string {
 func (*ListNamespacesResponse) ProtoMessage() {}
 
 func (x *ListNamespacesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_nsregistry_v1_admin_proto_msgTypes[5]
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -372,7 +708,7 @@ func (x *ListNamespacesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNamespacesResponse.ProtoReflect.Descriptor instead.
 func (*ListNamespacesResponse) Descriptor() ([]byte, []int) {
-	return file_nsregistry_v1_admin_proto_rawDescGZIP(), []int{5}
+	return file_nsregistry_v1_admin_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ListNamespacesResponse) GetNamespaces() []*NamespaceRecord {
@@ -399,7 +735,7 @@ type WatchNamespacesRequest struct {
 
 func (x *WatchNamespacesRequest) Reset() {
 	*x = WatchNamespacesRequest{}
-	mi := &file_nsregistry_v1_admin_proto_msgTypes[6]
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -411,7 +747,7 @@ func (x *WatchNamespacesRequest) String() string {
 func (*WatchNamespacesRequest) ProtoMessage() {}
 
 func (x *WatchNamespacesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_nsregistry_v1_admin_proto_msgTypes[6]
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -424,7 +760,7 @@ func (x *WatchNamespacesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchNamespacesRequest.ProtoReflect.Descriptor instead.
 func (*WatchNamespacesRequest) Descriptor() ([]byte, []int) {
-	return file_nsregistry_v1_admin_proto_rawDescGZIP(), []int{6}
+	return file_nsregistry_v1_admin_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *WatchNamespacesRequest) GetName() string {
@@ -448,7 +784,7 @@ type WatchNamespacesResponse struct {
 
 func (x *WatchNamespacesResponse) Reset() {
 	*x = WatchNamespacesResponse{}
-	mi := &file_nsregistry_v1_admin_proto_msgTypes[7]
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -460,7 +796,7 @@ func (x *WatchNamespacesResponse) String() string {
 func (*WatchNamespacesResponse) ProtoMessage() {}
 
 func (x *WatchNamespacesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_nsregistry_v1_admin_proto_msgTypes[7]
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -473,7 +809,7 @@ func (x *WatchNamespacesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchNamespacesResponse.ProtoReflect.Descriptor instead.
 func (*WatchNamespacesResponse) Descriptor() ([]byte, []int) {
-	return file_nsregistry_v1_admin_proto_rawDescGZIP(), []int{7}
+	return file_nsregistry_v1_admin_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *WatchNamespacesResponse) GetNamespaces() []*NamespaceRecord {
@@ -507,7 +843,7 @@ type ListSubscribersRequest struct {
 
 func (x *ListSubscribersRequest) Reset() {
 	*x = ListSubscribersRequest{}
-	mi := &file_nsregistry_v1_admin_proto_msgTypes[8]
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -519,7 +855,7 @@ func (x *ListSubscribersRequest) String() string {
 func (*ListSubscribersRequest) ProtoMessage() {}
 
 func (x *ListSubscribersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_nsregistry_v1_admin_proto_msgTypes[8]
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -532,7 +868,7 @@ func (x *ListSubscribersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSubscribersRequest.ProtoReflect.Descriptor instead.
 func (*ListSubscribersRequest) Descriptor() ([]byte, []int) {
-	return file_nsregistry_v1_admin_proto_rawDescGZIP(), []int{8}
+	return file_nsregistry_v1_admin_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ListSubscribersRequest) GetPageToken() string {
@@ -556,7 +892,7 @@ type ListSubscribersResponse struct {
 
 func (x *ListSubscribersResponse) Reset() {
 	*x = ListSubscribersResponse{}
-	mi := &file_nsregistry_v1_admin_proto_msgTypes[9]
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -568,7 +904,7 @@ func (x *ListSubscribersResponse) String() string {
 func (*ListSubscribersResponse) ProtoMessage() {}
 
 func (x *ListSubscribersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_nsregistry_v1_admin_proto_msgTypes[9]
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -581,7 +917,7 @@ func (x *ListSubscribersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSubscribersResponse.ProtoReflect.Descriptor instead.
 func (*ListSubscribersResponse) Descriptor() ([]byte, []int) {
-	return file_nsregistry_v1_admin_proto_rawDescGZIP(), []int{9}
+	return file_nsregistry_v1_admin_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ListSubscribersResponse) GetSubscribers() []*Subscriber {
@@ -619,7 +955,7 @@ type Component struct {
 
 func (x *Component) Reset() {
 	*x = Component{}
-	mi := &file_nsregistry_v1_admin_proto_msgTypes[10]
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -631,7 +967,7 @@ func (x *Component) String() string {
 func (*Component) ProtoMessage() {}
 
 func (x *Component) ProtoReflect() protoreflect.Message {
-	mi := &file_nsregistry_v1_admin_proto_msgTypes[10]
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -644,7 +980,7 @@ func (x *Component) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Component.ProtoReflect.Descriptor instead.
 func (*Component) Descriptor() ([]byte, []int) {
-	return file_nsregistry_v1_admin_proto_rawDescGZIP(), []int{10}
+	return file_nsregistry_v1_admin_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Component) GetName() string {
@@ -688,14 +1024,16 @@ type Subscriber struct {
 	// True for a half-closed stream, which is not a replica.
 	Observer bool `protobuf:"varint,9,opt,name=observer,proto3" json:"observer,omitempty"`
 	// True if events are pending and no ack came within the ack timeout.
-	TimedOut      bool `protobuf:"varint,10,opt,name=timed_out,json=timedOut,proto3" json:"timed_out,omitempty"`
+	TimedOut bool `protobuf:"varint,10,opt,name=timed_out,json=timedOut,proto3" json:"timed_out,omitempty"`
+	// As in its hello, without those that the registry does not know.
+	Capabilities  []Capability `protobuf:"varint,11,rep,packed,name=capabilities,proto3,enum=nsregistry.v1.Capability" json:"capabilities,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Subscriber) Reset() {
 	*x = Subscriber{}
-	mi := &file_nsregistry_v1_admin_proto_msgTypes[11]
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -707,7 +1045,7 @@ func (x *Subscriber) String() string {
 func (*Subscriber) ProtoMessage() {}
 
 func (x *Subscriber) ProtoReflect() protoreflect.Message {
-	mi := &file_nsregistry_v1_admin_proto_msgTypes[11]
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -720,7 +1058,7 @@ func (x *Subscriber) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Subscriber.ProtoReflect.Descriptor instead.
 func (*Subscriber) Descriptor() ([]byte, []int) {
-	return file_nsregistry_v1_admin_proto_rawDescGZIP(), []int{11}
+	return file_nsregistry_v1_admin_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Subscriber) GetComponent() string {
@@ -793,6 +1131,13 @@ func (x *Subscriber) GetTimedOut() bool {
 	return false
 }
 
+func (x *Subscriber) GetCapabilities() []Capability {
+	if x != nil {
+		return x.Capabilities
+	}
+	return nil
+}
+
 type ResyncRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace; empty means all.
@@ -805,7 +1150,7 @@ type ResyncRequest struct {
 
 func (x *ResyncRequest) Reset() {
 	*x = ResyncRequest{}
-	mi := &file_nsregistry_v1_admin_proto_msgTypes[12]
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -817,7 +1162,7 @@ func (x *ResyncRequest) String() string {
 func (*ResyncRequest) ProtoMessage() {}
 
 func (x *ResyncRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_nsregistry_v1_admin_proto_msgTypes[12]
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -830,7 +1175,7 @@ func (x *ResyncRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResyncRequest.ProtoReflect.Descriptor instead.
 func (*ResyncRequest) Descriptor() ([]byte, []int) {
-	return file_nsregistry_v1_admin_proto_rawDescGZIP(), []int{12}
+	return file_nsregistry_v1_admin_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ResyncRequest) GetName() string {
@@ -857,7 +1202,7 @@ type ResyncResponse struct {
 
 func (x *ResyncResponse) Reset() {
 	*x = ResyncResponse{}
-	mi := &file_nsregistry_v1_admin_proto_msgTypes[13]
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -869,7 +1214,7 @@ func (x *ResyncResponse) String() string {
 func (*ResyncResponse) ProtoMessage() {}
 
 func (x *ResyncResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_nsregistry_v1_admin_proto_msgTypes[13]
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -882,7 +1227,7 @@ func (x *ResyncResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResyncResponse.ProtoReflect.Descriptor instead.
 func (*ResyncResponse) Descriptor() ([]byte, []int) {
-	return file_nsregistry_v1_admin_proto_rawDescGZIP(), []int{13}
+	return file_nsregistry_v1_admin_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ResyncResponse) GetNamespaceCount() int32 {
@@ -902,7 +1247,7 @@ type ApproveRemovalsRequest struct {
 
 func (x *ApproveRemovalsRequest) Reset() {
 	*x = ApproveRemovalsRequest{}
-	mi := &file_nsregistry_v1_admin_proto_msgTypes[14]
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -914,7 +1259,7 @@ func (x *ApproveRemovalsRequest) String() string {
 func (*ApproveRemovalsRequest) ProtoMessage() {}
 
 func (x *ApproveRemovalsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_nsregistry_v1_admin_proto_msgTypes[14]
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -927,7 +1272,7 @@ func (x *ApproveRemovalsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApproveRemovalsRequest.ProtoReflect.Descriptor instead.
 func (*ApproveRemovalsRequest) Descriptor() ([]byte, []int) {
-	return file_nsregistry_v1_admin_proto_rawDescGZIP(), []int{14}
+	return file_nsregistry_v1_admin_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ApproveRemovalsRequest) GetNames() []string {
@@ -947,7 +1292,7 @@ type ApproveRemovalsResponse struct {
 
 func (x *ApproveRemovalsResponse) Reset() {
 	*x = ApproveRemovalsResponse{}
-	mi := &file_nsregistry_v1_admin_proto_msgTypes[15]
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -959,7 +1304,7 @@ func (x *ApproveRemovalsResponse) String() string {
 func (*ApproveRemovalsResponse) ProtoMessage() {}
 
 func (x *ApproveRemovalsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_nsregistry_v1_admin_proto_msgTypes[15]
+	mi := &file_nsregistry_v1_admin_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -972,7 +1317,7 @@ func (x *ApproveRemovalsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApproveRemovalsResponse.ProtoReflect.Descriptor instead.
 func (*ApproveRemovalsResponse) Descriptor() ([]byte, []int) {
-	return file_nsregistry_v1_admin_proto_rawDescGZIP(), []int{15}
+	return file_nsregistry_v1_admin_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ApproveRemovalsResponse) GetNames() []string {
@@ -986,8 +1331,8 @@ var File_nsregistry_v1_admin_proto protoreflect.FileDescriptor
 
 const file_nsregistry_v1_admin_proto_rawDesc = "" +
 	"\n" +
-	"\x19nsregistry/v1/admin.proto\x12\rnsregistry.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1ansregistry/v1/record.proto\"\x13\n" +
-	"\x11GetSummaryRequest\"\xf2\x04\n" +
+	"\x19nsregistry/v1/admin.proto\x12\rnsregistry.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1ansregistry/v1/record.proto\x1a\x1cnsregistry/v1/registry.proto\"\x13\n" +
+	"\x11GetSummaryRequest\"\xe8\x06\n" +
 	"\x12GetSummaryResponse\x12)\n" +
 	"\x10total_namespaces\x18\x01 \x01(\x05R\x0ftotalNamespaces\x12'\n" +
 	"\x0flive_namespaces\x18\x02 \x01(\x05R\x0eliveNamespaces\x122\n" +
@@ -997,17 +1342,49 @@ const file_nsregistry_v1_admin_proto_rawDesc = "" +
 	"\vsubscribers\x18\x06 \x03(\tR\vsubscribers\x12-\n" +
 	"\x12missing_components\x18\a \x03(\tR\x11missingComponents\x12#\n" +
 	"\rheld_removals\x18\b \x03(\tR\fheldRemovals\x12,\n" +
-	"\x12held_removal_count\x18\t \x01(\x05R\x10heldRemovalCount\x1a>\n" +
+	"\x12held_removal_count\x18\t \x01(\x05R\x10heldRemovalCount\x12R\n" +
+	"\vheld_counts\x18\n" +
+	" \x03(\v21.nsregistry.v1.GetSummaryResponse.HeldCountsEntryR\n" +
+	"heldCounts\x12+\n" +
+	"\x11warned_namespaces\x18\v \x03(\tR\x10warnedNamespaces\x124\n" +
+	"\x16warned_namespace_count\x18\f \x01(\x05R\x14warnedNamespaceCount\x1a>\n" +
 	"\x10PhaseCountsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\x1a?\n" +
 	"\x11SourceCountsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\")\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\x1a=\n" +
+	"\x0fHeldCountsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\x14\n" +
+	"\x12GetSettingsRequest\"\x87\x02\n" +
+	"\x13GetSettingsResponse\x12\x1a\n" +
+	"\bselector\x18\x01 \x01(\tR\bselector\x12+\n" +
+	"\x11static_namespaces\x18\x02 \x03(\tR\x10staticNamespaces\x121\n" +
+	"\x14protected_namespaces\x18\x03 \x03(\tR\x13protectedNamespaces\x12>\n" +
+	"\rremoval_grace\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\fremovalGrace\x124\n" +
+	"\x16removals_need_approval\x18\x05 \x01(\bR\x14removalsNeedApproval\")\n" +
 	"\x13GetNamespaceRequest\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\"T\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"\xa6\x01\n" +
 	"\x14GetNamespaceResponse\x12<\n" +
-	"\tnamespace\x18\x01 \x01(\v2\x1e.nsregistry.v1.NamespaceRecordR\tnamespace\"\xae\x01\n" +
+	"\tnamespace\x18\x01 \x01(\v2\x1e.nsregistry.v1.NamespaceRecordR\tnamespace\x12/\n" +
+	"\x05quota\x18\x02 \x03(\v2\x19.nsregistry.v1.QuotaUsageR\x05quota\x12\x1f\n" +
+	"\vquota_error\x18\x03 \x01(\tR\n" +
+	"quotaError\"V\n" +
+	"\n" +
+	"QuotaUsage\x12\x1a\n" +
+	"\bresource\x18\x01 \x01(\tR\bresource\x12\x12\n" +
+	"\x04used\x18\x02 \x01(\tR\x04used\x12\x18\n" +
+	"\aallowed\x18\x03 \x01(\tR\aallowed\"\xb2\x01\n" +
+	"\x16EnsureNamespaceRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12I\n" +
+	"\x06labels\x18\x02 \x03(\v21.nsregistry.v1.EnsureNamespaceRequest.LabelsEntryR\x06labels\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"q\n" +
+	"\x17EnsureNamespaceResponse\x12<\n" +
+	"\tnamespace\x18\x01 \x01(\v2\x1e.nsregistry.v1.NamespaceRecordR\tnamespace\x12\x18\n" +
+	"\acreated\x18\x02 \x01(\bR\acreated\"\xae\x01\n" +
 	"\x15ListNamespacesRequest\x12\x1b\n" +
 	"\tpage_size\x18\x01 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
@@ -1039,7 +1416,7 @@ const file_nsregistry_v1_admin_proto_rawDesc = "" +
 	"\tComponent\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
 	"\brequired\x18\x02 \x01(\bR\brequired\x12\x14\n" +
-	"\x05stage\x18\x03 \x01(\x05R\x05stage\"\xb2\x02\n" +
+	"\x05stage\x18\x03 \x01(\x05R\x05stage\"\xf1\x02\n" +
 	"\n" +
 	"Subscriber\x12\x1c\n" +
 	"\tcomponent\x18\x01 \x01(\tR\tcomponent\x12\x1a\n" +
@@ -1052,7 +1429,8 @@ const file_nsregistry_v1_admin_proto_rawDesc = "" +
 	"\x06failed\x18\b \x01(\x05R\x06failed\x12\x1a\n" +
 	"\bobserver\x18\t \x01(\bR\bobserver\x12\x1b\n" +
 	"\ttimed_out\x18\n" +
-	" \x01(\bR\btimedOut\"A\n" +
+	" \x01(\bR\btimedOut\x12=\n" +
+	"\fcapabilities\x18\v \x03(\x0e2\x19.nsregistry.v1.CapabilityR\fcapabilities\"A\n" +
 	"\rResyncRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
 	"\tcomponent\x18\x02 \x01(\tR\tcomponent\"9\n" +
@@ -1061,11 +1439,13 @@ const file_nsregistry_v1_admin_proto_rawDesc = "" +
 	"\x16ApproveRemovalsRequest\x12\x14\n" +
 	"\x05names\x18\x01 \x03(\tR\x05names\"/\n" +
 	"\x17ApproveRemovalsResponse\x12\x14\n" +
-	"\x05names\x18\x01 \x03(\tR\x05names2\x88\x05\n" +
+	"\x05names\x18\x01 \x03(\tR\x05names2\xc0\x06\n" +
 	"\fAdminService\x12Q\n" +
 	"\n" +
-	"GetSummary\x12 .nsregistry.v1.GetSummaryRequest\x1a!.nsregistry.v1.GetSummaryResponse\x12W\n" +
-	"\fGetNamespace\x12\".nsregistry.v1.GetNamespaceRequest\x1a#.nsregistry.v1.GetNamespaceResponse\x12]\n" +
+	"GetSummary\x12 .nsregistry.v1.GetSummaryRequest\x1a!.nsregistry.v1.GetSummaryResponse\x12T\n" +
+	"\vGetSettings\x12!.nsregistry.v1.GetSettingsRequest\x1a\".nsregistry.v1.GetSettingsResponse\x12W\n" +
+	"\fGetNamespace\x12\".nsregistry.v1.GetNamespaceRequest\x1a#.nsregistry.v1.GetNamespaceResponse\x12`\n" +
+	"\x0fEnsureNamespace\x12%.nsregistry.v1.EnsureNamespaceRequest\x1a&.nsregistry.v1.EnsureNamespaceResponse\x12]\n" +
 	"\x0eListNamespaces\x12$.nsregistry.v1.ListNamespacesRequest\x1a%.nsregistry.v1.ListNamespacesResponse\x12b\n" +
 	"\x0fWatchNamespaces\x12%.nsregistry.v1.WatchNamespacesRequest\x1a&.nsregistry.v1.WatchNamespacesResponse0\x01\x12`\n" +
 	"\x0fListSubscribers\x12%.nsregistry.v1.ListSubscribersRequest\x1a&.nsregistry.v1.ListSubscribersResponse\x12E\n" +
@@ -1084,61 +1464,80 @@ func file_nsregistry_v1_admin_proto_rawDescGZIP() []byte {
 	return file_nsregistry_v1_admin_proto_rawDescData
 }
 
-var file_nsregistry_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_nsregistry_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_nsregistry_v1_admin_proto_goTypes = []any{
 	(*GetSummaryRequest)(nil),       // 0: nsregistry.v1.GetSummaryRequest
 	(*GetSummaryResponse)(nil),      // 1: nsregistry.v1.GetSummaryResponse
-	(*GetNamespaceRequest)(nil),     // 2: nsregistry.v1.GetNamespaceRequest
-	(*GetNamespaceResponse)(nil),    // 3: nsregistry.v1.GetNamespaceResponse
-	(*ListNamespacesRequest)(nil),   // 4: nsregistry.v1.ListNamespacesRequest
-	(*ListNamespacesResponse)(nil),  // 5: nsregistry.v1.ListNamespacesResponse
-	(*WatchNamespacesRequest)(nil),  // 6: nsregistry.v1.WatchNamespacesRequest
-	(*WatchNamespacesResponse)(nil), // 7: nsregistry.v1.WatchNamespacesResponse
-	(*ListSubscribersRequest)(nil),  // 8: nsregistry.v1.ListSubscribersRequest
-	(*ListSubscribersResponse)(nil), // 9: nsregistry.v1.ListSubscribersResponse
-	(*Component)(nil),               // 10: nsregistry.v1.Component
-	(*Subscriber)(nil),              // 11: nsregistry.v1.Subscriber
-	(*ResyncRequest)(nil),           // 12: nsregistry.v1.ResyncRequest
-	(*ResyncResponse)(nil),          // 13: nsregistry.v1.ResyncResponse
-	(*ApproveRemovalsRequest)(nil),  // 14: nsregistry.v1.ApproveRemovalsRequest
-	(*ApproveRemovalsResponse)(nil), // 15: nsregistry.v1.ApproveRemovalsResponse
-	nil,                             // 16: nsregistry.v1.GetSummaryResponse.PhaseCountsEntry
-	nil,                             // 17: nsregistry.v1.GetSummaryResponse.SourceCountsEntry
-	(*NamespaceRecord)(nil),         // 18: nsregistry.v1.NamespaceRecord
-	(Phase)(0),                      // 19: nsregistry.v1.Phase
-	(Source)(0),                     // 20: nsregistry.v1.Source
-	(*timestamppb.Timestamp)(nil),   // 21: google.protobuf.Timestamp
+	(*GetSettingsRequest)(nil),      // 2: nsregistry.v1.GetSettingsRequest
+	(*GetSettingsResponse)(nil),     // 3: nsregistry.v1.GetSettingsResponse
+	(*GetNamespaceRequest)(nil),     // 4: nsregistry.v1.GetNamespaceRequest
+	(*GetNamespaceResponse)(nil),    // 5: nsregistry.v1.GetNamespaceResponse
+	(*QuotaUsage)(nil),              // 6: nsregistry.v1.QuotaUsage
+	(*EnsureNamespaceRequest)(nil),  // 7: nsregistry.v1.EnsureNamespaceRequest
+	(*EnsureNamespaceResponse)(nil), // 8: nsregistry.v1.EnsureNamespaceResponse
+	(*ListNamespacesRequest)(nil),   // 9: nsregistry.v1.ListNamespacesRequest
+	(*ListNamespacesResponse)(nil),  // 10: nsregistry.v1.ListNamespacesResponse
+	(*WatchNamespacesRequest)(nil),  // 11: nsregistry.v1.WatchNamespacesRequest
+	(*WatchNamespacesResponse)(nil), // 12: nsregistry.v1.WatchNamespacesResponse
+	(*ListSubscribersRequest)(nil),  // 13: nsregistry.v1.ListSubscribersRequest
+	(*ListSubscribersResponse)(nil), // 14: nsregistry.v1.ListSubscribersResponse
+	(*Component)(nil),               // 15: nsregistry.v1.Component
+	(*Subscriber)(nil),              // 16: nsregistry.v1.Subscriber
+	(*ResyncRequest)(nil),           // 17: nsregistry.v1.ResyncRequest
+	(*ResyncResponse)(nil),          // 18: nsregistry.v1.ResyncResponse
+	(*ApproveRemovalsRequest)(nil),  // 19: nsregistry.v1.ApproveRemovalsRequest
+	(*ApproveRemovalsResponse)(nil), // 20: nsregistry.v1.ApproveRemovalsResponse
+	nil,                             // 21: nsregistry.v1.GetSummaryResponse.PhaseCountsEntry
+	nil,                             // 22: nsregistry.v1.GetSummaryResponse.SourceCountsEntry
+	nil,                             // 23: nsregistry.v1.GetSummaryResponse.HeldCountsEntry
+	nil,                             // 24: nsregistry.v1.EnsureNamespaceRequest.LabelsEntry
+	(*durationpb.Duration)(nil),     // 25: google.protobuf.Duration
+	(*NamespaceRecord)(nil),         // 26: nsregistry.v1.NamespaceRecord
+	(Phase)(0),                      // 27: nsregistry.v1.Phase
+	(Source)(0),                     // 28: nsregistry.v1.Source
+	(*timestamppb.Timestamp)(nil),   // 29: google.protobuf.Timestamp
+	(Capability)(0),                 // 30: nsregistry.v1.Capability
 }
 var file_nsregistry_v1_admin_proto_depIdxs = []int32{
-	16, // 0: nsregistry.v1.GetSummaryResponse.phase_counts:type_name -> nsregistry.v1.GetSummaryResponse.PhaseCountsEntry
-	17, // 1: nsregistry.v1.GetSummaryResponse.source_counts:type_name -> nsregistry.v1.GetSummaryResponse.SourceCountsEntry
-	18, // 2: nsregistry.v1.GetNamespaceResponse.namespace:type_name -> nsregistry.v1.NamespaceRecord
-	19, // 3: nsregistry.v1.ListNamespacesRequest.phase:type_name -> nsregistry.v1.Phase
-	20, // 4: nsregistry.v1.ListNamespacesRequest.source:type_name -> nsregistry.v1.Source
-	18, // 5: nsregistry.v1.ListNamespacesResponse.namespaces:type_name -> nsregistry.v1.NamespaceRecord
-	18, // 6: nsregistry.v1.WatchNamespacesResponse.namespaces:type_name -> nsregistry.v1.NamespaceRecord
-	11, // 7: nsregistry.v1.ListSubscribersResponse.subscribers:type_name -> nsregistry.v1.Subscriber
-	10, // 8: nsregistry.v1.ListSubscribersResponse.components:type_name -> nsregistry.v1.Component
-	21, // 9: nsregistry.v1.Subscriber.connected_at:type_name -> google.protobuf.Timestamp
-	0,  // 10: nsregistry.v1.AdminService.GetSummary:input_type -> nsregistry.v1.GetSummaryRequest
-	2,  // 11: nsregistry.v1.AdminService.GetNamespace:input_type -> nsregistry.v1.GetNamespaceRequest
-	4,  // 12: nsregistry.v1.AdminService.ListNamespaces:input_type -> nsregistry.v1.ListNamespacesRequest
-	6,  // 13: nsregistry.v1.AdminService.WatchNamespaces:input_type -> nsregistry.v1.WatchNamespacesRequest
-	8,  // 14: nsregistry.v1.AdminService.ListSubscribers:input_type -> nsregistry.v1.ListSubscribersRequest
-	12, // 15: nsregistry.v1.AdminService.Resync:input_type -> nsregistry.v1.ResyncRequest
-	14, // 16: nsregistry.v1.AdminService.ApproveRemovals:input_type -> nsregistry.v1.ApproveRemovalsRequest
-	1,  // 17: nsregistry.v1.AdminService.GetSummary:output_type -> nsregistry.v1.GetSummaryResponse
-	3,  // 18: nsregistry.v1.AdminService.GetNamespace:output_type -> nsregistry.v1.GetNamespaceResponse
-	5,  // 19: nsregistry.v1.AdminService.ListNamespaces:output_type -> nsregistry.v1.ListNamespacesResponse
-	7,  // 20: nsregistry.v1.AdminService.WatchNamespaces:output_type -> nsregistry.v1.WatchNamespacesResponse
-	9,  // 21: nsregistry.v1.AdminService.ListSubscribers:output_type -> nsregistry.v1.ListSubscribersResponse
-	13, // 22: nsregistry.v1.AdminService.Resync:output_type -> nsregistry.v1.ResyncResponse
-	15, // 23: nsregistry.v1.AdminService.ApproveRemovals:output_type -> nsregistry.v1.ApproveRemovalsResponse
-	17, // [17:24] is the sub-list for method output_type
-	10, // [10:17] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	21, // 0: nsregistry.v1.GetSummaryResponse.phase_counts:type_name -> nsregistry.v1.GetSummaryResponse.PhaseCountsEntry
+	22, // 1: nsregistry.v1.GetSummaryResponse.source_counts:type_name -> nsregistry.v1.GetSummaryResponse.SourceCountsEntry
+	23, // 2: nsregistry.v1.GetSummaryResponse.held_counts:type_name -> nsregistry.v1.GetSummaryResponse.HeldCountsEntry
+	25, // 3: nsregistry.v1.GetSettingsResponse.removal_grace:type_name -> google.protobuf.Duration
+	26, // 4: nsregistry.v1.GetNamespaceResponse.namespace:type_name -> nsregistry.v1.NamespaceRecord
+	6,  // 5: nsregistry.v1.GetNamespaceResponse.quota:type_name -> nsregistry.v1.QuotaUsage
+	24, // 6: nsregistry.v1.EnsureNamespaceRequest.labels:type_name -> nsregistry.v1.EnsureNamespaceRequest.LabelsEntry
+	26, // 7: nsregistry.v1.EnsureNamespaceResponse.namespace:type_name -> nsregistry.v1.NamespaceRecord
+	27, // 8: nsregistry.v1.ListNamespacesRequest.phase:type_name -> nsregistry.v1.Phase
+	28, // 9: nsregistry.v1.ListNamespacesRequest.source:type_name -> nsregistry.v1.Source
+	26, // 10: nsregistry.v1.ListNamespacesResponse.namespaces:type_name -> nsregistry.v1.NamespaceRecord
+	26, // 11: nsregistry.v1.WatchNamespacesResponse.namespaces:type_name -> nsregistry.v1.NamespaceRecord
+	16, // 12: nsregistry.v1.ListSubscribersResponse.subscribers:type_name -> nsregistry.v1.Subscriber
+	15, // 13: nsregistry.v1.ListSubscribersResponse.components:type_name -> nsregistry.v1.Component
+	29, // 14: nsregistry.v1.Subscriber.connected_at:type_name -> google.protobuf.Timestamp
+	30, // 15: nsregistry.v1.Subscriber.capabilities:type_name -> nsregistry.v1.Capability
+	0,  // 16: nsregistry.v1.AdminService.GetSummary:input_type -> nsregistry.v1.GetSummaryRequest
+	2,  // 17: nsregistry.v1.AdminService.GetSettings:input_type -> nsregistry.v1.GetSettingsRequest
+	4,  // 18: nsregistry.v1.AdminService.GetNamespace:input_type -> nsregistry.v1.GetNamespaceRequest
+	7,  // 19: nsregistry.v1.AdminService.EnsureNamespace:input_type -> nsregistry.v1.EnsureNamespaceRequest
+	9,  // 20: nsregistry.v1.AdminService.ListNamespaces:input_type -> nsregistry.v1.ListNamespacesRequest
+	11, // 21: nsregistry.v1.AdminService.WatchNamespaces:input_type -> nsregistry.v1.WatchNamespacesRequest
+	13, // 22: nsregistry.v1.AdminService.ListSubscribers:input_type -> nsregistry.v1.ListSubscribersRequest
+	17, // 23: nsregistry.v1.AdminService.Resync:input_type -> nsregistry.v1.ResyncRequest
+	19, // 24: nsregistry.v1.AdminService.ApproveRemovals:input_type -> nsregistry.v1.ApproveRemovalsRequest
+	1,  // 25: nsregistry.v1.AdminService.GetSummary:output_type -> nsregistry.v1.GetSummaryResponse
+	3,  // 26: nsregistry.v1.AdminService.GetSettings:output_type -> nsregistry.v1.GetSettingsResponse
+	5,  // 27: nsregistry.v1.AdminService.GetNamespace:output_type -> nsregistry.v1.GetNamespaceResponse
+	8,  // 28: nsregistry.v1.AdminService.EnsureNamespace:output_type -> nsregistry.v1.EnsureNamespaceResponse
+	10, // 29: nsregistry.v1.AdminService.ListNamespaces:output_type -> nsregistry.v1.ListNamespacesResponse
+	12, // 30: nsregistry.v1.AdminService.WatchNamespaces:output_type -> nsregistry.v1.WatchNamespacesResponse
+	14, // 31: nsregistry.v1.AdminService.ListSubscribers:output_type -> nsregistry.v1.ListSubscribersResponse
+	18, // 32: nsregistry.v1.AdminService.Resync:output_type -> nsregistry.v1.ResyncResponse
+	20, // 33: nsregistry.v1.AdminService.ApproveRemovals:output_type -> nsregistry.v1.ApproveRemovalsResponse
+	25, // [25:34] is the sub-list for method output_type
+	16, // [16:25] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_nsregistry_v1_admin_proto_init() }
@@ -1147,13 +1546,14 @@ func file_nsregistry_v1_admin_proto_init() {
 		return
 	}
 	file_nsregistry_v1_record_proto_init()
+	file_nsregistry_v1_registry_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_nsregistry_v1_admin_proto_rawDesc), len(file_nsregistry_v1_admin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   18,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

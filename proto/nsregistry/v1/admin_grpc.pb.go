@@ -20,7 +20,9 @@ const _ = grpc.SupportPackageIsVersion9
 
 const (
 	AdminService_GetSummary_FullMethodName      = "/nsregistry.v1.AdminService/GetSummary"
+	AdminService_GetSettings_FullMethodName     = "/nsregistry.v1.AdminService/GetSettings"
 	AdminService_GetNamespace_FullMethodName    = "/nsregistry.v1.AdminService/GetNamespace"
+	AdminService_EnsureNamespace_FullMethodName = "/nsregistry.v1.AdminService/EnsureNamespace"
 	AdminService_ListNamespaces_FullMethodName  = "/nsregistry.v1.AdminService/ListNamespaces"
 	AdminService_WatchNamespaces_FullMethodName = "/nsregistry.v1.AdminService/WatchNamespaces"
 	AdminService_ListSubscribers_FullMethodName = "/nsregistry.v1.AdminService/ListSubscribers"
@@ -37,9 +39,17 @@ const (
 type AdminServiceClient interface {
 	// GetSummary counts namespaces and names what needs attention.
 	GetSummary(ctx context.Context, in *GetSummaryRequest, opts ...grpc.CallOption) (*GetSummaryResponse, error)
-	// GetNamespace returns one record. NOT_FOUND says why the namespace is not
-	// served and how to change that.
+	// GetSettings says which namespaces are tenants, and what a dropped label does.
+	GetSettings(ctx context.Context, in *GetSettingsRequest, opts ...grpc.CallOption) (*GetSettingsResponse, error)
+	// GetNamespace returns one record, and the tenant's quota. NOT_FOUND says why
+	// the namespace is not served and how to change that.
 	GetNamespace(ctx context.Context, in *GetNamespaceRequest, opts ...grpc.CallOption) (*GetNamespaceResponse, error)
+	// EnsureNamespace creates a selected Namespace unless it exists, and returns
+	// once it is ACTIVE, FAILED or SUSPENDED. It never changes a Namespace, and is
+	// safe to repeat. One that this call did not create is ALREADY_EXISTS. The call
+	// is FAILED_PRECONDITION until the config has `ensureNamespace.prefix`, and for
+	// a namespace that is being deleted or is no longer selected.
+	EnsureNamespace(ctx context.Context, in *EnsureNamespaceRequest, opts ...grpc.CallOption) (*EnsureNamespaceResponse, error)
 	// ListNamespaces returns records sorted by name, a page at a time.
 	ListNamespaces(ctx context.Context, in *ListNamespacesRequest, opts ...grpc.CallOption) (*ListNamespacesResponse, error)
 	// WatchNamespaces sends the current records, then each change. A slow reader
@@ -49,8 +59,8 @@ type AdminServiceClient interface {
 	ListSubscribers(ctx context.Context, in *ListSubscribersRequest, opts ...grpc.CallOption) (*ListSubscribersResponse, error)
 	// Resync retries now, without waiting for a backoff or the resync period.
 	Resync(ctx context.Context, in *ResyncRequest, opts ...grpc.CallOption) (*ResyncResponse, error)
-	// ApproveRemovals lets held removals go ahead. If one of the names is not
-	// held, the call is FAILED_PRECONDITION and releases none.
+	// ApproveRemovals lets held removals, suspensions and deletions go ahead. If one
+	// of the names is not held, the call is FAILED_PRECONDITION and releases none.
 	ApproveRemovals(ctx context.Context, in *ApproveRemovalsRequest, opts ...grpc.CallOption) (*ApproveRemovalsResponse, error)
 }
 
@@ -72,10 +82,30 @@ func (c *adminServiceClient) GetSummary(ctx context.Context, in *GetSummaryReque
 	return out, nil
 }
 
+func (c *adminServiceClient) GetSettings(ctx context.Context, in *GetSettingsRequest, opts ...grpc.CallOption) (*GetSettingsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetSettingsResponse)
+	err := c.cc.Invoke(ctx, AdminService_GetSettings_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *adminServiceClient) GetNamespace(ctx context.Context, in *GetNamespaceRequest, opts ...grpc.CallOption) (*GetNamespaceResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(GetNamespaceResponse)
 	err := c.cc.Invoke(ctx, AdminService_GetNamespace_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminServiceClient) EnsureNamespace(ctx context.Context, in *EnsureNamespaceRequest, opts ...grpc.CallOption) (*EnsureNamespaceResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(EnsureNamespaceResponse)
+	err := c.cc.Invoke(ctx, AdminService_EnsureNamespace_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -150,9 +180,17 @@ func (c *adminServiceClient) ApproveRemovals(ctx context.Context, in *ApproveRem
 type AdminServiceServer interface {
 	// GetSummary counts namespaces and names what needs attention.
 	GetSummary(context.Context, *GetSummaryRequest) (*GetSummaryResponse, error)
-	// GetNamespace returns one record. NOT_FOUND says why the namespace is not
-	// served and how to change that.
+	// GetSettings says which namespaces are tenants, and what a dropped label does.
+	GetSettings(context.Context, *GetSettingsRequest) (*GetSettingsResponse, error)
+	// GetNamespace returns one record, and the tenant's quota. NOT_FOUND says why
+	// the namespace is not served and how to change that.
 	GetNamespace(context.Context, *GetNamespaceRequest) (*GetNamespaceResponse, error)
+	// EnsureNamespace creates a selected Namespace unless it exists, and returns
+	// once it is ACTIVE, FAILED or SUSPENDED. It never changes a Namespace, and is
+	// safe to repeat. One that this call did not create is ALREADY_EXISTS. The call
+	// is FAILED_PRECONDITION until the config has `ensureNamespace.prefix`, and for
+	// a namespace that is being deleted or is no longer selected.
+	EnsureNamespace(context.Context, *EnsureNamespaceRequest) (*EnsureNamespaceResponse, error)
 	// ListNamespaces returns records sorted by name, a page at a time.
 	ListNamespaces(context.Context, *ListNamespacesRequest) (*ListNamespacesResponse, error)
 	// WatchNamespaces sends the current records, then each change. A slow reader
@@ -162,8 +200,8 @@ type AdminServiceServer interface {
 	ListSubscribers(context.Context, *ListSubscribersRequest) (*ListSubscribersResponse, error)
 	// Resync retries now, without waiting for a backoff or the resync period.
 	Resync(context.Context, *ResyncRequest) (*ResyncResponse, error)
-	// ApproveRemovals lets held removals go ahead. If one of the names is not
-	// held, the call is FAILED_PRECONDITION and releases none.
+	// ApproveRemovals lets held removals, suspensions and deletions go ahead. If one
+	// of the names is not held, the call is FAILED_PRECONDITION and releases none.
 	ApproveRemovals(context.Context, *ApproveRemovalsRequest) (*ApproveRemovalsResponse, error)
 	mustEmbedUnimplementedAdminServiceServer()
 }
@@ -178,8 +216,14 @@ type UnimplementedAdminServiceServer struct{}
 func (UnimplementedAdminServiceServer) GetSummary(context.Context, *GetSummaryRequest) (*GetSummaryResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetSummary not implemented")
 }
+func (UnimplementedAdminServiceServer) GetSettings(context.Context, *GetSettingsRequest) (*GetSettingsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetSettings not implemented")
+}
 func (UnimplementedAdminServiceServer) GetNamespace(context.Context, *GetNamespaceRequest) (*GetNamespaceResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetNamespace not implemented")
+}
+func (UnimplementedAdminServiceServer) EnsureNamespace(context.Context, *EnsureNamespaceRequest) (*EnsureNamespaceResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method EnsureNamespace not implemented")
 }
 func (UnimplementedAdminServiceServer) ListNamespaces(context.Context, *ListNamespacesRequest) (*ListNamespacesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListNamespaces not implemented")
@@ -235,6 +279,24 @@ func _AdminService_GetSummary_Handler(srv interface{}, ctx context.Context, dec 
 	return interceptor(ctx, in, info, handler)
 }
 
+func _AdminService_GetSettings_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetSettingsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServiceServer).GetSettings(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AdminService_GetSettings_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServiceServer).GetSettings(ctx, req.(*GetSettingsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _AdminService_GetNamespace_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(GetNamespaceRequest)
 	if err := dec(in); err != nil {
@@ -249,6 +311,24 @@ func _AdminService_GetNamespace_Handler(srv interface{}, ctx context.Context, de
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(AdminServiceServer).GetNamespace(ctx, req.(*GetNamespaceRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AdminService_EnsureNamespace_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(EnsureNamespaceRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServiceServer).EnsureNamespace(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AdminService_EnsureNamespace_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServiceServer).EnsureNamespace(ctx, req.(*EnsureNamespaceRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -348,8 +428,16 @@ var AdminService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _AdminService_GetSummary_Handler,
 		},
 		{
+			MethodName: "GetSettings",
+			Handler:    _AdminService_GetSettings_Handler,
+		},
+		{
 			MethodName: "GetNamespace",
 			Handler:    _AdminService_GetNamespace_Handler,
+		},
+		{
+			MethodName: "EnsureNamespace",
+			Handler:    _AdminService_EnsureNamespace_Handler,
 		},
 		{
 			MethodName: "ListNamespaces",
