@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -29,8 +30,8 @@ or no connection.`,
 		SilenceUsage:  true,
 	}
 	root.AddGroup(
-		&cobra.Group{ID: groupRegistry, Title: "Commands that ask a running registry:"},
-		&cobra.Group{ID: groupCluster, Title: "Commands that use a kubeconfig:"},
+		&cobra.Group{ID: groupRegistry, Title: "Commands that ask the running registry:"},
+		&cobra.Group{ID: groupCluster, Title: "Commands that need no running registry:"},
 	)
 	root.AddCommand(newStatusCommand(), newListCommand(), newDescribeCommand(), newWaitCommand())
 	root.AddCommand(newResyncCommand(), newApproveRemovalsCommand())
@@ -38,6 +39,7 @@ or no connection.`,
 	root.AddCommand(newServeCommand())
 	root.AddCommand(newPlanCommand())
 	root.AddCommand(newVersionCommand())
+	asPlugin(root, os.Args)
 	return root
 }
 

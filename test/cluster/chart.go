@@ -102,6 +102,8 @@ func Render(ctx context.Context, chart Chart) (Objects, error) {
 // Install applies what the chart renders, and waits until its RBAC and its
 // admission policy are in force. No pod runs.
 func (c *Cluster) Install(ctx context.Context, chart Chart) (Objects, error) {
+	// Compiling the tenant guard is slow, so a test that needs it asks for it.
+	chart.Values = append([]string{`tenantGuard: {mode: "off"}`}, chart.Values...)
 	objects, err := Render(ctx, chart)
 	if err != nil {
 		return nil, err

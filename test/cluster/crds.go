@@ -31,10 +31,10 @@ func FissionResource(kind string) schema.GroupVersionResource {
 	return schema.GroupVersionResource{Group: "fission.io", Version: "v1", Resource: strings.ToLower(kind) + "s"}
 }
 
-// InstallFissionKinds defines Function, Package, Environment and HTTPTrigger,
+// InstallFissionKinds defines the kinds that the tests use,
 // with open schemas, and waits until they are served and discoverable.
 func (c *Cluster) InstallFissionKinds(ctx context.Context) error {
-	kinds := []string{"Function", "Package", "Environment", "HTTPTrigger"}
+	kinds := []string{"Function", "Package", "Environment", "HTTPTrigger", "KubernetesWatchTrigger", "MessageQueueTrigger"}
 	var documents []string
 	for _, kind := range kinds {
 		documents = append(documents, fmt.Sprintf(crdTemplate, kind, FissionResource(kind).Resource))
