@@ -31,24 +31,47 @@ func (p Permission) String() string {
 	return s
 }
 
+// RBAC's refusals have no reason or cause of their own, so only these words tell
+// them from those of quotas, admission and terminating namespaces.
+const (
+	refusedVerb  = `" cannot `
+	refusedGrant = "attempting to grant RBAC permissions not currently held"
+)
+
 // Explain adds the permission to grant to a refusal by RBAC, and returns any
 // other error as it is.
 func Explain(err error, needed Permission) error {
-	if !refusedByRBAC(err) {
+	if !RefusedByRBAC(err) {
 		return err
+	}
+	// A refusal to bind goes on to list every rule of the role.
+	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok && RefusedToBind(err) {
+		short := *refusal
+		words, _, _ := strings.Cut(short.Error(), refusedGrant)
+		short.ErrStatus.Message = words + refusedGrant
+		err = &short
 	}
 	return fmt.Errorf("%w; grant the registry's account %s", err, needed)
 }
 
-// refusedByRBAC tells RBAC from quotas, admission and terminating namespaces,
-// which answer 403 too. Only the message shows which it was.
-func refusedByRBAC(err error) bool {
-	if !apierrors.IsForbidden(err) {
-		return false
-	}
-	message := err.Error()
-	return strings.Contains(message, `" cannot `) || strings.Contains(message, "attempting to grant RBAC permissions")
+// RefusedByRBAC reports whether the API server refused a request for want of a permission.
+func RefusedByRBAC(err error) bool {
+	return apierrors.IsForbidden(err) && (strings.Contains(err.Error(), refusedVerb) || RefusedToBind(err))
 }
+
+// RefusedToBind reports whether RBAC refused a binding because its writer may not grant the role.
+func RefusedToBind(err error) bool {
+	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), refusedGrant)
+}
+
+// MentionsRBACRefusal is RefusedByRBAC for an error of which only the text is
+// left, such as one that a component reported.
+func MentionsRBACRefusal(text string) bool {
+	return strings.Contains(text, " is forbidden: ") && (strings.Contains(text, refusedVerb) || strings.Contains(text, refusedGrant))
+}
+
+// NotInstalled reports whether a list failed because the cluster has no such kind.
+func NotInstalled(err error) bool { return apierrors.IsNotFound(err) }
 
 // Missing returns the name of the object of a resource that the API server itself
 // said does not exist. A 404 from a proxy in front of it is no evidence.

@@ -29,3 +29,12 @@ func TestOnlyARefusalByRBACSuggestsAGrant(t *testing.T) {
 	assert.ErrorContains(t, kube.Explain(byRBAC, needed), "grant the registry's account get on namespaces")
 	assert.Equal(t, error(byQuota), kube.Explain(byQuota, needed))
 }
+
+func TestARefusalToBindIsExplainedWithoutItsListOfRules(t *testing.T) {
+	refusal := apierrors.NewForbidden(namespaces, "a", errors.New("user is attempting to grant RBAC permissions not currently held:\n{APIGroups:[]}"))
+	explained := kube.Explain(refusal, kube.Permission{Verb: "bind", Resource: "clusterroles"})
+	assert.ErrorContains(t, explained, "not currently held; grant the registry's account bind")
+	assert.True(t, kube.RefusedToBind(explained))
+	assert.True(t, kube.MentionsRBACRefusal(refusal.Error()))
+	assert.False(t, kube.MentionsRBACRefusal(`pods "p" is forbidden: exceeded quota`))
+}
