@@ -61,14 +61,19 @@ func Load(files Files, log *zap.Logger) (*Store, error) {
 	return s, nil
 }
 
-// ServerCredentials presents the current certificate.
-func (s *Store) ServerCredentials() credentials.TransportCredentials {
-	return credentials.NewTLS(&tls.Config{
+// TLSConfig is for a server that presents the current certificate.
+func (s *Store) TLSConfig() *tls.Config {
+	return &tls.Config{
 		MinVersion: tls.VersionTLS12,
 		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 			return &s.bundle().certificate, nil
 		},
-	})
+	}
+}
+
+// ServerCredentials is TLSConfig for gRPC.
+func (s *Store) ServerCredentials() credentials.TransportCredentials {
+	return credentials.NewTLS(s.TLSConfig())
 }
 
 // ReplicaCredentials accepts only a server that the current CA vouches for
