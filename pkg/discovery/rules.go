@@ -34,9 +34,15 @@ func (r Rules) Classify(ns *corev1.Namespace) lifecycle.Namespace {
 		UID:         lifecycle.UID(ns.UID),
 		Labels:      ns.Labels,
 		Selected:    r.config.IsStatic(ns.Name) || (r.matches(ns.Labels) && !r.isProtected(ns.Name)),
+		Suspended:   ns.Labels[config.LabelSuspended] == "true" && !r.config.IsStatic(ns.Name),
 		Terminating: ns.DeletionTimestamp != nil,
 		Condition:   r.ownCondition(ns),
 	}
+}
+
+// Protected returns, sorted, the namespaces that no label can select.
+func (r Rules) Protected() []string {
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(r.protected))), r.config.IsStatic)
 }
 
 func (r Rules) matches(set map[string]string) bool { return r.config.Selector.Matches(labels.Set(set)) }

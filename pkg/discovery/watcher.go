@@ -3,6 +3,7 @@ package discovery
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
@@ -23,17 +24,13 @@ type Watcher struct {
 	rules    Rules
 	log      *zap.Logger
 	informer *kube.Informer
+	listed   func()
 }
 
 // cached is all that is kept of a Namespace.
-type cached struct {
-	lifecycle.Namespace
-	resourceVersion string
-}
+type cached struct{ lifecycle.Namespace }
 
-func (c *cached) GetObjectMeta() metav1.Object {
-	return &metav1.ObjectMeta{Name: c.Name, ResourceVersion: c.resourceVersion}
-}
+func (c *cached) GetObjectMeta() metav1.Object { return &metav1.ObjectMeta{Name: c.Name} }
 
 func (*cached) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
 
@@ -42,7 +39,8 @@ func (c *cached) DeepCopyObject() runtime.Object { return c }
 
 // NewWatcher returns a Watcher that has yet to be run.
 func NewWatcher(client typedcorev1.CoreV1Interface, rules Rules, log *zap.Logger) *Watcher {
-	return &Watcher{client: client, rules: rules, log: log, informer: kube.NewInformer(log, kube.Source{
+	w := &Watcher{client: client, rules: rules, log: log, listed: func() {}}
+	w.informer = kube.NewInformer(log, kube.Source{
 		Client:   client.RESTClient(),
 		Resource: corev1.Resource("namespaces"),
 		Trim: func(object runtime.Object) runtime.Object {
@@ -50,10 +48,19 @@ func NewWatcher(client typedcorev1.CoreV1Interface, rules Rules, log *zap.Logger
 			if !ok {
 				return object
 			}
-			return &cached{Namespace: rules.Classify(ns), resourceVersion: ns.ResourceVersion}
+			return &cached{Namespace: rules.Classify(ns)}
 		},
-	})}
+		Listed: func(time.Time) { w.listed() },
+	})
+	return w
 }
+
+// AfterList sets, before Run, what to call each time a full list has been
+// reported. One follows every outage, and so every restore of etcd.
+func (w *Watcher) AfterList(listed func()) { w.listed = listed }
+
+// Relist makes HasSynced false until the Namespaces have been listed afresh.
+func (w *Watcher) Relist() { w.informer.Relist() }
 
 // Run reports each Namespace, and then each change, in order, until ctx ends.
 // A deleted Namespace is reported with no UID.

@@ -2,7 +2,10 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
+	"math"
 	"sync"
 	"time"
 
@@ -10,185 +13,232 @@ import (
 	"golang.org/x/time/rate"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 )
 
 const (
-	// pageSize keeps a page to some 20 MiB, and round trips few.
-	pageSize = 10_000
-	// pageTimeout keeps an API server that accepts and never answers from
-	// stalling a list in silence.
-	pageTimeout = time.Minute
-	retryEvery  = time.Second
-	logEvery    = 30 * time.Second
+	// watchTimeout is short because the check for a restored etcd runs between watches.
+	watchTimeout = 30 * time.Second
+	logEvery     = 30 * time.Second
 )
 
-// Source says what an Informer caches, in all namespaces.
-type Source struct {
-	// Client is the REST client of the resource's group.
-	Client   rest.Interface
-	Resource schema.GroupResource
-	// Labels and Fields are selectors.
-	Labels, Fields string
-	// Trim returns what to cache of an object. It sees each object once, a page
-	// at a time, so a long list is never whole in memory. Its result is a
-	// metav1.Object or a metav1.ObjectMetaAccessor with the name, namespace and
-	// resource version.
-	Trim func(runtime.Object) runtime.Object
-}
+// retries has a low cap, so that an outage of any length is over for us within seconds.
+var retries = wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Jitter: 0.4, Cap: 5 * time.Second, Steps: math.MaxInt}
 
-// Informer caches a Source. Its lists are never stale, and it reports and
-// quickly retries the errors that client-go would pass over. It runs a reflector
-// itself, because a shared informer's backoff grows to a minute over a few
-// restarts of the API server, and cannot be set.
+var errRewound = errors.New("the cluster's history has gone backwards, as after a restore of etcd")
+
+// Informer caches a Source.
+//
+// It lists and watches by itself, because client-go's reflector resumes a watch
+// after any outage, and so stays stale for good once etcd has been restored. The
+// reflector also holds a whole list in memory, hides its errors, and backs off
+// for up to a minute.
 type Informer struct {
-	source    Source
-	store     *store
-	reflector *cache.Reflector
-	log       *zap.Logger
-	logging   rate.Sometimes
+	source  Source
+	log     *zap.Logger
+	logging rate.Sometimes
 
-	mu      sync.Mutex
+	// mu guards the rest, which only Run and Relist write.
+	mu      sync.RWMutex
+	objects map[cache.ObjectName]runtime.Object
+	version string
+	synced  bool
 	problem error
+	// abandon ends the current list or watch.
+	abandon context.CancelFunc
 }
 
 // NewInformer returns an Informer that has yet to be run.
 func NewInformer(log *zap.Logger, source Source) *Informer {
-	i := &Informer{
+	return &Informer{
 		source:  source,
-		store:   &store{objects: map[cache.ObjectName]runtime.Object{}},
 		log:     log.With(zap.Stringer("resource", source.Resource)),
 		logging: rate.Sometimes{Interval: logEvery},
+		objects: map[cache.ObjectName]runtime.Object{},
+		abandon: func() {},
 	}
-	resource := source.Resource.String()
-	i.reflector = cache.NewReflectorWithOptions(
-		&cache.ListWatch{ListWithContextFunc: i.list, WatchFuncWithContext: i.watch},
-		nil, i.store, cache.ReflectorOptions{Name: resource, TypeDescription: resource})
-	return i
 }
 
 // Run keeps the cache current until ctx ends, and reports each change in order:
-// with no before for a new object, and no after for a deleted one. It runs once.
+// with no before for a new object, and no after for a deleted one. A list reports
+// every object, changed or not. It runs once.
 func (i *Informer) Run(ctx context.Context, changed func(before, after runtime.Object)) {
-	i.store.changed = changed
-	wait.JitterUntilWithContext(ctx, func(ctx context.Context) {
-		if err := i.reflector.ListAndWatchWithContext(ctx); err != nil && ctx.Err() == nil && !needsFreshList(err) {
-			i.report("list", err)
-		}
-	}, retryEvery, 1, true)
-}
-
-// HasSynced reports whether every object of the first list has been reported.
-func (i *Informer) HasSynced() bool { return i.store.synced.Load() }
-
-// Get returns a cached object, or nil.
-func (i *Informer) Get(name cache.ObjectName) runtime.Object { return i.store.get(name) }
-
-// ResourceVersion returns how far the cache has come.
-func (i *Informer) ResourceVersion() string { return i.reflector.LastSyncResourceVersion() }
-
-// Problem returns why the last list or watch failed, or nil if it did not.
-func (i *Informer) Problem() error {
-	i.mu.Lock()
-	defer i.mu.Unlock()
-	return i.problem
-}
-
-// list ignores the reflector's resource version: "0" would let a lagging API
-// server answer with a past in which a tenant is missing.
-func (i *Informer) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
-	all := &metainternalversion.List{}
-	for {
-		var page runtime.Object
-		err := i.persist(ctx, "list", func() (err error) {
-			options := metav1.ListOptions{Limit: pageSize, Continue: all.Continue}
-			page, err = i.request(options).Timeout(pageTimeout).Do(ctx).Get()
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
-		if err := i.appendPage(all, page); err != nil {
-			return nil, fmt.Errorf("cannot read a list of %s: %w", i.source.Resource, err)
-		}
-		if all.Continue == "" {
-			return all, nil
-		}
-	}
-}
-
-func (i *Informer) appendPage(all *metainternalversion.List, page runtime.Object) error {
-	position, err := meta.ListAccessor(page)
-	if err != nil {
-		return err
-	}
-	all.ResourceVersion, all.Continue = position.GetResourceVersion(), position.GetContinue()
-	return meta.EachListItemWithAlloc(page, func(item runtime.Object) error {
-		all.Items = append(all.Items, i.source.Trim(item))
-		return nil
-	})
-}
-
-func (i *Informer) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-	options.Watch = true
-	var stream watch.Interface
-	err := i.persist(ctx, "watch", func() (err error) {
-		stream, err = i.request(options).Watch(ctx)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return newTrimmedWatch(stream, i.source.Trim), nil
-}
-
-func (i *Informer) request(options metav1.ListOptions) *rest.Request {
-	options.LabelSelector, options.FieldSelector = i.source.Labels, i.source.Fields
-	return i.source.Client.Get().Resource(i.source.Resource.Resource).VersionedParams(&options, metav1.ParameterCodec)
-}
-
-// persist repeats a call until it succeeds or needs a fresh list.
-func (i *Informer) persist(ctx context.Context, verb string, call func() error) error {
-	for {
-		err := call()
-		if ctx.Err() != nil || needsFreshList(err) {
-			return err
-		}
-		i.report(verb, err)
-		if err == nil {
-			return nil
+	backoff := retries
+	for ctx.Err() == nil {
+		attempt, abandon := context.WithCancel(ctx)
+		i.locked(func() { i.abandon = abandon })
+		began := time.Now()
+		i.listAndWatch(attempt, changed)
+		if time.Since(began) > watchTimeout {
+			backoff = retries
 		}
 		select {
+		case <-attempt.Done():
+		case <-time.After(backoff.Step()):
+		}
+		abandon()
+	}
+}
+
+// listAndWatch returns at the first failure. Only a new list is safe then: a
+// restored etcd may have passed our resource version again, with another history.
+func (i *Informer) listAndWatch(ctx context.Context, changed func(before, after runtime.Object)) {
+	if err := i.list(ctx, changed); err != nil {
+		i.report(ctx, "list", err)
+		return
+	}
+	for {
+		began := time.Now()
+		if err := i.watch(ctx, changed); err != nil {
+			i.report(ctx, "watch", err)
+			return
+		}
+		// A watch that is closed at once must not make a busy loop.
+		select {
 		case <-ctx.Done():
-		case <-time.After(wait.Jitter(retryEvery, 1)):
+		case <-time.After(time.Until(began.Add(time.Second))):
+		}
+		if err := i.source.checkHistory(ctx, i.ResourceVersion()); err != nil {
+			i.report(ctx, "list", err)
+			return
 		}
 	}
 }
 
-func needsFreshList(err error) bool {
-	return apierrors.IsResourceExpired(err) || apierrors.IsGone(err) ||
-		apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge)
+func (i *Informer) list(ctx context.Context, changed func(before, after runtime.Object)) error {
+	began := time.Now()
+	items, version, err := i.source.list(ctx)
+	if err != nil {
+		return err
+	}
+	unlisted := maps.Clone(i.objects)
+	for _, item := range items {
+		name, err := cache.ObjectToName(item)
+		if err != nil {
+			return err
+		}
+		delete(unlisted, name)
+		i.store(name, item, changed)
+	}
+	for name := range unlisted {
+		i.store(name, nil, changed)
+	}
+	i.locked(func() { i.version = version })
+	if i.source.Listed != nil {
+		i.source.Listed(began)
+	}
+	// If Relist came meanwhile, this list is too old to count.
+	i.locked(func() { i.synced = i.synced || ctx.Err() == nil })
+	return nil
 }
 
-func (i *Informer) report(verb string, err error) {
+// watch returns nil if the server ends the watch without an error.
+func (i *Informer) watch(ctx context.Context, changed func(before, after runtime.Object)) error {
+	// The deadline is for a connection that has died in silence.
+	ctx, cancel := context.WithTimeout(ctx, watchTimeout*3/2)
+	defer cancel()
+	stream, err := i.source.request(metav1.ListOptions{
+		Watch: true, ResourceVersion: i.ResourceVersion(), AllowWatchBookmarks: true, TimeoutSeconds: new(int64(watchTimeout.Seconds())),
+	}).Watch(ctx)
 	if err != nil {
-		resource := i.source.Resource
+		return err
+	}
+	defer stream.Stop()
+	i.report(ctx, "watch", nil)
+	for event := range stream.ResultChan() {
+		if event.Type == watch.Error {
+			return apierrors.FromObject(event.Object)
+		}
+		object, err := meta.Accessor(event.Object)
+		if err != nil {
+			return err
+		}
+		name, version := cache.MetaObjectToName(object), object.GetResourceVersion()
+		switch event.Type {
+		case watch.Added, watch.Modified:
+			i.store(name, i.source.Trim(event.Object), changed)
+		case watch.Deleted:
+			i.store(name, nil, changed)
+		default:
+		}
+		i.locked(func() { i.version = version })
+	}
+	return ctx.Err()
+}
+
+func (i *Informer) store(name cache.ObjectName, after runtime.Object, changed func(before, after runtime.Object)) {
+	before := i.objects[name]
+	i.locked(func() {
+		if after == nil {
+			delete(i.objects, name)
+		} else {
+			i.objects[name] = after
+		}
+	})
+	if before != nil || after != nil {
+		changed(before, after)
+	}
+}
+
+func (i *Informer) locked(write func()) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	write()
+}
+
+func (i *Informer) report(ctx context.Context, verb string, err error) {
+	switch resource := i.source.Resource; {
+	case errors.Is(ctx.Err(), context.Canceled), apierrors.IsResourceExpired(err), apierrors.IsGone(err):
+		return
+	case errors.Is(err, errRewound):
+		i.log.Warn("reading the cluster afresh", zap.Error(err))
+		return
+	case err != nil:
 		needed := Permission{Verb: verb, Group: resource.Group, Resource: resource.Resource}
 		err = fmt.Errorf("cannot %s %s at the API server: %w", verb, resource, Explain(err, needed))
 		i.logging.Do(func() { i.log.Error("cannot read the cluster; retrying", zap.Error(err)) })
-	}
-	i.mu.Lock()
-	recovered := i.problem != nil && err == nil
-	i.problem = err
-	i.mu.Unlock()
-	if recovered {
+	case i.Problem() != nil:
 		i.log.Info("reading the cluster again")
 	}
+	i.locked(func() { i.problem = err })
+}
+
+// Relist makes HasSynced false until a list that begins after this call has been reported.
+func (i *Informer) Relist() {
+	i.locked(func() {
+		i.synced = false
+		i.abandon()
+	})
+}
+
+// HasSynced reports whether every object of the first list has been reported.
+func (i *Informer) HasSynced() bool {
+	i.mu.RLock()
+	defer i.mu.RUnlock()
+	return i.synced
+}
+
+// Get returns a cached object, or nil.
+func (i *Informer) Get(name cache.ObjectName) runtime.Object {
+	i.mu.RLock()
+	defer i.mu.RUnlock()
+	return i.objects[name]
+}
+
+// ResourceVersion returns how far the cache has come. A list can lower it.
+func (i *Informer) ResourceVersion() string {
+	i.mu.RLock()
+	defer i.mu.RUnlock()
+	return i.version
+}
+
+// Problem returns why the last list or watch failed, or nil if it did not.
+func (i *Informer) Problem() error {
+	i.mu.RLock()
+	defer i.mu.RUnlock()
+	return i.problem
 }
