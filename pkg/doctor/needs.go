@@ -40,6 +40,10 @@ func Needs(cfg config.Config, install config.Install) []Need {
 	for _, permission := range provision.Permissions(cfg, install) {
 		needs = append(needs, Need{permission, "", "provision tenants"})
 	}
+	add("record the kinds in use", install.Namespace, kube.Permission{Resource: "configmaps", Name: install.Name + "-kinds"}, "get")
+	if cfg.EnsureNamespace.Prefix != "" {
+		add("answer EnsureNamespace", "", kube.Permission{Resource: "namespaces"}, "create")
+	}
 	// Kubernetes keeps the Events of a cluster-scoped object there.
 	add("record Events", metav1.NamespaceDefault, kube.Permission{Resource: "events"}, "create", "patch")
 

@@ -91,6 +91,8 @@ removal:
   revokeDelay: 30s
   # track-only holds every removal for approval.
   strategy: dispatch-remove
+  # Over how long the brake counts removals. Empty means 5m.
+  brakeWindow: ""
 ackTimeout: 30s
 resyncPeriod: 30m
 
@@ -181,6 +183,12 @@ log:
   format: json
 
 replicaCount: 2
+# Replaces leaseDuration (8s), renewDeadline (6s) or retryPeriod (1s).
+leaderElection: {}
+# Puts the Lease's requests in the API server's leader-election priority level,
+# so that they never queue behind the registry's own writes.
+flowSchema:
+  enabled: true
 podDisruptionBudget:
   enabled: true
 resources:

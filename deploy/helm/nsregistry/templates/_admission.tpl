@@ -1,28 +1,35 @@
 {{/*
-The validations of the admission policies. They run on every write of the
-registry's, so they compare with constants, take no params and look nothing up.
+The validations of the admission policies. An `expression` runs on every write of the registry's, so it
+compares with constants and looks nothing up. With `orListed`, the profiles' objects and copies pass too.
+
+A subject's namespace is read through dyn(), because Kubernetes 1.30 type-checks that field under another name.
 */}}
 
 {{/*
-For everything that the registry provisions. Deleting needs only ownership, so
-that leftovers can always go. An update is judged by the labels it finds, so
-that one install can hand a ServiceAccount to another that still needs it.
+Deleting needs only ownership, so that leftovers can always go. An update is judged by the
+labels it finds, so that one install can hand a ServiceAccount to another that still needs it.
 */}}
-{{- define "nsregistry.validations.provisioned" -}}
+{{- define "nsregistry.validations.owned" -}}
+- expression: >-
+    [request.operation == 'CREATE' ? object : oldObject].all(o, has(o.metadata.labels) &&
+    {{ include "nsregistry.selectorCEL" (dict "labels" "o.metadata.labels" "selector" (print "app.kubernetes.io/managed-by=nsregistry,app.kubernetes.io/instance=" (include "nsregistry.fullname" .))) }})
+  message: the registry may only write and delete objects that carry its own labels
+{{- end }}
+
+{{/* CEL: the request is not a write in a protected namespace. */}}
+{{- define "nsregistry.unprotectedCEL" -}}
 {{- $protected := list "kube-system" "kube-public" "kube-node-lease" .Release.Namespace .Values.fissionNamespace | uniq }}
 {{- range concat .Values.staticNamespaces (list .Values.functionNamespace .Values.builderNamespace) }}
   {{- $protected = without $protected . }}
 {{- end -}}
-- expression: >-
-    [(request.operation == 'CREATE' ? object : oldObject).metadata.?labels.orValue({})].all(labels,
-    labels[?'app.kubernetes.io/managed-by'].orValue('') == 'nsregistry' &&
-    labels[?'app.kubernetes.io/instance'].orValue('') == '{{ include "nsregistry.fullname" . }}')
-  message: the registry may only write and delete objects that carry its own labels
-{{- with $protected }}
-- expression: >-
-    request.operation == 'DELETE' || !(request.namespace in {{ toJson . }})
-  message: the registry may not write in a protected namespace, unless the chart's staticNamespaces lists it
+request.operation == 'DELETE' || !(request.namespace in {{ toJson $protected }})
 {{- end }}
+
+{{- define "nsregistry.validations.provisioned" -}}
+{{ include "nsregistry.validations.owned" . }}
+- expression: >-
+    {{ include "nsregistry.unprotectedCEL" . }}
+  message: the registry may not write in a protected namespace, unless the chart's staticNamespaces lists it
 {{- end }}
 
 {{- define "nsregistry.validations.objects" -}}
@@ -30,28 +37,60 @@ that one install can hand a ServiceAccount to another that still needs it.
 - expression: >-
     request.operation != 'CREATE' || request.resource.resource != 'serviceaccounts' ||
     object.metadata.name in ['fission-fetcher', 'fission-builder']
-  message: the registry may only create the ServiceAccounts fission-fetcher and fission-builder
+  orListed: true
+  message: the registry may only create the ServiceAccounts fission-fetcher and fission-builder, and those of the tenant's profile
 {{- end }}
 
-{{/* RBAC's bind limits the role. Only this limits who gets it. */}}
+{{/* RBAC's bind limits the role. Only this limits who gets it. Emptying a binding ends access when a finalizer holds it. */}}
 {{- define "nsregistry.validations.bindings" -}}
+{{- $install := include "nsregistry.fullname" . }}
 {{- $accounts := dict }}
 {{- range $name, $component := include "nsregistry.components" . | fromYaml }}
-  {{- $_ := set $accounts (printf "%s-%s" (include "nsregistry.fullname" $) $name) $component.serviceAccount }}
+  {{- $_ := set $accounts (printf "%s-%s" $install $name) $component.serviceAccount }}
 {{- end -}}
-{{ include "nsregistry.validations.provisioned" . }}
+{{ include "nsregistry.validations.owned" . }}
+{{- $emptied := "request.operation == 'UPDATE' && (!has(object.subjects) || size(object.subjects) == 0)" }}
 - expression: >-
-    request.operation == 'DELETE' ||
-    object.roleRef.kind == 'ClusterRole' && object.roleRef.name == object.metadata.name &&
-    object.?subjects.orValue([]).all(s, s.kind == 'ServiceAccount' && (
+    {{ include "nsregistry.unprotectedCEL" . }} || {{ $emptied }}
+  message: the registry may not write in a protected namespace, unless the chart's staticNamespaces lists it
+- expression: >-
+    request.operation == 'DELETE' || {{ $emptied }} ||
+    object.roleRef.kind == 'ClusterRole' && object.roleRef.name == object.metadata.name && has(object.subjects) &&
+    object.subjects.all(s, s.kind == 'ServiceAccount' && (
     {{- range $role, $podNamespace := dict "fetcher" .Values.functionNamespace "builder" .Values.builderNamespace }}
-    object.roleRef.name == '{{ include "nsregistry.fullname" $ }}-{{ $role }}' ? s.name == 'fission-{{ $role }}' &&
-    (s.?namespace.orValue('') == request.namespace
-    {{- with $podNamespace }} || request.namespace == 'default' && s.?namespace.orValue('') == '{{ . }}'{{ end }}) :
+    object.roleRef.name == '{{ $install }}-{{ $role }}' ? s.name == 'fission-{{ $role }}' &&
+    (dyn(s).?namespace.orValue('') == request.namespace
+    {{- with $podNamespace }} || request.namespace == 'default' && dyn(s).?namespace.orValue('') == '{{ . }}'{{ end }}) :
     {{- end }}
     s.name == {{ toJson $accounts }}[?object.roleRef.name].orValue('') &&
-    s.?namespace.orValue('') == '{{ .Values.fissionNamespace }}'))
-  message: the registry may only bind each of its roles, under that role's name, to the account that the chart's values give it
+    dyn(s).?namespace.orValue('') == '{{ .Values.fissionNamespace }}'))
+  orListed: true
+  message: the registry may only bind each of its roles, under that role's name, to the account that the chart's values give it, and make the bindings of the tenant's profile
+{{- end }}
+
+{{/* Kubernetes fills a Secret of the first type with any account's token, and the registry can read its copies. */}}
+{{- define "nsregistry.validations.secrets" -}}
+{{ include "nsregistry.validations.provisioned" . }}
+- expression: >-
+    request.operation == 'DELETE' || !(object.type in ['kubernetes.io/service-account-token', 'bootstrap.kubernetes.io/token'])
+  message: the registry may not write a Secret of a token's type
+- expression: >-
+    request.operation == 'DELETE'
+    {{- with include "nsregistry.tenantSecretName" . }} || object.metadata.name == '{{ . }}' && object.type == 'Opaque'{{ end }}
+  orListed: true
+  message: the registry may only write the Secret of Fission's internalAuth, and the copies of the tenant's profile
+{{- end }}
+
+{{- define "nsregistry.validations.templates" -}}
+{{- $kinds := printf "request.resource.resource == 'configmaps' && request.namespace == '%s' && request.name == '%s-kinds'" .Release.Namespace (include "nsregistry.fullname" .) -}}
+{{ include "nsregistry.validations.owned" . }}
+- expression: >-
+    {{ include "nsregistry.unprotectedCEL" . }} || {{ $kinds }}
+  message: the registry may not write in a protected namespace, unless the chart's staticNamespaces lists it
+- expression: >-
+    request.operation == 'DELETE' || {{ $kinds }}
+  orListed: true
+  message: the registry may only write the objects and copies of the tenant's profile
 {{- end }}
 
 {{/* The right to patch namespaces/status covers these fields too. The API server itself guards the rest. */}}
@@ -64,6 +103,26 @@ that one install can hand a ServiceAccount to another that still needs it.
   message: the registry may change nothing of a Namespace but its conditions
 {{- end }}
 
+{{- define "nsregistry.validations.new-namespaces" -}}
+{{- $ensure := (include "nsregistry.values" . | fromYaml).ensureNamespace }}
+{{- $selector := printf "%s,nsregistry.fission.io/created-by=%s" .Values.selector (include "nsregistry.fullname" .) }}
+{{- $required := list "kubernetes.io/metadata.name" }}
+{{- range include "nsregistry.requirements" $selector | fromJsonArray }}
+  {{- if not (or (has .operator (list "NotIn" "DoesNotExist")) (hasKey $ensure.labels .key)) }}
+    {{- $required = append $required .key }}
+  {{- end }}
+{{- end -}}
+- expression: object.metadata.name.startsWith('{{ $ensure.prefix }}')
+  message: the registry may only create namespaces whose name starts with {{ $ensure.prefix }}
+- expression: >-
+    {{ include "nsregistry.selectorCEL" (dict "selector" $selector "labels" "object.metadata.labels") }}
+  message: the registry may only create namespaces that match the selector and name it as their creator
+- expression: >-
+    object.metadata.labels.all(key, key in {{ toJson $required }}
+    {{- range $key, $listed := $ensure.labels }} || key == {{ toJson $key }} && object.metadata.labels[key] in {{ toJson $listed }}{{ end }})
+  message: the registry may only give a new namespace the labels and values that the chart's ensureNamespace.labels lists
+{{- end }}
+
 {{/* The policies' matchConstraints by name. They do not overlap, so a request meets one policy. */}}
 {{- define "nsregistry.admissionRules" -}}
 bindings:
@@ -73,4 +132,23 @@ objects:
   - {apiGroups: [networking.k8s.io], apiVersions: [v1], resources: [networkpolicies], operations: [CREATE, UPDATE, DELETE]}
 namespaces:
   - {apiGroups: [""], apiVersions: [v1], resources: [namespaces/status], operations: [UPDATE]}
+{{- if (include "nsregistry.values" . | fromYaml).ensureNamespace.prefix }}
+new-namespaces:
+  - {apiGroups: [""], apiVersions: [v1], resources: [namespaces], operations: [CREATE]}
+{{- end }}
+{{- if or (include "nsregistry.tenantSecret" .) (include "nsregistry.copyNames" . | fromJson).secrets }}
+secrets:
+  - {apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [CREATE, UPDATE, DELETE]}
+{{- end }}
+{{- if include "nsregistry.recordsKinds" . }}
+templates:
+  - {apiGroups: [""], apiVersions: [v1], resources: [configmaps], operations: [CREATE, UPDATE, DELETE]}
+  {{- range include "nsregistry.templates" . | fromJsonArray }}
+  {{- if eq (include "nsregistry.policyFor" .) "templates" }}
+  {{- /* A CRD's plural may be irregular, and then granted by hand, so its whole group is matched. */}}
+  {{- $builtIn := or (not (contains "." .group)) (hasSuffix ".k8s.io" .group) }}
+  - {apiGroups: [{{ quote .group }}], apiVersions: ["*"], resources: [{{ ternary .resource "*" $builtIn | quote }}], operations: [CREATE, UPDATE, DELETE]}
+  {{- end }}
+  {{- end }}
+{{- end }}
 {{- end }}

@@ -15,6 +15,17 @@ components:
 {{- end }}
 profiles:
   {{- include "nsregistry.profiles" . | nindent 2 }}
+{{- /* Only when used: after a rollback, an older registry refuses a key that it does not know. */}}
+{{- $values := include "nsregistry.values" . | fromYaml }}
+{{- with include "nsregistry.tenantSecret" . }}
+internalAuth:
+  tenantSecret: {{ . }}
+  secretName: {{ $values.fission.internalAuth.secretName | quote }}
+{{- end }}
+{{- if $values.ensureNamespace.prefix }}
+ensureNamespace:
+  {{- toYaml $values.ensureNamespace | nindent 2 }}
+{{- end }}
 {{- end }}
 
 {{/*

@@ -45,8 +45,55 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
 {{- $enabled := dict }}
 {{- range $name, $component := .Values.components }}
   {{- if and $component (dig "enabled" true $component) }}
-    {{- $_ := set $enabled $name $component }}
+    {{- $_ := set $enabled $name (deepCopy $component) }}
   {{- end }}
 {{- end }}
+{{- /* From 1.26 the router watches the EndpointSlices of function pods. */}}
+{{- if and $enabled.router (semverCompare ">=1.26" (include "nsregistry.fissionVersion" .)) }}
+  {{- $_ := set $enabled.router "podNamespace" (dig "podNamespace" "function" $enabled.router) }}
+{{- end }}
 {{- toYaml $enabled }}
+{{- end }}
+
+{{/* The rules of files/tenant-rules.yaml that hold for fission.version, by role, as YAML. */}}
+{{- define "nsregistry.tenantRules" -}}
+{{- $version := include "nsregistry.fissionVersion" . }}
+{{- $roles := dict }}
+{{- range $name, $all := .Files.Get "files/tenant-rules.yaml" | fromYaml }}
+  {{- $rules := list }}
+  {{- range $all }}
+    {{- if semverCompare (print ">=" (.since | default "1.22")) $version }}
+      {{- $rules = append $rules (omit . "since") }}
+    {{- end }}
+  {{- end }}
+  {{- $_ := set $roles $name $rules }}
+{{- end }}
+{{- toYaml $roles }}
+{{- end }}
+
+{{/*
+A Role and its binding to one ServiceAccount.
+Takes (dict "root" . "name" NAME "namespace" NAMESPACE "account" (list NAMESPACE NAME) "rules" RULES).
+*/}}
+{{- define "nsregistry.grant" }}
+{{- range $kind := list "Role" "RoleBinding" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+metadata:
+  name: {{ $.name }}
+  namespace: {{ $.namespace | quote }}
+  labels:
+    {{- include "nsregistry.labels" $.root | nindent 4 }}
+{{- if eq $kind "Role" }}
+rules:
+  {{- range $.rules }}
+  - {{ toJson . }}
+  {{- end }}
+{{- else }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $.name }}}
+subjects:
+  - {kind: ServiceAccount, namespace: {{ first $.account | quote }}, name: {{ last $.account | quote }}}
+{{- end }}
+{{- end }}
 {{- end }}

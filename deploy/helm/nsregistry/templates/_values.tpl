@@ -5,7 +5,7 @@ The values that chart 0.1.0 did not have, as YAML. Read them only from here:
 {{- define "nsregistry.values" -}}
 {{- $given := .Values | toYaml | fromYaml -}}
 fission:
-  version: {{ regexReplaceAll `^v?(\d+\.\d+)(\.\d+)?$` (dig "fission" "version" "1.22" $given | toString) "${1}" | quote }}
+  version: {{ include "nsregistry.fissionVersion" . | quote }}
   internalAuth:
     enabled: {{ dig "fission" "internalAuth" "enabled" true $given }}
     secretName: {{ dig "fission" "internalAuth" "secretName" "fission-internal-auth" $given | quote }}
@@ -19,9 +19,23 @@ tenantGuard:
   routes:
     pathPrefix: {{ dig "tenantGuard" "routes" "pathPrefix" "" $given | quote }}
     host: {{ dig "tenantGuard" "routes" "host" "" $given | quote }}
+flowSchema:
+  enabled: {{ dig "flowSchema" "enabled" true $given }}
+leaderElection: {{ dig "leaderElection" dict $given | toJson }}
 ensureNamespace:
   prefix: {{ dig "ensureNamespace" "prefix" "" $given | quote }}
   labels: {{ dig "ensureNamespace" "labels" dict $given | toJson }}
+{{- end }}
+
+{{/* fission.version as MAJOR.MINOR. */}}
+{{- define "nsregistry.fissionVersion" -}}
+{{- $given := dig "version" "1.22" (.Values.fission | default dict) | toString }}
+{{- $version := regexReplaceAll `^v?(\d+\.\d+)(\.\d+)?$` $given "${1}" }}
+{{- $known := list "1.22" "1.23" "1.24" "1.25" "1.26" "1.27" }}
+{{- if not (has $version $known) }}
+  {{- fail (printf "fission.version: the rights that Fission %q needs are not known: use one of %s" $given (join ", " $known)) }}
+{{- end }}
+{{- $version }}
 {{- end }}
 
 {{/* What each tenant gets for Fission's internalAuth: "keys", "master" or nothing. */}}

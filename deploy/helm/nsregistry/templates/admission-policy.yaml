@@ -12,21 +12,29 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     resourceRules:
-      {{- toYaml $rules | nindent 6 }}
-  {{- $validations := include (print "nsregistry.validations." $name) $ }}
+      {{- uniq $rules | toYaml | nindent 6 }}
+  {{- $validations := include (print "nsregistry.validations." $name) $ | fromYamlArray }}
+  {{- $listed := include "nsregistry.listedCEL" (dict "root" $ "policy" $name) }}
   {{- $checks := list }}
-  {{- range fromYamlArray $validations }}
+  {{- range $validations }}
     {{- $checks = append $checks (printf "(%s)" .expression) }}
   {{- end }}
-  # Only a request that breaks a validation matches. The API server converts the
-  # object anew for each further step, and a good request is spared those.
+  # A request that passes the constant checks does not match. The API server
+  # converts the object anew for each further step, and is spared those.
   matchConditions:
     - name: violation-by-the-registry
       expression: >-
         request.userInfo.username == 'system:serviceaccount:{{ $.Release.Namespace }}:{{ $install }}' &&
         !({{ join " && " $checks }})
   validations:
-    {{- $validations | nindent 4 }}
+    {{- range $validations }}
+    - expression: >-
+        {{ .expression }}
+        {{- if and .orListed $listed }} ||
+        {{ $listed }}
+        {{- end }}
+      message: {{ quote .message }}
+    {{- end }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

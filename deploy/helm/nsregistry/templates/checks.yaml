@@ -8,10 +8,6 @@
 
 {{- $values := include "nsregistry.values" . | fromYaml }}
 {{- $version := $values.fission.version }}
-{{- $known := list "1.22" "1.23" "1.24" "1.25" "1.26" "1.27" }}
-{{- if not (has $version $known) }}
-  {{- fail (printf "fission.version: the rights that Fission %q needs are not known: use one of %s" $version (join ", " $known)) }}
-{{- end }}
 {{- if and $values.injection.enabled (eq $values.injection.mode "sidecar") (semverCompare "<1.27" $version) }}
   {{- fail (printf "injection.mode=sidecar needs Fission 1.27, and fission.version is %s: set it to 1.27 if that is what you run, or build Fission with the client and set injection.mode=embedded" $version) }}
 {{- end }}
@@ -23,7 +19,7 @@
 {{- end }}
 
 {{- range $name, $_ := include "nsregistry.components" . | fromYaml }}
-  {{- if or (has $name (list "builder" "fetcher" "operator" "provisioning" "storagesvc" "viewer")) (hasSuffix "-watch" $name) }}
+  {{- if or (has $name (list "builder" "console" "fetcher" "onboarder" "operator" "provisioning" "storagesvc" "viewer")) (hasSuffix "-watch" $name) }}
     {{- fail (printf "components.%s: that name is reserved: choose another" $name) }}
   {{- end }}
 {{- end }}

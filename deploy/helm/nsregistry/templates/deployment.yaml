@@ -1,4 +1,5 @@
-{{- $install := include "nsregistry.fullname" . -}}
+{{- $install := include "nsregistry.fullname" . }}
+{{- $values := include "nsregistry.values" . | fromYaml -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -56,6 +57,12 @@ spec:
             - --resync-period={{ .Values.resyncPeriod }}
             - --log-level={{ .Values.log.level }}
             - --log-format={{ .Values.log.format }}
+            {{- with .Values.removal.brakeWindow }}
+            - --brake-window={{ . }}
+            {{- end }}
+            {{- range $name, $duration := $values.leaderElection }}
+            - --leader-elect-{{ kebabcase $name }}={{ $duration }}
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
@@ -83,6 +90,12 @@ spec:
           ports:
             - {name: grpc, containerPort: 9090}
             - {name: http, containerPort: 8080}
+            {{- if $values.injection.enabled }}
+            - {name: webhook, containerPort: 9443}
+            {{- end }}
+          # kube-proxy may send new connections here for a moment after the pod is deleted.
+          lifecycle:
+            preStop: {sleep: {seconds: 3}}
           livenessProbe:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5

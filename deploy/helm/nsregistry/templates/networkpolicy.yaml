@@ -25,6 +25,10 @@ spec:
         {{- with .Values.networkPolicy.apiFrom }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
+    {{- if (include "nsregistry.values" . | fromYaml).injection.enabled }}
+    # The API server calls the webhook.
+    - ports: [{port: 9443, protocol: TCP}]
+    {{- end }}
     - ports: [{port: 8080, protocol: TCP}]
       {{- with .Values.networkPolicy.metricsFrom }}
       from:

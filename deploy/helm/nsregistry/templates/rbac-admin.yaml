@@ -1,5 +1,9 @@
 {{- /* For callers of AdminService. The resource exists only as a name to authorize against. */}}
-{{- range $role, $verbs := dict "viewer" "get, list, watch" "operator" "get, list, watch, update" }}
+{{- $operator := "get, list, watch, update" }}
+{{- if (include "nsregistry.values" . | fromYaml).ensureNamespace.prefix }}
+  {{- $operator = print $operator ", create" }}
+{{- end }}
+{{- range $role, $verbs := dict "viewer" "get, list, watch" "operator" $operator }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -1,5 +1,5 @@
 {{- $install := include "nsregistry.fullname" . }}
-{{- /* The only rights that Fission's components get outside their tenants. */}}
+{{- /* The only cluster-wide rights that Fission's components get. */}}
 {{- if .Values.storagesvc.enabled }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -27,9 +27,9 @@ subjects:
 {{- end }}
 
 {{- if .Values.clusterWideWatch.enabled }}
-{{- $builtIn := .Files.Get "files/tenant-rules.yaml" | fromYaml }}
+{{- $builtIn := include "nsregistry.tenantRules" . | fromYaml }}
 {{- /* An allow-list, and blind to extraRules, so that no value can widen it to Secrets. */}}
-{{- $workloads := list "deployments" "horizontalpodautoscalers" "jobs" "pods" "replicasets" "replicationcontrollers" "services" }}
+{{- $workloads := list "deployments" "endpointslices" "horizontalpodautoscalers" "jobs" "pods" "replicasets" "replicationcontrollers" "services" }}
 {{- range $name, $component := include "nsregistry.components" . | fromYaml }}
 {{- with get $builtIn $name }}
 ---
@@ -43,7 +43,7 @@ rules:
   {{- range $rule := . }}
   {{- $resources := list }}
   {{- range .resources }}
-    {{- if and (has "watch" $rule.verbs) (or (has "fission.io" $rule.apiGroups) (has . $workloads)) }}
+    {{- if and (has "watch" $rule.verbs) (or (has "fission.io" $rule.apiGroups) (has . $workloads) (and (eq . "events") (eq $name "executor"))) }}
       {{- $resources = append $resources . }}
     {{- end }}
   {{- end }}

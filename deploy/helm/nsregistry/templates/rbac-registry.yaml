@@ -42,6 +42,9 @@ rules:
       {{- range $name, $_ := include "nsregistry.components" . | fromYaml }}
       - {{ $install }}-{{ $name }}
       {{- end }}
+  {{- range include "nsregistry.featureRules" . | fromJsonArray }}
+  - {{ toJson . }}
+  {{- end }}
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]
     verbs: [create]
@@ -110,3 +113,12 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $install }}-events}
 subjects:
   - {kind: ServiceAccount, name: {{ $install }}, namespace: {{ .Release.Namespace | quote }}}
+
+{{- /* The ConfigMap that records the kinds in use. It is always read, to report a kind that left the values. */}}
+{{- $kinds := print $install "-kinds" }}
+{{- $rules := list (dict "apiGroups" (list "") "resources" (list "configmaps") "resourceNames" (list $kinds) "verbs" (list "get")) }}
+{{- if include "nsregistry.recordsKinds" . }}
+  {{- $rules = append $rules (dict "apiGroups" (list "") "resources" (list "configmaps") "resourceNames" (list $kinds) "verbs" (list "patch")) }}
+  {{- $rules = append $rules (dict "apiGroups" (list "") "resources" (list "configmaps") "verbs" (list "create")) }}
+{{- end }}
+{{- include "nsregistry.grant" (dict "root" . "name" $kinds "namespace" .Release.Namespace "account" (list .Release.Namespace $install) "rules" $rules) }}

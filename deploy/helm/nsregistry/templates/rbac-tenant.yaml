@@ -1,8 +1,14 @@
 {{- /* The roles that the registry binds in each tenant's namespace. */}}
-{{- $builtIn := .Files.Get "files/tenant-rules.yaml" | fromYaml }}
+{{- $builtIn := include "nsregistry.tenantRules" . | fromYaml }}
+{{- $injection := (include "nsregistry.values" . | fromYaml).injection }}
 {{- $roles := dict "fetcher" $builtIn.fetcher "builder" $builtIn.builder }}
 {{- range $name, $component := include "nsregistry.components" . | fromYaml }}
-  {{- $_ := set $roles $name (concat (get $builtIn $name | default list) ($component.extraRules | default list)) }}
+  {{- $rules := get $builtIn $name | default list }}
+  {{- /* Before it deletes workloads, the sweep checks that the namespace is not a new one of the same name. */}}
+  {{- if and $injection.enabled (has $name (list "buildermgr" "executor" "keda")) }}
+    {{- $rules = append $rules (dict "apiGroups" (list "") "resources" (list "namespaces") "verbs" (list "get")) }}
+  {{- end }}
+  {{- $_ := set $roles $name (concat $rules ($component.extraRules | default list)) }}
 {{- end }}
 {{- range $name, $rules := $roles }}
 ---

@@ -13,3 +13,6 @@ spec:
   ports:
     - {name: grpc, port: 9090, targetPort: grpc, appProtocol: tls}
     - {name: http, port: 8080, targetPort: http}
+    {{- if (include "nsregistry.values" . | fromYaml).injection.enabled }}
+    - {name: webhook, port: 9443, targetPort: webhook}
+    {{- end }}
