@@ -1,48 +1,48 @@
 package client
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"runtime/debug"
 	"time"
 
+	"github.com/fission-nsregistry/nsregistry/internal/limit"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 )
 
 // handle carries out one event and answers it, at the latest at its deadline. It
 // returns when the handler does, so that calls for a namespace never overlap.
-func (c *Client) handle(ctx context.Context, p *part, l *lane, t task) {
+func (c *Client) handle(ctx context.Context, q *queue, t *task) {
 	callCtx, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
+	defer time.AfterFunc(limit.SlowAfter, func() { c.markSlow(ctx, t) }).Stop()
 
-	result := make(chan error, 1)
+	result := make(chan string, 1)
 	go func() {
-		err := errors.New("the handler ended its goroutine without returning")
+		failure := "the handler ended its goroutine without returning"
 		defer func() {
 			if value := recover(); value != nil {
-				err = fmt.Errorf("panic: %v", value)
-				c.log.Error("handler panicked", "namespace", l.name, "part", p.name, "stack", string(debug.Stack()))
+				failure = errorText(fmt.Errorf("panic: %v", value))
+				c.log.Error("handler panicked", "namespace", q.name, "part", t.part.name, "stack", string(debug.Stack()))
 			}
-			result <- err
+			result <- failure
 		}()
 		// The text is taken here, where a panic in Error is caught too.
-		if err = c.apply(callCtx, p, t.event); err != nil {
-			err = errors.New(err.Error())
-		}
+		failure = errorText(c.apply(callCtx, t, func() { c.release(ctx, t) }))
 	}()
 
 	// The margin lets a handler that heeds its context say what it was waiting for.
 	deadline := time.NewTimer(c.config.Timeout + min(c.config.Timeout, time.Second))
 	defer deadline.Stop()
 	select {
-	case err := <-result:
-		c.finish(ctx, p, t, err)
+	case failure := <-result:
+		c.finish(ctx, t, failure)
 	case <-deadline.C:
-		c.markOverdue(p, l)
-		c.finish(ctx, p, t, fmt.Errorf("the handler did not return within %s", c.config.Timeout))
+		c.markOverdue(q)
+		c.finish(ctx, t, fmt.Sprintf("the handler did not return within %s", c.config.Timeout))
 		select {
-		case <-result: //nolint:errcheck // The call has already been answered as failed.
+		case <-result:
 		case <-ctx.Done():
 		}
 	}
@@ -50,18 +50,21 @@ func (c *Client) handle(ctx context.Context, p *part, l *lane, t task) {
 
 // apply makes the calls that an event needs, given what the part holds. That may
 // differ from what the registry believes, if a call ran across a reconnect.
-func (c *Client) apply(ctx context.Context, p *part, event *nsregistryv1.Event) error {
-	wire := event.GetNamespace()
-	wanted := Namespace{Name: wire.GetName(), UID: wire.GetUid(), Labels: wire.GetLabels(), AccessNamespaces: wire.GetAccessNamespaces()}
+// It calls beforeSweep once the handler has done its share of a removal.
+func (c *Client) apply(ctx context.Context, t *task, beforeSweep func()) error {
+	p, wanted := t.part, fromWire(t.event.GetNamespace())
 	held, holds := c.heldBy(p, wanted.Name)
 	same := holds && held.UID == wanted.UID
 
-	switch event.GetType() {
+	switch t.event.GetType() {
 	case nsregistryv1.EventType_EVENT_TYPE_REMOVE:
-		if !same {
-			return nil
+		if same {
+			if err := c.remove(ctx, p, held); err != nil {
+				return err
+			}
 		}
-		return c.remove(ctx, p, held)
+		beforeSweep()
+		return c.sweepRemoved(ctx, t, wanted)
 	case nsregistryv1.EventType_EVENT_TYPE_ADD, nsregistryv1.EventType_EVENT_TYPE_RESYNC:
 		if same {
 			return c.call(ctx, p, p.handler.Resync, wanted)
@@ -73,7 +76,7 @@ func (c *Client) apply(ctx context.Context, p *part, event *nsregistryv1.Event) 
 		}
 		return c.call(ctx, p, p.handler.Add, wanted)
 	default:
-		return fmt.Errorf("unknown event type %s: upgrade this component's nsregistry client", event.GetType())
+		return fmt.Errorf("unknown event type %s: upgrade this component's nsregistry client", t.event.GetType())
 	}
 }
 
@@ -88,9 +91,22 @@ func (c *Client) heldBy(p *part, name string) (Namespace, bool) {
 
 // call runs one function of a handler, with the namespace held and its version clear.
 func (c *Client) call(ctx context.Context, p *part, fn func(context.Context, Namespace) error, namespace Namespace) error {
+	h := &heldNamespace{namespace: namespace, calling: true}
 	c.mu.Lock()
-	p.held[namespace.Name] = &holding{namespace: namespace}
+	if before := p.held[namespace.Name]; before != nil {
+		h.failure = before.failure
+	}
+	p.held[namespace.Name] = h
+	sweep := c.sweeps[namespace.Name]
 	c.mu.Unlock()
+
+	// Another part's sweep would delete what this call makes.
+	if sweep != nil {
+		sweep.cancel()
+		if err := sweep.wait(ctx); err != nil {
+			return err
+		}
+	}
 	if fn == nil {
 		return nil
 	}
@@ -108,35 +124,30 @@ func (c *Client) remove(ctx context.Context, p *part, namespace Namespace) error
 }
 
 // finish records an event's outcome and answers it.
-func (c *Client) finish(ctx context.Context, p *part, t task, err error) {
+func (c *Client) finish(ctx context.Context, t *task, failure string) {
 	if ctx.Err() != nil {
 		return // Our own shutdown is no failure of the tenant's.
 	}
-	namespace := t.event.GetNamespace()
-	if err != nil {
+	p, namespace := t.part, t.event.GetNamespace()
+	if failure != "" {
 		c.log.Warn("handler failed; the registry will retry",
-			"namespace", namespace.GetName(), "part", p.name, "event", t.event.GetType().String(), "error", errorText(err))
+			"namespace", namespace.GetName(), "part", p.name, "event", t.event.GetType().String(), "error", failure)
 	}
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if h := p.held[namespace.GetName()]; h != nil && err == nil && t.event.GetType() != nsregistryv1.EventType_EVENT_TYPE_REMOVE {
-		if h.doubted {
-			signal(c.recheck)
-		} else {
-			h.version = namespace.GetVersion()
-		}
+	h := p.held[namespace.GetName()]
+	if h == nil || !h.calling {
+		c.answer(t, failure)
+		return
 	}
-	c.answer(p, t, err)
-}
-
-// markOverdue fails the events that wait behind a stuck call.
-func (c *Client) markOverdue(p *part, l *lane) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	l.overdue = true
-	for _, t := range l.waiting {
-		c.answer(p, t, errStillRunning)
+	h.calling, h.failure = false, cmp.Or(failure, h.retractedFor)
+	c.answer(t, h.failure)
+	switch {
+	case h.failure != "":
+	case h.retracted:
+		c.subscription.retract(p.retraction(h))
+	default:
+		h.version = namespace.GetVersion()
 	}
-	l.waiting = nil
 }

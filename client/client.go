@@ -9,9 +9,17 @@ import (
 	"slices"
 	"sync"
 
+	"google.golang.org/grpc"
+
 	"github.com/fission-nsregistry/nsregistry/internal/dial"
+	"github.com/fission-nsregistry/nsregistry/internal/hello"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 )
+
+// ErrRestarting, given as the cause to a [context.CancelCauseFunc], stops
+// [Client.Run] without a goodbye. It is for a client whose component goes on
+// serving, so that the registry keeps waiting for the instance.
+var ErrRestarting = errors.New("nsregistry: the client is restarting")
 
 // Client follows the registry for one component. It is safe for concurrent use.
 type Client struct {
@@ -19,16 +27,21 @@ type Client struct {
 	dial   dial.Options
 	log    *slog.Logger
 
-	synced  chan struct{} // closed once every part has synced
-	stopped chan struct{} // closed when Run returns
-	recheck chan struct{} // signalled when the registry should see our inventory again
-	workers sync.WaitGroup
+	synced     chan struct{} // closed once every part has synced
+	stopped    chan struct{} // closed when Run returns
+	goroutines sync.WaitGroup
 
-	mu       sync.Mutex // guards what follows, and all state of parts and sessions
-	parts    []*part    // fixed once started
-	started  bool
-	unsynced int   // parts whose Synced has yet to return
-	problem  error // why the last stream ended, until the next one answers
+	mu      sync.Mutex // guards what follows, and all state of parts and subscriptions
+	started bool
+	// These three are fixed once started.
+	parts       []*part
+	sweep       func(context.Context, Namespace) error
+	dialOptions []grpc.DialOption
+
+	subscription *subscription            // the latest, or nil before the first
+	sweeps       map[string]*runningSweep // by namespace
+	unsynced     int                      // parts whose Synced has yet to return
+	problem      error                    // why the last stream ended, until the next one answers
 }
 
 // New checks the configuration and returns a client. It does not connect.
@@ -47,7 +60,7 @@ func New(config Config) (*Client, error) {
 		log:     config.Logger.With("component", config.Component),
 		synced:  make(chan struct{}),
 		stopped: make(chan struct{}),
-		recheck: make(chan struct{}, 1),
+		sweeps:  map[string]*runningSweep{},
 	}, nil
 }
 
@@ -60,22 +73,38 @@ func (c *Client) Handle(part string, handler Handler) error {
 	switch {
 	case c.started:
 		return errors.New("nsregistry: the client is already running: register every part before Run")
-	case part != "" && !dnsLabel.MatchString(part):
-		return fmt.Errorf("nsregistry: part %q is not a DNS label: use up to 63 lower-case letters, digits and dashes", part)
 	case len(c.parts) > 0 && (part == "" || c.parts[0].name == ""):
 		return errors.New("nsregistry: a component with several parts must give each a name")
 	case c.part(part) != nil:
 		return fmt.Errorf("nsregistry: part %q already has a handler", part)
-	case len(c.parts) == maxParts:
-		return fmt.Errorf("nsregistry: a component has at most %d parts", maxParts)
 	}
-	c.parts = append(c.parts, newPart(part, handler))
+	if part != "" {
+		greeting := c.hello()
+		greeting.Parts = append(greeting.Parts, part)
+		if err := hello.Validate(greeting); err != nil {
+			return fmt.Errorf("nsregistry: %w", err)
+		}
+	}
+	c.parts = append(c.parts, newPart(part, handler, c.config.Concurrency))
 	return nil
 }
 
-// Run follows the registry until ctx ends, through any outage or refusal. It
-// then cancels the running calls, waits for each up to its deadline, and returns
-// nil. It removes nothing on the way out. A client runs once.
+// SetDialOptions sets gRPC options, before [Client.Run], that are applied after
+// the client's own: an interceptor, a dialer or other keepalive times.
+func (c *Client) SetDialOptions(options ...grpc.DialOption) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.started {
+		return errors.New("nsregistry: the client is already running: set dial options before Run")
+	}
+	c.dialOptions = slices.Clone(options)
+	return nil
+}
+
+// Run follows the registry until ctx ends, through any outage or refusal. It then
+// says goodbye, so that no removal waits for this instance, cancels the running
+// calls, waits for each up to its deadline, and returns nil. Let it return before
+// the process exits. It removes nothing on the way out. A client runs once.
 //
 // With no handler, the client only keeps the set of namespaces.
 func (c *Client) Run(ctx context.Context) error {
@@ -83,15 +112,29 @@ func (c *Client) Run(ctx context.Context) error {
 		return err
 	}
 	defer close(c.stopped)
-
-	conn, err := dial.New(c.dial)
-	if err != nil {
+	defer c.goroutines.Wait()
+	if err := c.stayConnected(ctx); err != nil {
 		return fmt.Errorf("nsregistry: %w", err)
 	}
-	c.follow(ctx, nsregistryv1.NewRegistryServiceClient(conn))
-	_ = conn.Close() // It fails only if already closed.
-	c.workers.Wait()
 	return nil
+}
+
+// hello identifies this client. The caller holds the lock.
+func (c *Client) hello() *nsregistryv1.Hello {
+	h := &nsregistryv1.Hello{
+		Component:    c.config.Component,
+		Instance:     c.config.Instance,
+		Capabilities: []nsregistryv1.Capability{nsregistryv1.Capability_CAPABILITY_GOODBYE, nsregistryv1.Capability_CAPABILITY_RETRACT},
+	}
+	if c.sweep != nil {
+		h.Capabilities = append(h.Capabilities, nsregistryv1.Capability_CAPABILITY_SWEEP)
+	}
+	for _, p := range c.parts {
+		if p.name != "" {
+			h.Parts = append(h.Parts, p.name)
+		}
+	}
+	return h
 }
 
 func (c *Client) start() error {
@@ -102,7 +145,7 @@ func (c *Client) start() error {
 	}
 	c.started = true
 	if len(c.parts) == 0 {
-		c.parts = []*part{newPart("", Handler{})}
+		c.parts = []*part{newPart("", Handler{}, c.config.Concurrency)}
 	}
 	c.unsynced = len(c.parts)
 	return nil
@@ -184,25 +227,6 @@ func (c *Client) lookup(name string) (Namespace, bool) {
 		}
 	}
 	return Namespace{}, false
-}
-
-// Recheck takes back a part's acknowledgement of a namespace, for a component
-// that finds it has stopped serving a tenant. Within a few seconds the registry
-// sends a Resync, whose error it shows on the tenant and retries. Recheck does
-// not block, and does nothing if the namespace is not held or has already failed.
-func (c *Client) Recheck(part, name string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	p := c.part(part)
-	if p == nil || p.held[name] == nil {
-		return
-	}
-	h := p.held[name]
-	h.doubted = true
-	if h.version != "" {
-		h.version = ""
-		signal(c.recheck)
-	}
 }
 
 func (c *Client) part(name string) *part {

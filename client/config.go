@@ -7,23 +7,16 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/fission-nsregistry/nsregistry/internal/dial"
+	"github.com/fission-nsregistry/nsregistry/internal/hello"
+	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 )
 
-const (
-	defaultConcurrency = 64               // well above the retries that the registry keeps in flight
-	defaultTimeout     = 20 * time.Second // below the registry's default ack timeout
-	maxParts           = 16
-)
-
-var (
-	dnsLabel     = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`)
-	instanceName = regexp.MustCompile(`^[!-~]{1,253}$`)
-)
+// defaultTimeout is below the registry's default ack timeout.
+const defaultTimeout = 20 * time.Second
 
 // Config configures a [Client]. In a pod that has the environment variables
 // named below, only Component is needed.
@@ -47,7 +40,9 @@ type Config struct {
 	// Insecure uses no TLS and sends no token. Default: $NSREGISTRY_INSECURE.
 	Insecure bool
 
-	// Concurrency bounds the calls running at once for each part. Default: 64.
+	// Concurrency is a strict bound on the calls running at once for each part.
+	// Default: 64, and more while calls take over a second, so that tenants
+	// whose calls hang cannot hold up the others.
 	Concurrency int
 	// Timeout is each call's deadline. Keep it below the registry's
 	// --ack-timeout. Default: 20 seconds.
@@ -57,12 +52,11 @@ type Config struct {
 }
 
 func (c Config) withDefaults() Config {
-	c.Concurrency = cmp.Or(c.Concurrency, defaultConcurrency)
 	c.Timeout = cmp.Or(c.Timeout, defaultTimeout)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	if c.Instance == "" {
 		host, err := os.Hostname()
-		if err != nil || !instanceName.MatchString(host) {
+		if err != nil || !hello.ValidInstance(host) {
 			host = c.Component
 		}
 		c.Instance = fmt.Sprintf("%.240s-%s", host, strings.ToLower(rand.Text()[:6]))
@@ -74,35 +68,20 @@ func (c Config) validate() error {
 	switch {
 	case c.Component == "":
 		return errors.New(`no component: set Config.Component to a name that the registry knows, such as "router"`)
-	case !dnsLabel.MatchString(c.Component):
-		return fmt.Errorf("component %q is not a DNS label: use up to 63 lower-case letters, digits and dashes", c.Component)
-	case !instanceName.MatchString(c.Instance):
-		return fmt.Errorf("instance %q must be 1 to 253 printable ASCII characters without spaces", c.Instance)
 	case c.Concurrency < 0:
 		return fmt.Errorf("concurrency is %d: want a positive number, or 0 for the default", c.Concurrency)
 	case c.Timeout < 0:
 		return fmt.Errorf("timeout is %s: want a positive duration, or 0 for the default", c.Timeout)
 	}
-	return nil
+	return hello.Validate(&nsregistryv1.Hello{Component: c.Component, Instance: c.Instance})
 }
 
 func (c Config) dialOptions() (dial.Options, error) {
-	options, err := dial.Options{
+	return dial.ForPod(dial.Options{
 		Address:    c.Address,
 		CAFile:     c.CAFile,
 		ServerName: c.ServerName,
 		TokenFile:  c.TokenFile,
 		Insecure:   c.Insecure,
-	}.WithEnv(os.Getenv)
-	if err != nil {
-		return options, err
-	}
-	if err := options.Validate(); err != nil {
-		return options, err
-	}
-	if !options.Insecure && options.TokenFile == "" {
-		return options, fmt.Errorf("no token file: set %s to a projected ServiceAccount token, or %s=true if the registry runs with --insecure",
-			dial.EnvTokenFile, dial.EnvInsecure)
-	}
-	return options, nil
+	})
 }

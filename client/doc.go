@@ -13,5 +13,6 @@
 //   - Losing the registry removes nothing. The client keeps its namespaces,
 //     reconnects for ever, and is then told only what changed.
 //
-// To make client-go's informers follow the registry, see the scope subpackage.
+// The subpackage scope makes client-go's informers follow the registry, sweep
+// deletes what Fission leaves in a removed tenant, and admin is for consoles.
 package client

@@ -5,12 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"log"
-	"net"
-
-	"google.golang.org/grpc"
 
 	"github.com/fission-nsregistry/nsregistry/client"
-	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
+	"github.com/fission-nsregistry/nsregistry/test/scripted"
 )
 
 func Example() {
@@ -79,42 +76,9 @@ func ExampleClient_Handle() {
 
 // serveTeamA stands in for a registry with one tenant, and returns its address.
 func serveTeamA(ctx context.Context) string {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	address, err := scripted.Serve(ctx, "team-a")
 	if err != nil {
 		panic(err)
 	}
-	server := grpc.NewServer()
-	nsregistryv1.RegisterRegistryServiceServer(server, teamA{})
-	go func() { _ = server.Serve(listener) }()
-	context.AfterFunc(ctx, server.Stop)
-	return listener.Addr().String()
-}
-
-type teamA struct {
-	nsregistryv1.UnimplementedRegistryServiceServer
-}
-
-func (teamA) Subscribe(stream nsregistryv1.RegistryService_SubscribeServer) error {
-	request, err := stream.Recv()
-	if err != nil {
-		return err
-	}
-	parts := request.GetHello().GetParts()
-	if len(parts) == 0 {
-		parts = []string{""}
-	}
-	response := &nsregistryv1.SubscribeResponse{Synced: true}
-	for i, part := range parts {
-		response.Events = append(response.Events, &nsregistryv1.Event{
-			Id:        uint64(i + 1),
-			Type:      nsregistryv1.EventType_EVENT_TYPE_ADD,
-			Part:      part,
-			Namespace: &nsregistryv1.Namespace{Name: "team-a", Uid: "1", Version: "1", AccessNamespaces: []string{"team-a"}},
-		})
-	}
-	err = stream.Send(response)
-	for err == nil {
-		_, err = stream.Recv()
-	}
-	return err
+	return address
 }

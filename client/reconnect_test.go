@@ -4,11 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -115,22 +119,86 @@ func TestRefusalIsRetriedAndNamed(t *testing.T) {
 	awaitSynced(t, c)
 }
 
-func TestRecheckTakesBackAnAck(t *testing.T) {
-	calls := newRecorder()
-	c, registry, stream := start(t, calls.handler())
-	require.Empty(t, stream.Do(scripted.Add, scripted.Namespace("a")))
-	require.Empty(t, stream.Do(scripted.Add, scripted.Namespace("b")))
-	c.Recheck("", "a")
-	c.Recheck("", "not-held")
-	c.Recheck("no-such-part", "b")
-	stream = registry.Accept()
-	assert.Equal(t, map[string]string{"/a": "", "/b": "v1"}, inventory(stream))
+func TestUnavailableReplicaIsDialledAgain(t *testing.T) {
+	stuck, healthy := scripted.New(t), scripted.New(t)
+	c, err := client.New(configFor(stuck))
+	require.NoError(t, err)
+	// Like a Service, this sends each connection to the next replica.
+	var dials atomic.Int32
+	require.NoError(t, c.SetDialOptions(grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) {
+		if dials.Add(1) > 1 {
+			address = healthy.Address
+		}
+		return new(net.Dialer).DialContext(ctx, "tcp", address)
+	})))
+	run(t, c)
 
-	// What is doubted during a call is not vouched for by that call's success.
-	id := stream.Send(scripted.Add, "", scripted.Namespace("slow"))
-	calls.awaitCalls(t, 3)
-	c.Recheck("", "slow")
-	calls.release()
-	stream.TryAck(id)
-	assert.Equal(t, map[string]string{"/a": "", "/b": "v1", "/slow": ""}, inventory(registry.Accept()))
+	stuck.Accept().End(status.Error(codes.Unavailable, "cannot reach the leader"))
+	stream := healthy.Accept()
+	stream.Synced()
+	awaitSynced(t, c)
+
+	stream.End(errStopping)
+	healthy.Accept()
+	assert.EqualValues(t, 2, dials.Load(), "a replica that has served is tried again first")
+	assert.ErrorContains(t, c.SetDialOptions(), "before Run")
+}
+
+func TestGoodbye(t *testing.T) {
+	for name, tc := range map[string]struct {
+		cause       error
+		oldRegistry bool
+		want        bool
+	}{
+		"on a clean stop":                 {want: true},
+		"not on a restart":                {cause: client.ErrRestarting},
+		"not to a registry that lacks it": {oldRegistry: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			registry := scripted.New(t)
+			c, err := client.New(configFor(registry))
+			require.NoError(t, err)
+			ctx, cancel := context.WithCancelCause(t.Context())
+			result := make(chan error)
+			go func() { result <- c.Run(ctx) }()
+			stream := registry.Accept()
+			if tc.oldRegistry {
+				stream.Capabilities = nil
+			}
+			require.Empty(t, stream.Do(scripted.Add, scripted.Namespace("a")))
+
+			cancel(tc.cause)
+			assert.Equal(t, tc.want, stream.Goodbye())
+			assert.NotErrorIs(t, stream.Closed(), io.EOF, "a half-close would make the instance an observer")
+			require.NoError(t, <-result)
+		})
+	}
+}
+
+func TestInitialNamesWhatIsServedWithoutWaitingForCalls(t *testing.T) {
+	initial := make(chan []string, 2)
+	handler := newRecorder().handler()
+	handler.Initial = func(served []client.Namespace) {
+		var names []string
+		for _, namespace := range served {
+			names = append(names, namespace.Name)
+		}
+		initial <- names
+	}
+	_, registry, stream := start(t, handler)
+	require.Empty(t, stream.Do(scripted.Add, scripted.Namespace("held")))
+	require.Empty(t, stream.Do(scripted.Add, scripted.Namespace("removed")))
+	stream.End(errStopping)
+
+	stream = registry.Accept()
+	stream.Send(scripted.Remove, "", scripted.Namespace("removed"))
+	stream.Send(scripted.Add, "", scripted.Namespace("slow"))
+	stream.Synced()
+	assert.Equal(t, []string{"held", "slow"}, <-initial)
+
+	stream.End(errStopping)
+	stream = registry.Accept()
+	stream.Synced()
+	require.Empty(t, stream.Do(scripted.Add, scripted.Namespace("later")))
+	assert.Empty(t, initial, "Initial is called once")
 }

@@ -77,9 +77,7 @@ func TestLostAccessKeepsTheObjectsAndTakesBackTheAck(t *testing.T) {
 
 	f.revoke(a)
 	f.faults.cut()
-	f.stream = f.registry.Accept()
-	require.Len(t, f.stream.Known, 1)
-	assert.Empty(t, f.stream.Known[0].GetVersion())
+	assert.Equal(t, a, f.stream.Retraction().GetName())
 	assert.Contains(t, f.do(scripted.Resync, scripted.Namespace(a)), `cannot watch resource "configmaps"`)
 	assert.Equal(t, []string{a + "/one"}, store.ListKeys())
 

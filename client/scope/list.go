@@ -16,7 +16,7 @@ import (
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 )
 
-func (s *scope) serveList(req *http.Request, q query) (*http.Response, error) {
+func (s *Scope) serveList(req *http.Request, q query) (*http.Response, error) {
 	snap, err := s.takeSnapshot(req.Context(), q)
 	if err != nil {
 		return nil, err
@@ -53,7 +53,7 @@ func omissionWarning(q query, forbidden []string) string {
 }
 
 // takeSnapshot lists the namespaces that are held when it starts.
-func (s *scope) takeSnapshot(ctx context.Context, q query) (*snapshot, error) {
+func (s *Scope) takeSnapshot(ctx context.Context, q query) (*snapshot, error) {
 	namespaces, err := s.held(ctx)
 	if err != nil {
 		return nil, err
@@ -67,7 +67,7 @@ func (s *scope) takeSnapshot(ctx context.Context, q query) (*snapshot, error) {
 	return s.listEach(ctx, q, namespaces)
 }
 
-func (s *scope) listCluster(ctx context.Context, q query, namespaces []string) (*snapshot, error) {
+func (s *Scope) listCluster(ctx context.Context, q query, namespaces []string) (*snapshot, error) {
 	all, err := s.listWithRetries(ctx, q, "")
 	if err != nil {
 		return nil, err
@@ -83,7 +83,7 @@ func (s *scope) listCluster(ctx context.Context, q query, namespaces []string) (
 	return snap, nil
 }
 
-func (s *scope) listEach(ctx context.Context, q query, namespaces []string) (*snapshot, error) {
+func (s *Scope) listEach(ctx context.Context, q query, namespaces []string) (*snapshot, error) {
 	snap := &snapshot{query: q, listings: map[string]listing{}}
 	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
@@ -111,7 +111,7 @@ func (s *scope) listEach(ctx context.Context, q query, namespaces []string) (*sn
 	return snap, nil
 }
 
-func (s *scope) listWithRetries(ctx context.Context, q query, namespace string) (l listing, err error) {
+func (s *Scope) listWithRetries(ctx context.Context, q query, namespace string) (l listing, err error) {
 	err = retry(ctx, func() error {
 		l, err = s.api.list(ctx, q, namespace)
 		return err

@@ -180,15 +180,10 @@ func (f *fixture) revoke(namespace string) {
 	require.NoError(f.t, kube.AwaitRBAC(ctx))
 }
 
-// do sends an event, again if the client resubscribes, and returns its ack's text.
+// do sends an event and returns its ack's text.
 func (f *fixture) do(eventType nsregistryv1.EventType, tenant *nsregistryv1.Namespace) string {
 	f.t.Helper()
-	for {
-		if text, ok := f.stream.TryAck(f.stream.Send(eventType, "", tenant)); ok {
-			return text
-		}
-		f.stream = f.registry.Accept()
-	}
+	return f.stream.Do(eventType, tenant)
 }
 
 func (f *fixture) add(names ...string) {

@@ -32,6 +32,22 @@ type Options struct {
 //
 // Set the host and credentials first: scoped requests always use those of config.
 func Wrap(config *rest.Config, registry *client.Client, options Options) (*rest.Config, error) {
+	s, err := New(config, registry, options)
+	if err != nil {
+		return nil, err
+	}
+	if err := registry.Handle(options.Part, s.Handler()); err != nil {
+		return nil, err
+	}
+	scoped := rest.CopyConfig(config)
+	scoped.Wrap(s.Transport)
+	return scoped, nil
+}
+
+// New is [Wrap] for a component that has more to do before it acknowledges. It
+// registers nothing: call [Scope.Handler]'s functions from a handler of your own,
+// and register that as [Options.Part].
+func New(config *rest.Config, registry *client.Client, options Options) (*Scope, error) {
 	switch {
 	case config == nil || registry == nil:
 		return nil, errors.New("nsregistry: scope.Wrap needs a rest.Config and a client")
@@ -42,37 +58,42 @@ func Wrap(config *rest.Config, registry *client.Client, options Options) (*rest.
 	if err != nil {
 		return nil, fmt.Errorf("nsregistry: connect to the API server: %w", err)
 	}
-	s := &scope{
+	return &Scope{
+		impersonates: config.Impersonate.UserName,
 		registry:     registry,
 		part:         options.Part,
 		clusterWide:  options.ClusterWideWatch,
-		impersonates: config.Impersonate.UserName,
 		log:          cmp.Or(options.Logger, slog.Default()),
 		api:          api,
 		discovery:    newDiscovery(api),
 		synced:       make(chan struct{}),
 		access:       map[string][]string{},
 		holders:      map[string][]string{},
-	}
-	handler := client.Handler{Add: s.add, Resync: s.resync, Remove: s.remove, Synced: func() { close(s.synced) }}
-	if err := registry.Handle(options.Part, handler); err != nil {
-		return nil, err
-	}
-	scoped := rest.CopyConfig(config)
-	scoped.Wrap(func(next http.RoundTripper) http.RoundTripper { return &transport{scope: s, next: next} })
-	return scoped, nil
+	}, nil
 }
 
-// scope joins the namespaces that the component holds to the watches it has open.
+// Handler returns the functions that keep the scope in step with the registry.
+// None of them is nil.
+func (s *Scope) Handler() client.Handler {
+	return client.Handler{Add: s.add, Resync: s.resync, Remove: s.remove, Synced: func() { close(s.synced) }}
+}
+
+// Transport answers all-namespaces lists and watches, and passes every other
+// request to next. Requests must have the API server's URL.
+func (s *Scope) Transport(next http.RoundTripper) http.RoundTripper {
+	return &transport{scope: s, next: next}
+}
+
+// Scope joins the namespaces that the component holds to the watches it has open.
 //
 // Each watch has a feed for each namespace. A feed remembers the objects that it
 // has delivered, and gets their changes from an upstream watch of its own or from
 // the watch's clusterWatch. Every goroutine belongs to a request and ends with it.
-type scope struct {
+type Scope struct {
+	impersonates string
 	registry     *client.Client
 	part         string
 	clusterWide  bool
-	impersonates string
 	log          *slog.Logger
 	api          *upstream
 	discovery    *discovery

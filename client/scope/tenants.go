@@ -15,14 +15,14 @@ import (
 
 // add holds a tenant's namespaces, and returns once every open watch has
 // delivered them.
-func (s *scope) add(ctx context.Context, tenant client.Namespace) error {
+func (s *Scope) add(ctx context.Context, tenant client.Namespace) error {
 	_, err := s.deliver(ctx, tenant)
 	return err
 }
 
 // resync is add, and then a check of the tenant's access: the API server lets a
 // watch run on after its permission is withdrawn.
-func (s *scope) resync(ctx context.Context, tenant client.Namespace) error {
+func (s *Scope) resync(ctx context.Context, tenant client.Namespace) error {
 	feeds, err := s.deliver(ctx, tenant)
 	if err != nil {
 		return err
@@ -43,7 +43,7 @@ func (s *scope) resync(ctx context.Context, tenant client.Namespace) error {
 
 // remove lets a tenant's namespaces go, and returns once every open watch has
 // delivered the deletion of their objects.
-func (s *scope) remove(ctx context.Context, tenant client.Namespace) error {
+func (s *Scope) remove(ctx context.Context, tenant client.Namespace) error {
 	s.mu.Lock()
 	s.setAccess(tenant.Name, nil)
 	// From the event and not from setAccess, so that a retry waits too.
@@ -52,7 +52,7 @@ func (s *scope) remove(ctx context.Context, tenant client.Namespace) error {
 	return awaitEnded(ctx, ending)
 }
 
-func (s *scope) deliver(ctx context.Context, tenant client.Namespace) ([]*feed, error) {
+func (s *Scope) deliver(ctx context.Context, tenant client.Namespace) ([]*feed, error) {
 	for _, namespace := range tenant.AccessNamespaces {
 		if len(validation.IsDNS1123Label(namespace)) > 0 {
 			return nil, fmt.Errorf("the registry sent %q as an access namespace, which is no namespace name", namespace)
@@ -89,7 +89,7 @@ func awaitEnded(ctx context.Context, feeds []*feed) error {
 
 // setAccess starts and stops feeds to match. Tenants can share a namespace: the
 // one where default's pods run may be a tenant too. The caller holds the lock.
-func (s *scope) setAccess(tenant string, namespaces []string) {
+func (s *Scope) setAccess(tenant string, namespaces []string) {
 	for _, namespace := range namespaces {
 		holders := s.holders[namespace]
 		if !slices.Contains(holders, tenant) {
@@ -119,12 +119,12 @@ func (s *scope) setAccess(tenant string, namespaces []string) {
 }
 
 // unheld returns those of namespaces that no tenant needs. The caller holds the lock.
-func (s *scope) unheld(namespaces []string) []string {
+func (s *Scope) unheld(namespaces []string) []string {
 	return slices.DeleteFunc(slices.Clone(namespaces), func(namespace string) bool { return s.holders[namespace] != nil })
 }
 
 // feedsOf returns every watch's feeds for namespaces. The caller holds the lock.
-func (s *scope) feedsOf(namespaces []string) []*feed {
+func (s *Scope) feedsOf(namespaces []string) []*feed {
 	var feeds []*feed
 	for _, w := range s.watches {
 		for _, namespace := range namespaces {
@@ -138,7 +138,7 @@ func (s *scope) feedsOf(namespaces []string) []*feed {
 
 // held returns the namespaces held, sorted, once the initial ones are known. An
 // empty answer before then would make a controller delete all that it manages.
-func (s *scope) held(ctx context.Context) ([]string, error) {
+func (s *Scope) held(ctx context.Context) ([]string, error) {
 	const slow = 10 * time.Second
 	warning := time.AfterFunc(slow, func() {
 		s.log.Warn("a scoped list is waiting for the namespace registry", "error", s.registry.Ready())
@@ -158,7 +158,7 @@ func (s *scope) held(ctx context.Context) ([]string, error) {
 }
 
 // recheck takes back the acknowledgement of each tenant that needs a namespace.
-func (s *scope) recheck(namespace string) {
+func (s *Scope) recheck(namespace string) {
 	s.mu.Lock()
 	tenants := slices.Clone(s.holders[namespace])
 	s.mu.Unlock()

@@ -15,7 +15,7 @@ import (
 
 // transport answers all-namespaces lists and watches, and passes on the rest.
 type transport struct {
-	scope *scope
+	scope *Scope
 	next  http.RoundTripper
 }
 

@@ -16,7 +16,7 @@ import (
 // watch is one caller's watch. It never ends by itself: a reflector would resume
 // from its last object's version, which says nothing of the other namespaces.
 type watch struct {
-	scope *scope
+	scope *Scope
 	query query
 	ctx   context.Context // the request's, ended also by closing the body
 	// out has no buffer, so a write that returned was delivered, and a slow reader
@@ -27,7 +27,7 @@ type watch struct {
 	warnings rate.Sometimes   // An outage fails every feed at once.
 }
 
-func (s *scope) serveWatch(req *http.Request, q query) (*http.Response, error) {
+func (s *Scope) serveWatch(req *http.Request, q query) (*http.Response, error) {
 	var snap *snapshot
 	var initial net.Buffers
 	switch version := req.URL.Query().Get("resourceVersion"); version {

@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc"
@@ -72,6 +74,23 @@ func (o Options) Validate() error {
 	return nil
 }
 
+// ForPod completes and checks the options of a program that the environment
+// configures and that must authenticate.
+func ForPod(o Options) (Options, error) {
+	o, err := o.WithEnv(os.Getenv)
+	if err != nil {
+		return o, err
+	}
+	if err := o.Validate(); err != nil {
+		return o, err
+	}
+	if !o.Insecure && o.TokenFile == "" {
+		return o, fmt.Errorf("no token file: set %s to a projected ServiceAccount token, or %s=true if the registry runs with --insecure",
+			EnvTokenFile, EnvInsecure)
+	}
+	return o, nil
+}
+
 // New returns a connection that is made on first use and remade when it breaks.
 // The extra options are applied last.
 func New(o Options, extra ...grpc.DialOption) (*grpc.ClientConn, error) {
@@ -89,6 +108,9 @@ func New(o Options, extra ...grpc.DialOption) (*grpc.ClientConn, error) {
 			MinConnectTimeout: 5 * time.Second,
 		}),
 	}
+	if inCluster(o.Address) {
+		options = append(options, grpc.WithNoProxy())
+	}
 	if o.ServerName != "" {
 		options = append(options, grpc.WithAuthority(o.ServerName))
 	}
@@ -103,4 +125,11 @@ func New(o Options, extra ...grpc.DialOption) (*grpc.ClientConn, error) {
 	// Passthrough looks the name up at each dial. gRPC's DNS resolver would add
 	// a backoff of its own, of up to two minutes.
 	return grpc.NewClient("passthrough:///"+o.Address, append(options, extra...)...)
+}
+
+// inCluster reports whether this process runs in a pod or address names a
+// Service. HTTPS_PROXY is then meant for traffic that leaves the cluster.
+func inCluster(address string) bool {
+	host, _, _ := net.SplitHostPort(address) // Validate has checked it.
+	return os.Getenv("KUBERNETES_SERVICE_HOST") != "" || strings.Contains(host+".", ".svc.")
 }

@@ -7,15 +7,18 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/connectivity"
 	"google.golang.org/grpc/status"
 
+	"github.com/fission-nsregistry/nsregistry/internal/dial"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 )
 
 const (
 	firstRetry = 50 * time.Millisecond
-	// Failover waits on this one. Dials have a slower backoff of their own.
+	// This one is short because it adds to the time of a failover.
 	maxUnavailableRetry = 750 * time.Millisecond
 	// A refusal needs an operator, and each attempt costs a TokenReview.
 	maxRefusedRetry = 5 * time.Second
@@ -26,18 +29,36 @@ const (
 
 var errStreamEnded = status.Error(codes.Unavailable, "the registry ended the stream")
 
-// follow subscribes again and again until ctx ends.
-func (c *Client) follow(ctx context.Context, registry nsregistryv1.RegistryServiceClient) {
+// stayConnected subscribes again and again until ctx ends. It fails only if the
+// dial options are invalid.
+func (c *Client) stayConnected(ctx context.Context) error {
 	delay := firstRetry
+	for ctx.Err() == nil {
+		conn, err := dial.New(c.dial, c.dialOptions...)
+		if err != nil {
+			return err
+		}
+		delay = c.useConnection(ctx, conn, delay)
+		_ = conn.Close() // It fails only if already closed.
+	}
+	return nil
+}
+
+// useConnection subscribes until ctx ends or the replica that it reached proves
+// unable to serve. It takes and returns the delay before a retry.
+func (c *Client) useConnection(ctx context.Context, conn *grpc.ClientConn, delay time.Duration) time.Duration {
 	for {
 		began := time.Now()
-		err := c.subscribe(ctx, registry)
+		answered, err := c.subscribe(ctx, nsregistryv1.NewRegistryServiceClient(conn))
 		if ctx.Err() != nil {
-			return
+			return delay
 		}
-		if errors.Is(err, errRecheck) {
+		if errors.Is(err, errResubscribe) {
 			continue
 		}
+		// A standby that cannot reach the leader keeps its connection open, and only
+		// a new one lets the Service pick another replica.
+		redial := !answered && status.Code(err) == codes.Unavailable && conn.GetState() == connectivity.Ready
 		if errors.Is(err, io.EOF) {
 			err = errStreamEnded
 		}
@@ -47,8 +68,8 @@ func (c *Client) follow(ctx context.Context, registry nsregistryv1.RegistryServi
 			delay = firstRetry
 		}
 		delay = min(delay, maxRetry(err))
-		if !sleep(ctx, delay/2+rand.N(delay/2)) {
-			return
+		if !sleep(ctx, delay/2+rand.N(delay/2)) || redial {
+			return 2 * delay
 		}
 		delay *= 2
 	}
@@ -73,11 +94,17 @@ func (c *Client) disconnected(err error) {
 	}
 }
 
-func (c *Client) connected() {
+// connected takes note of a stream's first response.
+func (c *Client) connected(s *subscription, first *nsregistryv1.SubscribeResponse) {
+	s.capabilities = first.GetCapabilities()
+	close(s.answered)
 	c.mu.Lock()
 	c.problem = nil
 	c.mu.Unlock()
 	c.log.Info("subscribed to the namespace registry", "address", c.dial.Address, "instance", c.config.Instance)
+	if c.sweep != nil && !s.supports(nsregistryv1.Capability_CAPABILITY_SWEEP) {
+		c.log.Warn("the namespace registry is too old to ask for sweeps, so removed tenants may keep workloads; upgrade it")
+	}
 }
 
 // sleep reports whether d passed before ctx ended.

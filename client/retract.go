@@ -1,0 +1,70 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
+)
+
+// resubscribeDelay bounds how often retractions cost a new stream.
+const resubscribeDelay = 2 * time.Second
+
+var errResubscribe = errors.New("resubscribing to send a new inventory")
+
+// Recheck asks for a Resync of a namespace, for a part that suspects it has
+// stopped serving the tenant. The registry shows that call's error on the tenant
+// and retries it. Recheck does not block, and does nothing if the namespace is
+// not held or has already failed.
+func (c *Client) Recheck(part, name string) { c.Retract(part, name, nil) }
+
+// Retract is [Client.Recheck] for a part that knows it has stopped serving a
+// tenant: the tenant fails with cause until a Resync succeeds. If a call for the
+// namespace is running, it fails with cause when it returns.
+func (c *Client) Retract(part, name string, cause error) {
+	failure := errorText(cause)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	p := c.part(part)
+	if p == nil || p.held[name] == nil {
+		return
+	}
+	switch h := p.held[name]; {
+	case h.calling:
+		h.retracted, h.retractedFor = true, cmp.Or(failure, h.retractedFor)
+	case h.version != "" || (h.failure == "" && failure != ""):
+		h.version, h.failure = "", failure
+		c.subscription.retract(p.retraction(h))
+	}
+}
+
+func (p *part) retraction(h *heldNamespace) *nsregistryv1.Retraction {
+	return &nsregistryv1.Retraction{Part: p.name, Name: h.namespace.Name, Uid: h.namespace.UID, Error: h.failure}
+}
+
+// retract queues a retraction. If the stream has ended, the next one's inventory
+// says the same. The caller holds the client's lock.
+func (s *subscription) retract(retraction *nsregistryv1.Retraction) {
+	if s.ctx.Err() == nil {
+		s.retractions = append(s.retractions, retraction)
+		signal(s.hasOutput)
+		signal(s.retracted)
+	}
+}
+
+// resubscribeToRetract ends the stream after a retraction that the registry is too
+// old to understand. It learns the same from the next stream's inventory.
+func (s *subscription) resubscribeToRetract(cancel context.CancelCauseFunc) {
+	for _, awaited := range []<-chan struct{}{s.answered, s.retracted} {
+		select {
+		case <-awaited:
+		case <-s.ctx.Done():
+			return
+		}
+	}
+	if !s.supports(nsregistryv1.Capability_CAPABILITY_RETRACT) && sleep(s.ctx, resubscribeDelay) {
+		cancel(errResubscribe)
+	}
+}
