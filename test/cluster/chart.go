@@ -29,6 +29,8 @@ type Chart struct {
 	Release, Namespace string
 	// Values are YAML documents, of which a later one overrides an earlier one.
 	Values []string
+	// Checkout is the source tree whose chart is used, if not this one.
+	Checkout string
 }
 
 func (c Chart) namespace() string { return cmp.Or(c.Namespace, "fission") }
@@ -79,7 +81,7 @@ func Render(ctx context.Context, chart Chart) (Objects, error) {
 	}
 	defer files.Close()
 	args := []string{
-		"template", cmp.Or(chart.Release, "nsregistry"), filepath.Join(root, "deploy", "helm", "nsregistry"),
+		"template", cmp.Or(chart.Release, "nsregistry"), filepath.Join(cmp.Or(chart.Checkout, root), "deploy", "helm", "nsregistry"),
 		"--namespace", chart.namespace(), "--skip-tests",
 	}
 	for _, values := range chart.Values {
@@ -103,7 +105,9 @@ func Render(ctx context.Context, chart Chart) (Objects, error) {
 // admission policy are in force. No pod runs.
 func (c *Cluster) Install(ctx context.Context, chart Chart) (Objects, error) {
 	// Compiling the tenant guard is slow, so a test that needs it asks for it.
-	chart.Values = append([]string{`tenantGuard: {mode: "off"}`}, chart.Values...)
+	if chart.Checkout == "" {
+		chart.Values = append([]string{`tenantGuard: {mode: "off"}`}, chart.Values...)
+	}
 	objects, err := Render(ctx, chart)
 	if err != nil {
 		return nil, err

@@ -18,6 +18,7 @@ const (
 	Failed        = nsregistryv1.Phase_PHASE_FAILED
 	Deregistering = nsregistryv1.Phase_PHASE_DEREGISTERING
 	Removed       = nsregistryv1.Phase_PHASE_REMOVED
+	Suspended     = nsregistryv1.Phase_PHASE_SUSPENDED
 )
 
 // Await is the package's Await for the install's T.

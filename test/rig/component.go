@@ -21,6 +21,8 @@ type Component struct {
 	// Address is the registry that it dials.
 	Address string
 	Flags   []string
+	// Binary defaults to a build of this checkout.
+	Binary string
 }
 
 // Event is one line that the example component printed.
@@ -47,9 +49,12 @@ func (in *Install) NewComponent(component string, flags ...string) *Component {
 	tokenFile := in.TokenFile(account)
 	c := &Component{Address: in.Address, Flags: flags}
 	c.init(in, func() proc.Command {
+		if c.Binary == "" {
+			c.Binary = Binary(in.t, ComponentProgram)
+		}
 		return proc.Command{
 			Name: component,
-			Path: Binary(in.t, ComponentProgram),
+			Path: c.Binary,
 			Args: append([]string{"--component=" + component, "--kubeconfig=" + kubeconfig, "--http-listen=" + c.HTTPAddress}, c.Flags...),
 			Env:  in.ClientEnv(c.Address, tokenFile),
 		}

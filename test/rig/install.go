@@ -31,6 +31,8 @@ type Options struct {
 	TLS bool
 	// LeaderElect keeps the chart's --leader-elect, which replicas need.
 	LeaderElect bool
+	// Checkout is the source tree whose chart is installed, if not this one.
+	Checkout string
 }
 
 const privateValues = `
@@ -111,7 +113,7 @@ func (in *Install) Upgrade(values string) {
 	in.t.Helper()
 	in.values = append(in.values, strings.ReplaceAll(values, "$NAME", in.Name))
 	var err error
-	in.Manifest, err = in.Cluster.Install(in.t.Context(), cluster.Chart{Release: in.Name, Namespace: in.Namespace, Values: in.values})
+	in.Manifest, err = in.Cluster.Install(in.t.Context(), cluster.Chart{Release: in.Name, Namespace: in.Namespace, Values: in.values, Checkout: in.options.Checkout})
 	Must(in.t, err)
 
 	var deployment appsv1.Deployment
@@ -120,6 +122,13 @@ func (in *Install) Upgrade(values string) {
 	var configMap corev1.ConfigMap
 	Must(in.t, in.Manifest.Get("ConfigMap", in.Name, &configMap))
 	Must(in.t, os.WriteFile(in.ConfigFile, []byte(configMap.Data["config.yaml"]), 0o600))
+}
+
+// UpgradeTo applies the chart of another source tree, or of this one if checkout is empty.
+func (in *Install) UpgradeTo(checkout, values string) {
+	in.t.Helper()
+	in.options.Checkout = checkout
+	in.Upgrade(values)
 }
 
 func (in *Install) saveCertificate() {
