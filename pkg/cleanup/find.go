@@ -17,7 +17,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/pager"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
@@ -114,12 +113,11 @@ func conditionTypes(fieldSet []byte) ([]string, error) {
 	return found, nil
 }
 
-// markShared sets PassTo on the accounts that another install has bound. They
-// have the same names in every install, so only the first made them.
+// markShared sets PassTo on the accounts that another install claims.
 func (c *Cleaner) markShared(ctx context.Context, accounts []Item) error {
-	byName := map[types.NamespacedName]*Item{}
+	byName := map[provision.Ref]*Item{}
 	for i, account := range accounts {
-		byName[types.NamespacedName{Namespace: account.Namespace, Name: account.Name}] = &accounts[i]
+		byName[provision.Ref{Kind: provision.ServiceAccount, Namespace: account.Namespace, Name: account.Name}] = &accounts[i]
 	}
 	others := metav1.ListOptions{LabelSelector: fmt.Sprintf("%s=%s,%s,%[3]s!=%s,%s",
 		config.LabelManagedBy, config.ManagedBy, config.LabelInstance, c.install.Name, config.LabelTenant)}
@@ -127,15 +125,11 @@ func (c *Cleaner) markShared(ctx context.Context, accounts []Item) error {
 		return c.client.RbacV1().RoleBindings(metav1.NamespaceAll).List(ctx, options)
 	}).EachListItem(ctx, others, func(object runtime.Object) error {
 		binding, ok := object.(*rbacv1.RoleBinding)
-		if !ok || binding.DeletionTimestamp != nil {
+		if !ok {
 			return nil
 		}
-		for _, subject := range binding.Subjects {
-			// Only in the binding's own namespace: tenants can label their bindings as they like.
-			account := byName[types.NamespacedName{Namespace: subject.Namespace, Name: subject.Name}]
-			if account != nil && subject.Kind == rbacv1.ServiceAccountKind && subject.Namespace == binding.Namespace {
-				account.PassTo, account.passToTenant = binding.Labels[config.LabelInstance], binding.Labels[config.LabelTenant]
-			}
+		if claimed, by, ok := provision.Claim(binding); ok && byName[claimed] != nil {
+			byName[claimed].PassTo, byName[claimed].passToTenant = by.Install, by.Tenant
 		}
 		return nil
 	})

@@ -136,9 +136,9 @@ func TestComponentDroppedFromTheConfigIsPruned(t *testing.T) {
 	assert.Equal(t, []string{"DELETE rolebindings/nsregistry-router"}, restarted.provision(tenant))
 }
 
-func TestRequestsInFlightAreBoundedAcrossTenants(t *testing.T) {
-	const bound = 128
-	p := start(t, setup{})
+func TestHangingRequestsHoldUpNoOtherTenant(t *testing.T) {
+	const hanging = 24
+	p, healthy := start(t, setup{}), newNamespace(t)
 	release := make(chan struct{})
 	p.wire.intercept(func(string) error {
 		select {
@@ -148,17 +148,18 @@ func TestRequestsInFlightAreBoundedAcrossTenants(t *testing.T) {
 		return nil
 	}, nil)
 	var tenants sync.WaitGroup
-	for range 24 {
+	for range hanging {
 		tenant := newNamespace(t)
 		tenants.Go(func() { assert.NoError(t, p.attempt(tenant).AccessErr) })
 	}
-
-	await(t, "the bound to be reached", func() (reached bool) {
-		p.wire.locked(func() { reached = p.wire.inFlight >= bound })
-		return reached
+	await(t, "every create to hang", func() (all bool) {
+		p.wire.locked(func() { all = p.wire.inFlight == 7*hanging })
+		return all
 	})
+	p.wire.intercept(nil, nil)
+
+	assert.Len(t, p.provision(healthy), 7)
+
 	close(release)
 	tenants.Wait()
-
-	assert.Equal(t, bound, p.wire.mostSeen)
 }

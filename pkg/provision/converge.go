@@ -10,10 +10,14 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/kube"
+	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
 )
 
 const (
-	// maxRounds allows for the three steps of a lane, and for a few that find a cache stale.
+	// maxRounds allows for the three steps of a group, and for a few that find a cache stale.
 	maxRounds         = 8
 	admissionCacheLag = 100 * time.Millisecond
 )
@@ -21,22 +25,22 @@ const (
 // errStale means that a change rested on a stale cache, and is to be decided again.
 var errStale = errors.New("the cache was stale")
 
-// converge makes the changes towards a goal, one step of each lane at a time,
-// and decides afresh after each.
-func (p *Provisioner) converge(ctx context.Context, g goal) outcome {
+// converge makes the changes towards a goal that due picks, one step of each
+// group at a time, and decides afresh after each.
+func (p *Provisioner) converge(ctx context.Context, g goal, due func(Change) bool) outcome {
 	if p.rules.sharesPodNamespace(g.tenant) {
 		p.sharing.Lock()
 		defer p.sharing.Unlock()
 	}
 	var result outcome
-	doubted := p.doubts.take(g)
-	for i, err := range inParallel(doubted, func(ref Ref) error {
-		_, err := p.api.get(ctx, ref)
+	unverified := p.view.takeUnverified(g.tenant)
+	for i, err := range inParallel(unverified, func(o *object) error {
+		_, _, err := p.get(ctx, o.Ref)
 		return err
 	}) {
 		if err != nil {
-			p.doubts.add(g.tenant, doubted[i])
-			result.fail(doubted[i], err)
+			p.view.addUnverified(g.tenant, unverified[i])
+			result.fail(unverified[i], err)
 		}
 	}
 
@@ -44,59 +48,67 @@ func (p *Provisioner) converge(ctx context.Context, g goal) outcome {
 	// other, reading first keeps a blocked tenant from writing at every retry.
 	readFirst := slices.ContainsFunc(p.view.around(g.tenant), func(o *object) bool { return o.Namespace == g.tenant })
 	for round := 0; ; round++ {
-		batch := nextSteps(p.rules.changes(g, p.view.around(g.tenant)), result)
+		batch := slices.DeleteFunc(firstSteps(p.rules.changes(g, p.view.around(g.tenant))), func(change Change) bool {
+			return !due(change) || result.failed(change.group)
+		})
 		if len(batch) == 0 {
 			return result
 		}
 		errs := inParallel(batch, func(change Change) error {
 			if round == maxRounds {
-				return fmt.Errorf("%s did not settle in %d attempts; check whether another controller changes it", change.Ref, maxRounds)
+				return failure(lifecycle.CodeContested, "check whether another controller changes it", "%s did not settle in %d attempts", change.Ref, maxRounds)
 			}
 			return p.apply(ctx, change, readFirst)
 		})
 		for i, change := range batch {
+			o := cmp.Or(change.want.object, change.have)
 			switch err := errs[i]; {
 			case err == nil:
-				result.wrote(change.Ref)
+				result.written = appendNew(result.written, change.String())
 			case !errors.Is(err, errStale):
-				result.fail(change.Ref, err)
+				result.fail(o, err)
 				if mayHaveWritten(err) {
-					p.doubts.add(g.tenant, change.Ref)
+					p.view.addUnverified(g.tenant, o)
 				}
 			}
 		}
 	}
 }
 
-// nextSteps returns the first step of each lane that has not failed.
-func nextSteps(changes []Change, soFar outcome) []Change {
-	var batch []Change
+// firstSteps returns the changes of each group's lowest step.
+func firstSteps(changes []Change) []Change {
+	var first []Change
 	for _, change := range changes {
-		lane, last := change.Kind.lane(), len(batch)-1
-		laterStep := last >= 0 && batch[last].Kind.lane() == lane && batch[last].step < change.step
-		if !laterStep && len(soFar.failures[lane]) == 0 {
-			batch = append(batch, change)
+		if !slices.ContainsFunc(first, func(c Change) bool { return c.group == change.group && c.step < change.step }) {
+			first = append(first, change)
 		}
 	}
-	return batch
+	return first
+}
+
+func appendNew[T comparable](list []T, item T) []T {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
 }
 
 func inParallel[T any](items []T, do func(T) error) []error {
 	errs := make([]error, len(items))
-	var group sync.WaitGroup
+	var running sync.WaitGroup
 	for i, item := range items {
-		group.Go(func() { errs[i] = do(item) })
+		running.Go(func() { errs[i] = do(item) })
 	}
-	group.Wait()
+	running.Wait()
 	return errs
 }
 
 // apply makes one change. It returns nil only if it wrote.
 func (p *Provisioner) apply(ctx context.Context, change Change, readFirst bool) error {
 	if change.Action == Blocked {
-		return p.rules.inTheWay(change.want)
+		return notOurs(change.want)
 	}
-	if change.Action == Create && readFirst && !change.Kind.watchedByName() {
+	if change.Action == Create && readFirst && p.watchFor(change.Ref).name == "" {
 		if found, err := p.reread(ctx, change); found || err != nil {
 			return cmp.Or(err, errStale)
 		}
@@ -106,12 +118,13 @@ func (p *Provisioner) apply(ctx context.Context, change Change, readFirst bool) 
 	case apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err):
 		_, err := p.reread(ctx, change)
 		return cmp.Or(err, errStale)
-	case change.Action != Create && isAbsent(err, change.Ref):
+	case change.Action != Create && p.isAbsent(err, change.Ref):
 		return errStale
-	case isNotFound(err, "namespaces"):
+	case kube.NamespaceNotFound(err, change.Namespace):
 		return p.confirmGone(ctx, change.Namespace, err)
 	case err == nil && stored != nil && !stored.matches(change.want.object):
-		return fmt.Errorf("the API server stored %s with other labels or content than we sent; exempt it from the admission webhook or policy that changes it", change.Ref)
+		return failure(lifecycle.CodeAdmissionRefused, "exempt it from the admission webhook or policy that changes it",
+			"the API server stored %s with other labels or content than we sent", change.Ref)
 	default:
 		return err
 	}
@@ -119,24 +132,24 @@ func (p *Provisioner) apply(ctx context.Context, change Change, readFirst bool) 
 
 func (p *Provisioner) write(ctx context.Context, change Change) (*object, error) {
 	if change.Action == Update {
-		return p.api.patch(ctx, change.have, change.want)
+		return p.update(ctx, change.have, change.want)
 	}
 	if change.Action == Replace && change.have.deleting {
-		return nil, fmt.Errorf("%s must be replaced, and a finalizer holds it; remove the finalizer", change.Ref)
+		return nil, failure(lifecycle.CodeProvisioningFailed, "remove the finalizer", "%s must be replaced, and a finalizer holds it", change.Ref)
 	}
 	if change.Action != Create {
-		if err := p.api.delete(ctx, change.have); err != nil || change.Action == Delete {
+		if err := p.delete(ctx, change.have); err != nil || change.Action == Delete {
 			return nil, err
 		}
 	}
-	return p.api.create(ctx, change.want)
+	return p.create(ctx, change.want)
 }
 
 // reread corrects the view, and fails if it finds the name taken.
 func (p *Provisioner) reread(ctx context.Context, change Change) (found bool, err error) {
-	have, err := p.api.get(ctx, change.Ref)
+	_, have, err := p.get(ctx, change.Ref)
 	if err == nil && change.Action == Create && p.rules.toReach(change.want, have) == Blocked {
-		err = p.rules.inTheWay(change.want)
+		err = notOurs(change.want)
 	}
 	return have != nil, err
 }
@@ -144,9 +157,11 @@ func (p *Provisioner) reread(ctx context.Context, change Change) (found bool, er
 // confirmGone returns notFound only if it is true. With an admission policy in
 // force, the API server can say it of a namespace too new for its own cache.
 func (p *Provisioner) confirmGone(ctx context.Context, namespace string, notFound error) error {
-	exists, err := p.api.namespaceExists(ctx, namespace)
-	if err != nil || !exists {
-		return cmp.Or(err, notFound)
+	_, err := p.client.CoreV1().Namespaces().Get(ctx, namespace, metav1.GetOptions{})
+	if kube.NamespaceNotFound(err, namespace) {
+		return notFound
+	} else if err != nil {
+		return fmt.Errorf("cannot get Namespace %s: %w", namespace, kube.Explain(err, kube.Permission{Verb: "get", Resource: "namespaces"}))
 	}
 	select {
 	case <-ctx.Done():

@@ -13,14 +13,18 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/kube"
+	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
 	"github.com/fission-nsregistry/nsregistry/pkg/text"
 )
 
 // maxServerWords leaves room for the fix in an error that is cut at 1 KiB.
 const maxServerWords = 500
 
-// requestError is a failed request. Its text is the same for the same fault,
-// because a new text means a new write of the tenant's condition.
+func failure(code lifecycle.Code, fix, format string, args ...any) error {
+	return &lifecycle.Failure{Code: code, Err: fmt.Errorf(format, args...), Fix: fix}
+}
+
+// requestError is a failed request.
 type requestError struct {
 	verb string
 	ref  Ref
@@ -29,87 +33,102 @@ type requestError struct {
 
 func (e *requestError) Unwrap() error { return e.err }
 
+// Error is the same for the same fault, because a new text means a new write of the condition.
 func (e *requestError) Error() string {
-	cause := e.err
-	if status, ok := errors.AsType[*apierrors.StatusError](cause); ok {
-		needed, short := e.ref.Kind.permission(e.verb), *status
-		// The refusal to bind goes on to list every rule of the role.
-		if words, _, cut := strings.Cut(status.Error(), " not currently held"); cut {
-			needed, short.ErrStatus.Message = bindPermission(e.ref.Name), words+" not currently held"
-		}
-		short.ErrStatus.Message = text.Line(short.Error(), maxServerWords)
-		cause = kube.Explain(&short, needed)
-		// Without bind, the server looks for the role, and reports its absence as the binding's.
-		if e.verb == "create" && e.ref.Kind == RoleBinding && isAbsent(status, e.ref) {
-			cause = fmt.Errorf("%w; create the ClusterRole and grant the registry's account %s", cause, bindPermission(e.ref.Name))
-		}
-	} else if network, ok := errors.AsType[*net.OpError](cause); ok {
+	cause := e.err.Error()
+	if network, ok := errors.AsType[*net.OpError](e.err); ok {
 		// Without the local port, which is new each time.
-		cause = fmt.Errorf("no answer from the API server: %w", network.Err)
+		cause = "no answer from the API server: " + network.Err.Error()
+	} else if kube.RefusedToBind(e.err) {
+		// The lines that follow list every rule of the role.
+		cause, _, _ = strings.Cut(cause, ":\n")
 	}
-	return fmt.Sprintf("cannot %s %s: %v", e.verb, e.ref, cause)
+	return fmt.Sprintf("cannot %s %s: %s", e.verb, e.ref, text.Line(cause, maxServerWords))
 }
 
-func (r rules) inTheWay(want wanted) error {
-	return fmt.Errorf("%s exists and is not this registry's; delete it, or hand it over with: kubectl label --overwrite -n %s %s %s %s",
-		want.Ref, want.Namespace, strings.ToLower(want.Kind.String()), want.Name,
-		strings.ReplaceAll(labels.FormatLabels(want.labels()), ",", " "))
+// explain gives a failed request about o its code and its fix.
+func (e *requestError) explain(o *object) error {
+	const grant = "grant the registry's account "
+	f := &lifecycle.Failure{Code: lifecycle.CodePermissionMissing, Err: e}
+	_, noBinding := kube.Missing(e.err, RoleBinding.plural)
+	switch {
+	case kube.RefusedToBind(e.err):
+		f.Fix = grant + bindPermission(o.Name).String()
+	case noBinding && e.verb == "create":
+		// Without bind, the server looks for the role, and reports its absence as the binding's.
+		f.Fix = "create the ClusterRole and " + grant + bindPermission(o.Name).String()
+	case kube.RefusedByRBAC(e.err):
+		f.Fix = grant + o.Kind.permission(e.verb).String()
+	case e.namespaceGone():
+		f.Code, f.Fix = lifecycle.CodeProvisioningFailed, "create the namespace"
+	case e.unanswered() || apierrors.IsTooManyRequests(e.err):
+		f.Code = lifecycle.CodeAPIUnavailable
+	default:
+		f.Code, f.Fix = lifecycle.CodeAdmissionRefused, "change the config, or the policy, webhook or quota that refuses it"
+	}
+	return f
 }
 
-// isAbsent reports whether err says that the object does not exist. A bare 404
-// from a proxy does not.
-func isAbsent(err error, ref Ref) bool {
-	return isNotFound(err, ref.Kind.Resource().Resource)
+func (e *requestError) namespaceGone() bool {
+	return apierrors.HasStatusCause(e.err, corev1.NamespaceTerminatingCause) || kube.NamespaceNotFound(e.err, e.ref.Namespace)
 }
 
-func isNotFound(err error, resource string) bool {
-	_, missing := kube.Missing(err, resource)
-	return missing
+// unanswered is true unless the API server clearly refused the request.
+func (e *requestError) unanswered() bool {
+	status, ok := errors.AsType[*apierrors.StatusError](e.err)
+	return !ok || status.ErrStatus.Code >= http.StatusInternalServerError
 }
 
-// mayHaveWritten is true of a request that the API server did not clearly refuse.
 func mayHaveWritten(err error) bool {
 	request, ok := errors.AsType[*requestError](err)
-	if !ok || request.verb == "get" {
-		return false
-	}
-	status, ok := errors.AsType[*apierrors.StatusError](err)
-	return !ok || status.ErrStatus.Code >= http.StatusInternalServerError
+	return ok && request.verb != "get" && request.unanswered()
+}
+
+func notOurs(want wanted) error {
+	fix := fmt.Sprintf("delete it, or hand it over with: kubectl label --overwrite -n %s %s %s %s",
+		want.Namespace, strings.ToLower(want.Kind.String()), want.Name, strings.ReplaceAll(labels.FormatLabels(want.Labels()), ",", " "))
+	return failure(lifecycle.CodeObjectNotOurs, fix, "%s exists and is not this registry's", want.Ref)
+}
+
+// isAbsent reports whether err says that the object does not exist. A bare 404 from a proxy does not.
+func (p *Provisioner) isAbsent(err error, ref Ref) bool {
+	_, missing := kube.Missing(err, ref.Kind.plural)
+	return missing
 }
 
 // outcome is what came of converging on a goal.
 type outcome struct {
 	written  []string
-	failures [laneCount][]failure
+	failures []objectFailure
 }
 
-type failure struct {
-	Ref
+type objectFailure struct {
+	*object
 	err error
 }
 
-func (o *outcome) wrote(ref Ref) {
-	if name := ref.String(); !slices.Contains(o.written, name) {
-		o.written = append(o.written, name)
+func (o *outcome) fail(failed *object, err error) {
+	if request, ok := err.(*requestError); ok { //nolint:errorlint // A wrapped one is explained already.
+		err = request.explain(failed)
 	}
+	o.failures = append(o.failures, objectFailure{failed, err})
 }
 
-func (o *outcome) fail(ref Ref, err error) {
-	lane := ref.Kind.lane()
-	o.failures[lane] = append(o.failures[lane], failure{ref, err})
+func (o *outcome) failed(g group) bool {
+	return slices.ContainsFunc(o.failures, func(f objectFailure) bool { return f.group() == g })
 }
 
-// err gives the first failure of the lanes in full, and names the others.
-func (o *outcome) err(lanes ...lane) error {
+// err gives the first failure of one part in full, and names the others.
+func (o *outcome) err(profile bool) error {
 	var first error
 	var others []string
-	for _, lane := range lanes {
-		for _, f := range o.failures[lane] {
-			if first == nil {
-				first = f.err
-			} else {
-				others = append(others, f.String())
-			}
+	for _, f := range o.failures {
+		switch {
+		case f.group().profile != profile:
+		case first == nil:
+			first = f.err
+		default:
+			others = append(others, f.String())
 		}
 	}
 	if len(others) == 0 {
@@ -120,8 +139,8 @@ func (o *outcome) err(lanes ...lane) error {
 
 // terminating reports whether a failure says that the namespace is going or gone.
 func (o *outcome) terminating(namespace string) bool {
-	return slices.ContainsFunc(slices.Concat(o.failures[:]...), func(f failure) bool {
-		return f.Namespace == namespace &&
-			(apierrors.HasStatusCause(f.err, corev1.NamespaceTerminatingCause) || isNotFound(f.err, "namespaces"))
+	return slices.ContainsFunc(o.failures, func(f objectFailure) bool {
+		request, ok := errors.AsType[*requestError](f.err)
+		return ok && f.Namespace == namespace && request.namespaceGone()
 	})
 }

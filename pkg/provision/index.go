@@ -19,25 +19,25 @@ func (all objects) find(ref Ref) *object {
 	return nil
 }
 
-func (all objects) hasAnyOf(who owner) bool {
-	return slices.ContainsFunc(all, func(o *object) bool { return o.owner == who && !o.deleting })
+func (all objects) hasAnyOf(who Owner) bool {
+	return slices.ContainsFunc(all, func(o *object) bool { return o.Owner == who && !o.deleting })
 }
 
 // index holds objects so that no lookup grows with the number of tenants.
 type index struct {
 	rules       rules
 	byNamespace map[string]objects
-	// annexes are the other namespaces that hold objects of default's, also
+	// podNamespaces are the other namespaces that hold objects of default's, also
 	// from a time when its pods ran elsewhere.
-	annexes map[string]bool
+	podNamespaces map[string]bool
 }
 
 func newIndex(r rules) index {
-	return index{rules: r, byNamespace: map[string]objects{}, annexes: map[string]bool{}}
+	return index{rules: r, byNamespace: map[string]objects{}, podNamespaces: map[string]bool{}}
 }
 
 func (x index) clone() index {
-	return index{rules: x.rules, byNamespace: maps.Clone(x.byNamespace), annexes: maps.Clone(x.annexes)}
+	return index{rules: x.rules, byNamespace: maps.Clone(x.byNamespace), podNamespaces: maps.Clone(x.podNamespaces)}
 }
 
 func (x index) get(ref Ref) *object {
@@ -62,9 +62,9 @@ func (x index) set(ref Ref, o *object) {
 		delete(x.byNamespace, ref.Namespace)
 	}
 	if ref.Namespace != config.DefaultTenant && updated.hasAnyOf(x.rules.owner(config.DefaultTenant)) {
-		x.annexes[ref.Namespace] = true
+		x.podNamespaces[ref.Namespace] = true
 	} else {
-		delete(x.annexes, ref.Namespace)
+		delete(x.podNamespaces, ref.Namespace)
 	}
 }
 
@@ -73,7 +73,7 @@ func (x index) around(tenant string) objects {
 	if !x.rules.sharesPodNamespace(tenant) {
 		return x.byNamespace[tenant]
 	}
-	namespaces := maps.Clone(x.annexes)
+	namespaces := maps.Clone(x.podNamespaces)
 	for _, namespace := range []string{config.DefaultTenant, x.rules.config.FunctionNamespace, x.rules.config.BuilderNamespace} {
 		namespaces[namespace] = true
 	}

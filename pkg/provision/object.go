@@ -1,11 +1,9 @@
 package provision
 
 import (
-	"fmt"
 	"strconv"
+	"unique"
 
-	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -17,7 +15,7 @@ import (
 
 // Ref names an object.
 type Ref struct {
-	Kind            Kind
+	Kind            *Kind
 	Namespace, Name string
 }
 
@@ -26,97 +24,94 @@ func (r Ref) String() string {
 	return r.Kind.String() + " " + r.Namespace + "/" + r.Name
 }
 
-// owner is what an object's labels say of it. It is zero if no install made it.
-type owner struct {
-	install, tenant string
+// Owner is what an object's labels say of it. It is zero if no install made it.
+type Owner struct {
+	Install, Tenant string
 }
 
-func (o owner) labels() map[string]string {
-	return config.Install{Name: o.install}.Labels(o.tenant)
+// Labels returns the labels that give an object this owner.
+func (o Owner) Labels() map[string]string {
+	return config.Install{Name: o.Install}.Labels(o.Tenant)
+}
+
+// body is a whole Kubernetes object, of its Go type if it has one.
+type body interface {
+	runtime.Object
+	metav1.Object
 }
 
 // object is all that is cached of a Kubernetes object: there are seven or more
 // for each tenant. It is never modified.
 type object struct {
 	Ref
-	owner
+	Owner
 	uid types.UID
-	// version is the resource version. Those of one resource can be ordered.
+	// version is the resource version.
 	version uint64
-	// content digests the fields that we own and can patch, and fixed those
-	// that only a new object can change.
+	// content digests the fields that we own and can patch, and fixed the immutable ones.
 	content, fixed digest
+	// labelled is true if a watch by our managed-by label sees it.
+	labelled bool
 	// deleting is true while someone's finalizer holds the object.
 	deleting bool
+	// claim is the index, from 1, of the podAccounts entry that a binding keeps in use.
+	claim uint8
 }
 
-// summarize reduces an object of one of our kinds to what decisions need.
-func summarize(full runtime.Object) *object {
-	var o object
-	var meta *metav1.ObjectMeta
-	switch full := full.(type) {
-	case *corev1.ServiceAccount:
-		o.Kind, meta = ServiceAccount, &full.ObjectMeta
-	case *rbacv1.RoleBinding:
-		o.Kind, meta = RoleBinding, &full.ObjectMeta
-		o.content, o.fixed = digestSubjects(full.Subjects), digestStrings(full.RoleRef.Kind, full.RoleRef.Name)
-	case *corev1.LimitRange:
-		o.Kind, meta = LimitRange, &full.ObjectMeta
-		o.content = digestLimits(full.Spec)
-	case *corev1.ResourceQuota:
-		o.Kind, meta = ResourceQuota, &full.ObjectMeta
-		o.content, o.fixed = digestQuota(full.Spec), digestStrings(full.Spec.Scopes...)
-	case *networkingv1.NetworkPolicy:
-		o.Kind, meta = NetworkPolicy, &full.ObjectMeta
-		o.content = digestPolicy(full.Spec)
-	default:
-		panic(fmt.Sprintf("provision: %T is not a managed kind", full))
+// summarize reduces an object to what decisions need.
+func summarize(kind *Kind, full body) *object {
+	o := &object{Ref: Ref{kind, intern(full.GetNamespace()), intern(full.GetName())}, uid: full.GetUID()}
+	o.version, _ = strconv.ParseUint(full.GetResourceVersion(), 10, 64) // Empty before the first write.
+	o.Owner = ownerOf(full)
+	o.labelled = full.GetLabels()[config.LabelManagedBy] == config.ManagedBy
+	o.deleting = full.GetDeletionTimestamp() != nil
+	if binding, ok := full.(*rbacv1.RoleBinding); ok {
+		o.claim = claimOf(binding)
 	}
-	o.Namespace, o.Name, o.uid = meta.Namespace, meta.Name, meta.UID
-	o.version = parseVersion(meta.ResourceVersion)
-	o.owner = ownerOf(meta)
-	o.deleting = meta.DeletionTimestamp != nil
-	return &o
+	o.content, o.fixed = digests(kind, full)
+	return o
 }
 
-func parseVersion(resourceVersion string) uint64 {
-	version, _ := strconv.ParseUint(resourceVersion, 10, 64) // Empty before the first write or list.
-	return version
-}
+// intern lets the objects of a list share the few names that they all repeat.
+func intern(s string) string { return unique.Make(s).Value() }
 
-// ownerOf believes the labels only where an install could have put them. A
-// copy in another namespace is not its original's, and no tenant can make
-// another namespace look like a tenant.
-func ownerOf(meta *metav1.ObjectMeta) owner {
-	install := meta.Labels[config.LabelInstance]
-	if meta.Labels[config.LabelManagedBy] != config.ManagedBy || install == "" {
-		return owner{}
+// ownerOf believes the labels only where an install could have put them, so
+// that no tenant can make another namespace look like a tenant.
+func ownerOf(meta metav1.Object) Owner {
+	labels := meta.GetLabels()
+	install, tenant := labels[config.LabelInstance], labels[config.LabelTenant]
+	if labels[config.LabelManagedBy] != config.ManagedBy || install == "" || tenant != meta.GetNamespace() && tenant != config.DefaultTenant {
+		return Owner{}
 	}
-	switch meta.Labels[config.LabelTenant] {
-	case meta.Namespace:
-		return owner{install, meta.Namespace}
-	case config.DefaultTenant:
-		return owner{install, config.DefaultTenant}
-	default:
-		return owner{}
-	}
+	return Owner{intern(install), intern(tenant)}
 }
 
 // matches compares all that we own of two objects of one name.
 func (o *object) matches(other *object) bool {
-	return o.owner == other.owner && o.content == other.content && o.fixed == other.fixed
+	return o.Owner == other.Owner && o.content == other.content && o.fixed == other.fixed
+}
+
+// group is a set of a tenant's objects whose changes depend on each other. A
+// failure stops its own group and no other.
+type group struct {
+	// profile says which of the tenant's two parts it belongs to.
+	profile bool
+	name    string
+}
+
+func (o *object) group() group {
+	return group{profile: o.Kind != ServiceAccount && o.Kind != RoleBinding, name: o.Kind.group}
 }
 
 // GetObjectMeta lets an informer key and store the object.
 func (o *object) GetObjectMeta() metav1.Object {
-	return &metav1.ObjectMeta{Namespace: o.Namespace, Name: o.Name, ResourceVersion: strconv.FormatUint(o.version, 10)}
+	return &metav1.ObjectMeta{Namespace: o.Namespace, Name: o.Name, UID: o.uid, ResourceVersion: o.resourceVersion()}
 }
+
+func (o *object) resourceVersion() string { return strconv.FormatUint(o.version, 10) }
 
 // GetObjectKind implements runtime.Object.
 func (*object) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
 
 // DeepCopyObject implements runtime.Object.
-func (o *object) DeepCopyObject() runtime.Object {
-	clone := *o
-	return &clone
-}
+func (o *object) DeepCopyObject() runtime.Object { return new(*o) }

@@ -9,15 +9,18 @@ import (
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
 )
 
+// previewReads bounds the requests that a preview has in flight.
+const previewReads = 128
+
 // Preview returns, by tenant, the changes that provisioning the served tenants,
 // given with their labels, and then revoking the others would make. It writes nothing.
 func (p *Provisioner) Preview(ctx context.Context, served map[string]map[string]string, removed []string) (map[string][]Change, error) {
 	var goals []goal
 	for _, tenant := range defaultLast(slices.Collect(maps.Keys(served))) {
-		goals = append(goals, p.rules.provisioned(tenant, p.rules.config.ProfileFor(tenant, served[tenant]), true, true))
+		goals = append(goals, p.rules.goal(tenant, p.rules.config.ProfileFor(tenant, served[tenant])))
 	}
 	for _, tenant := range defaultLast(slices.Clone(removed)) {
-		goals = append(goals, revoked(tenant))
+		goals = append(goals, goal{tenant: tenant})
 	}
 
 	// Each tenant sees the results of those before it, since they may share objects.
@@ -28,13 +31,13 @@ func (p *Provisioner) Preview(ctx context.Context, served map[string]map[string]
 	byTenant := map[string][]Change{}
 	changedBy := map[Ref]string{}
 	for _, g := range goals {
-		var blocked [laneCount]*Change
+		blocked := map[group]*Change{}
 		for _, change := range p.rules.changes(g, future.around(g.tenant)) {
-			if first := blocked[change.Kind.lane()]; first != nil && first.step < change.step {
+			if first := blocked[change.group]; first != nil && first.step < change.step {
 				continue
 			}
 			if change.Action == Blocked {
-				blocked[change.Kind.lane()] = &change
+				blocked[change.group] = &change
 			} else {
 				future.set(change.Ref, change.want.object)
 			}
@@ -54,15 +57,15 @@ func (p *Provisioner) addUnwatched(ctx context.Context, into index, goals []goal
 	unknown := map[Ref]bool{}
 	for _, g := range goals {
 		for _, want := range g.wanted {
-			if !want.Kind.watchedByName() && into.get(want.Ref) == nil {
+			if p.watchFor(want.Ref).name == "" && into.get(want.Ref) == nil {
 				unknown[want.Ref] = true
 			}
 		}
 	}
-	for chunk := range slices.Chunk(slices.Collect(maps.Keys(unknown)), maxInFlight) {
+	for chunk := range slices.Chunk(slices.Collect(maps.Keys(unknown)), previewReads) {
 		found := make([]*object, len(chunk))
 		errs := inParallel(chunk, func(ref Ref) (err error) {
-			found[slices.Index(chunk, ref)], err = p.api.get(ctx, ref)
+			_, found[slices.Index(chunk, ref)], err = p.get(ctx, ref)
 			return err
 		})
 		if err := cmp.Or(errs...); err != nil {

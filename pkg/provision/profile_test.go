@@ -50,7 +50,7 @@ profiles:
             - to: [{namespaceSelector: {matchExpressions: [{key: a, operator: Exists, values: []}]}}]
 `
 
-func bound(kind provision.Kind, tenant string) provision.Ref {
+func bound(kind *provision.Kind, tenant string) provision.Ref {
 	return provision.Ref{Kind: kind, Namespace: tenant, Name: "nsregistry"}
 }
 

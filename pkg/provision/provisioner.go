@@ -25,10 +25,10 @@ import (
 // once, and calls for one must not. Retrying a failure is up to the caller.
 type Provisioner struct {
 	rules   rules
+	client  kubernetes.Interface
+	log     *zap.Logger
 	view    *view
 	watches []*watch
-	api     *api
-	doubts  *doubts
 	// sharing orders default and the tenants that its pods run among.
 	sharing sync.Mutex
 }
@@ -36,14 +36,17 @@ type Provisioner struct {
 // New returns a Provisioner that has yet to be run.
 func New(client kubernetes.Interface, cfg config.Config, install config.Install, log *zap.Logger) *Provisioner {
 	r := rules{config: cfg, install: install}
-	v := newView(r)
-	return &Provisioner{
-		rules:   r,
-		view:    v,
-		watches: newWatches(client, install, log),
-		api:     newAPI(client, install.Name, v),
-		doubts:  newDoubts(),
+	p := &Provisioner{rules: r, client: client, log: log, view: newView(r)}
+	core := client.CoreV1().RESTClient()
+	p.watches = []*watch{
+		p.newWatch(ServiceAccount, config.FetcherAccount, core),
+		p.newWatch(ServiceAccount, config.BuilderAccount, core),
+		p.newWatch(RoleBinding, "", client.RbacV1().RESTClient()),
+		p.newWatch(LimitRange, install.Name, core),
+		p.newWatch(ResourceQuota, install.Name, core),
+		p.newWatch(NetworkPolicy, "", client.NetworkingV1().RESTClient()),
 	}
+	return p
 }
 
 // Inventory returns, from the caches, every tenant that has an object of ours.
@@ -74,16 +77,14 @@ func (p *Provisioner) held(tenant string, existing objects) lifecycle.Objects {
 // Provision creates, repairs and prunes the objects of the parts asked for.
 func (p *Provisioner) Provision(ctx context.Context, request lifecycle.Provisioning) lifecycle.Provisioned {
 	tenant := request.Name
-	if p.doubts.recreated(tenant, request.UID) {
-		for _, o := range p.view.around(tenant) {
-			p.doubts.add(tenant, o.Ref)
-		}
-	}
+	p.view.setUID(tenant, request.UID)
 	profile := p.rules.config.ProfileFor(tenant, request.Labels)
-	result := p.converge(ctx, p.rules.provisioned(tenant, profile, request.Access, request.Profile))
+	result := p.converge(ctx, p.rules.goal(tenant, profile), func(change Change) bool {
+		return change.group.profile && request.Profile || !change.group.profile && request.Access
+	})
 	return lifecycle.Provisioned{
-		AccessErr:   result.err(accessLane),
-		ProfileErr:  result.err(limitsLane, policyLane),
+		AccessErr:   result.err(false),
+		ProfileErr:  result.err(true),
 		HasProfile:  profile != nil,
 		Terminating: result.terminating(tenant),
 		Bound:       p.rules.bound(tenant, p.view.around(tenant)),
@@ -94,10 +95,10 @@ func (p *Provisioner) Provision(ctx context.Context, request lifecycle.Provision
 // Revoke deletes the tenant's objects. One that another tenant or install still
 // needs is relabelled for them instead.
 func (p *Provisioner) Revoke(ctx context.Context, tenant string) error {
-	result := p.converge(ctx, revoked(tenant))
-	err := cmp.Or(result.err(accessLane), result.err(limitsLane, policyLane))
+	result := p.converge(ctx, goal{tenant: tenant}, func(Change) bool { return true })
+	err := cmp.Or(result.err(false), result.err(true))
 	if err == nil {
-		p.doubts.forget(tenant)
+		p.view.setUID(tenant, "")
 	}
 	return err
 }

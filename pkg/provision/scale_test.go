@@ -42,14 +42,30 @@ func BenchmarkUnchangedTenant(b *testing.B) {
 	}
 }
 
+// BenchmarkDigests compares the typed digest of a binding with the one that serves every kind.
+func BenchmarkDigests(b *testing.B) {
+	r := rules{config: config.Default(), install: config.DefaultInstall()}
+	binding := r.componentAccess("tenant", r.config.Components[0])[0].body
+	b.Run("typed", func(b *testing.B) {
+		for b.Loop() {
+			digests(RoleBinding, binding)
+		}
+	})
+	b.Run("document", func(b *testing.B) {
+		for b.Loop() {
+			documentDigests(RoleBinding, toDocument(binding))
+		}
+	})
+}
+
 // fill caches a tenant's objects, with strings of their own as if off the wire.
 func fill(p *Provisioner, tenant string) {
 	for _, want := range p.rules.access(tenant) {
 		want.body.SetNamespace(strings.Clone(tenant))
 		want.body.SetName(strings.Clone(want.Name))
 		want.body.SetUID(uuid.NewUUID())
-		want.body.SetLabels(owner{strings.Clone(want.install), tenant}.labels())
-		p.feed(nil, summarize(want.body))
+		want.body.SetLabels(Owner{strings.Clone(want.Install), tenant}.Labels())
+		p.observe(nil, summarize(want.Kind, want.body))
 	}
 }
 

@@ -1,13 +1,14 @@
 package provision
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"sync"
-
-	"k8s.io/apimachinery/pkg/types"
+	"time"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
+	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
 )
 
 // view is the newest that we know of each object, from the watches and from
@@ -16,18 +17,27 @@ import (
 type view struct {
 	mu    sync.Mutex
 	index index
-	// ahead holds what an answer showed us and its watch has not yet.
-	ahead map[Ref]*object
-	// gone holds what an answer showed to be deleted and its watch has not yet.
-	gone map[types.UID]*object
+	// ahead holds the objects of which an answer showed more than their watch has yet.
+	ahead map[Ref]*lag
 	// requests holds back the events of an object with a request in flight:
 	// an echo can overtake the answer that identifies it.
 	requests map[Ref]*inFlight
+	// unverified holds, by tenant, the objects to read before the view is trusted:
+	// those whose write got no answer, and those of a namespace since recreated.
+	unverified map[string]objects
+	uids       map[string]lifecycle.UID
 
 	// drifted collects tenants. It is nil until the first lists are in.
 	drifted map[string]bool
 	// wake has a value while drifted may be non-empty.
 	wake chan struct{}
+}
+
+// lag is how far a watch is behind an answer.
+type lag struct {
+	// watched is what the watch last showed, and answered what the answer showed, or showed to be gone.
+	watched, answered *object
+	since             time.Time
 }
 
 type inFlight struct {
@@ -40,20 +50,21 @@ type event struct {
 	deleted bool
 }
 
-// answer is what a request showed of an object. It is zero if nothing.
+// answer is what a request showed of an object.
 type answer struct {
-	found *object
-	// absent is true if there is no object of that name.
-	absent bool
+	// certain is false if it showed nothing, and found is nil if there is no such object.
+	certain bool
+	found   *object
 }
 
 func newView(r rules) *view {
 	return &view{
-		index:    newIndex(r),
-		ahead:    map[Ref]*object{},
-		gone:     map[types.UID]*object{},
-		requests: map[Ref]*inFlight{},
-		wake:     make(chan struct{}, 1),
+		index:      newIndex(r),
+		ahead:      map[Ref]*lag{},
+		requests:   map[Ref]*inFlight{},
+		unverified: map[string]objects{},
+		uids:       map[string]lifecycle.UID{},
+		wake:       make(chan struct{}, 1),
 	}
 }
 
@@ -81,29 +92,41 @@ func (v *view) absorb(e event) {
 		request.events = append(request.events, e)
 		return
 	}
-	known := v.index.get(e.Ref)
-	switch {
-	case v.gone[e.uid] != nil:
-		if e.deleted {
-			delete(v.gone, e.uid)
+	after := e.object
+	if e.deleted {
+		after = nil
+	}
+	if behind := v.ahead[e.Ref]; behind != nil {
+		behind.watched = after
+		same, gone := e.uid == behind.answered.uid, v.index.get(e.Ref) == nil
+		if caughtUp := same && e.deleted || e.version >= behind.answered.version && (!same || !gone); !caughtUp {
+			return
 		}
-	case e.deleted:
-		if known != nil && known.uid == e.uid {
-			v.store(e.Ref, nil)
-			v.noteDrift(known)
-		}
-	case v.ahead[e.Ref] == nil || e.version >= known.version:
-		v.store(e.Ref, e.object)
-		if known == nil || known.uid != e.uid || !known.matches(e.object) {
-			v.noteDrift(known)
-			v.noteDrift(e.object)
-		}
+	}
+	v.follow(e.Ref, after)
+}
+
+// follow makes the view say what the watch says.
+func (v *view) follow(ref Ref, after *object) {
+	before := v.index.get(ref)
+	v.index.set(ref, after)
+	delete(v.ahead, ref)
+	if before == nil || after == nil || before.uid != after.uid || !before.matches(after) {
+		v.noteDrift(before)
+		v.noteDrift(after)
 	}
 }
 
-func (v *view) store(ref Ref, o *object) {
-	v.index.set(ref, o)
-	delete(v.ahead, ref)
+// listed forgets the answers that a watch's new list overrules. Their objects
+// may have come and gone while it was down, or been lost in a restore of etcd.
+func (v *view) listed(began time.Time, covers func(Ref) bool) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for ref, behind := range v.ahead {
+		if behind.since.Before(began) && covers(ref) {
+			v.follow(ref, behind.watched)
+		}
+	}
 }
 
 // begin announces a request about an object. Each is followed by one end.
@@ -121,18 +144,11 @@ func (v *view) end(ref Ref, a answer) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	known := v.index.get(ref)
-	switch {
-	case a.absent && known != nil:
-		v.store(ref, nil)
-		v.gone[known.uid] = known
-	case a.found == nil || known != nil && known.version == a.found.version:
-	case a.found.install == "" && !ref.Kind.watchedByName():
-		// No watch would tell us when it changes.
-		v.store(ref, nil)
-	default:
-		v.store(ref, a.found)
-		v.ahead[ref] = a.found
-		delete(v.gone, a.found.uid) // A finalizer has kept it.
+	if a.certain && known != a.found && (known == nil || a.found == nil || known.version != a.found.version) {
+		behind := cmp.Or(v.ahead[ref], &lag{watched: known})
+		behind.answered, behind.since = cmp.Or(a.found, known), time.Now()
+		v.ahead[ref] = behind
+		v.index.set(ref, a.found)
 	}
 
 	request := v.requests[ref]
@@ -144,34 +160,49 @@ func (v *view) end(ref Ref, a answer) {
 	}
 }
 
-// dropMissed forgets objects that came and went while their watch was down,
-// and of which it will therefore never speak.
-func (v *view) dropMissed(missed func(*object) bool) {
+func (v *view) addUnverified(tenant string, o *object) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	for _, o := range slices.AppendSeq(slices.Collect(maps.Values(v.ahead)), maps.Values(v.gone)) {
-		if missed(o) {
-			v.absorb(event{object: o, deleted: true})
-		}
+	v.unverified[tenant] = append(v.unverified[tenant], o)
+}
+
+func (v *view) takeUnverified(tenant string) objects {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	defer delete(v.unverified, tenant)
+	return v.unverified[tenant]
+}
+
+// setUID notes the UID of a tenant's namespace, or forgets it if uid is empty.
+func (v *view) setUID(tenant string, uid lifecycle.UID) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if before, seen := v.uids[tenant]; uid == "" {
+		delete(v.uids, tenant)
+	} else if v.uids[tenant] = uid; seen && before != uid {
+		v.unverified[tenant] = append(v.unverified[tenant], v.index.around(tenant)...)
 	}
 }
 
 // noteDrift marks the tenants to whom a change of o matters.
 func (v *view) noteDrift(o *object) {
-	r := v.index.rules
-	if v.drifted == nil || o == nil || !r.owns(o) && !o.Kind.watchedByName() {
+	if v.drifted == nil || o == nil {
 		return
 	}
-	existing := v.index.around(o.Namespace)
+	r, existing := v.index.rules, v.index.around(o.Namespace)
 	if r.owns(o) {
-		v.drifted[o.tenant] = true
+		v.mark(o.Tenant)
 	}
 	if existing.hasAnyOf(r.owner(o.Namespace)) {
-		v.drifted[o.Namespace] = true
+		v.mark(o.Namespace)
 	}
 	if r.sharesPodNamespace(o.Namespace) && slices.Contains(r.users(o.Ref, existing), config.DefaultTenant) {
-		v.drifted[config.DefaultTenant] = true
+		v.mark(config.DefaultTenant)
 	}
+}
+
+func (v *view) mark(tenant string) {
+	v.drifted[tenant] = true
 	select {
 	case v.wake <- struct{}{}:
 	default:

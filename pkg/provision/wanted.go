@@ -5,7 +5,6 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
 )
@@ -23,27 +22,21 @@ type wanted struct {
 	body body
 }
 
-// body is a whole Kubernetes object.
-type body interface {
-	runtime.Object
-	metav1.Object
-}
-
-func want(full body) wanted {
-	return wanted{summarize(full), full}
+func want(kind *Kind, full body) wanted {
+	return wanted{summarize(kind, full), full}
 }
 
 // ownedBy returns the same object with other labels.
-func (w wanted) ownedBy(o owner) wanted {
-	if w.owner == o {
+func (w wanted) ownedBy(o Owner) wanted {
+	if w.Owner == o {
 		return w
 	}
 	relabelled := *w.object
-	relabelled.owner = o
+	relabelled.Owner = o
 	w.object = &relabelled
 	if w.body != nil {
 		w.body = w.body.DeepCopyObject().(body) //nolint:forcetypeassert // A copy has its original's type.
-		w.body.SetLabels(o.labels())
+		w.body.SetLabels(o.Labels())
 	}
 	return w
 }
@@ -61,8 +54,13 @@ func (r rules) meta(tenant, namespace, name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: r.install.Labels(tenant)}
 }
 
-func subject(namespace, account string) []rbacv1.Subject {
-	return []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: account}}
+func subject(namespace, account string) rbacv1.Subject {
+	return rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: account}
+}
+
+// goal returns all that a served tenant should have.
+func (r rules) goal(tenant string, profile *config.Profile) goal {
+	return goal{tenant: tenant, wanted: append(r.access(tenant), r.bounds(tenant, profile)...)}
 }
 
 // access returns the tenant's accounts and bindings. Where default's pods run
@@ -71,7 +69,7 @@ func (r rules) access(tenant string) []wanted {
 	all := make([]wanted, 0, 2*len(podAccounts)+len(r.config.Components))
 	for _, account := range podAccounts {
 		namespace := r.config.PodsIn(tenant, account.pods)
-		all = append(all, want(&corev1.ServiceAccount{ObjectMeta: r.meta(tenant, namespace, account.name)}))
+		all = append(all, want(ServiceAccount, &corev1.ServiceAccount{ObjectMeta: r.meta(tenant, namespace, account.name)}))
 		all = append(all, r.bindings(tenant, account.holder, account.pods, subject(namespace, account.name))...)
 	}
 	for _, component := range r.config.Components {
@@ -85,13 +83,13 @@ func (r rules) componentAccess(tenant string, component config.Component) []want
 }
 
 // bindings grants a holder's role in the tenant's namespace and where its pods run.
-func (r rules) bindings(tenant, holder string, pods config.PodNamespace, subjects []rbacv1.Subject) []wanted {
+func (r rules) bindings(tenant, holder string, pods config.PodNamespace, to rbacv1.Subject) []wanted {
 	role := r.install.RoleName(holder)
 	in := func(namespace string) wanted {
-		return want(&rbacv1.RoleBinding{
+		return want(RoleBinding, &rbacv1.RoleBinding{
 			ObjectMeta: r.meta(tenant, namespace, role),
 			RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: role},
-			Subjects:   subjects,
+			Subjects:   []rbacv1.Subject{to},
 		})
 	}
 	if namespace := r.config.PodsIn(tenant, pods); namespace != tenant {
@@ -108,7 +106,7 @@ func (r rules) bounds(tenant string, profile *config.Profile) []wanted {
 	}
 	var all []wanted
 	if defaults := profile.ContainerDefaults; len(defaults.Requests) > 0 {
-		all = append(all, want(&corev1.LimitRange{
+		all = append(all, want(LimitRange, &corev1.LimitRange{
 			ObjectMeta: r.meta(tenant, tenant, r.install.Name),
 			Spec: corev1.LimitRangeSpec{Limits: []corev1.LimitRangeItem{{
 				Type: corev1.LimitTypeContainer, Default: defaults.Limits.DeepCopy(), DefaultRequest: defaults.Requests.DeepCopy(),
@@ -116,13 +114,13 @@ func (r rules) bounds(tenant string, profile *config.Profile) []wanted {
 		}))
 	}
 	if len(profile.Quota) > 0 {
-		all = append(all, want(&corev1.ResourceQuota{
+		all = append(all, want(ResourceQuota, &corev1.ResourceQuota{
 			ObjectMeta: r.meta(tenant, tenant, r.install.Name),
 			Spec:       corev1.ResourceQuotaSpec{Hard: profile.Quota.DeepCopy()},
 		}))
 	}
 	for _, policy := range profile.NetworkPolicies {
-		all = append(all, want(&networkingv1.NetworkPolicy{
+		all = append(all, want(NetworkPolicy, &networkingv1.NetworkPolicy{
 			ObjectMeta: r.meta(tenant, tenant, r.install.Name+"-"+policy.Name),
 			Spec:       policy.Spec,
 		}))

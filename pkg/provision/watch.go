@@ -6,55 +6,47 @@ import (
 	"sync"
 	"time"
 
-	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
 	"github.com/fission-nsregistry/nsregistry/pkg/kube"
 )
 
-const sweepEvery = 3 * time.Second
-
-// watch feeds the view with the objects of one kind and, if given, one name.
+// watch gives the view the objects of one kind. By name, it sees others' objects
+// too. By label, only a read shows what is in the way of ours.
 type watch struct {
 	*kube.Informer
-	kind Kind
-	name string
-	// passed is the version that the informer had reached at the last sweep.
-	passed uint64
+	kind   *Kind
+	name   string
+	client rest.Interface
 }
 
-func newWatches(client kubernetes.Interface, install config.Install, log *zap.Logger) []*watch {
-	watches := []*watch{
-		{kind: ServiceAccount, name: config.FetcherAccount},
-		{kind: ServiceAccount, name: config.BuilderAccount},
-		{kind: RoleBinding},
-		{kind: LimitRange, name: install.Name},
-		{kind: ResourceQuota, name: install.Name},
-		{kind: NetworkPolicy},
+func (p *Provisioner) newWatch(kind *Kind, name string, client rest.Interface) *watch {
+	w := &watch{kind: kind, name: name, client: client}
+	source := kube.Source{
+		Client:   client,
+		Resource: kind.Resource().GroupResource(),
+		Trim:     func(full runtime.Object) runtime.Object { return summarize(kind, full.(body)) }, //nolint:forcetypeassert // Every item has metadata.
+		Listed:   func(began time.Time) { p.view.listed(began, func(ref Ref) bool { return p.watchFor(ref) == w }) },
+		// Every install's: their bindings show who else needs an account of ours.
+		Labels: config.LabelManagedBy + "=" + config.ManagedBy,
 	}
-	for _, w := range watches {
-		source := kube.Source{
-			Client:   w.kind.client(client),
-			Resource: w.kind.Resource().GroupResource(),
-			Trim:     func(full runtime.Object) runtime.Object { return summarize(full) },
-		}
-		if w.kind.watchedByName() {
-			source.Fields = fields.OneTermEqualSelector("metadata.name", w.name).String()
-		} else {
-			// Every install's: their bindings show who else needs an account of ours.
-			source.Labels = config.LabelManagedBy + "=" + config.ManagedBy
-		}
-		w.Informer = kube.NewInformer(log, source)
+	if name != "" {
+		source.Labels, source.Fields = "", fields.OneTermEqualSelector("metadata.name", name).String()
 	}
-	return watches
+	w.Informer = kube.NewInformer(p.log, source)
+	return w
 }
 
-// feed passes an informer's change to the view.
-func (p *Provisioner) feed(before, after runtime.Object) {
+func (p *Provisioner) watchFor(ref Ref) *watch {
+	return p.watches[slices.IndexFunc(p.watches, func(w *watch) bool { return w.kind == ref.Kind && (w.name == "" || w.name == ref.Name) })]
+}
+
+// observe passes an informer's change to the view.
+func (p *Provisioner) observe(before, after runtime.Object) {
 	if o, ok := after.(*object); ok {
 		p.view.observe(event{object: o})
 	} else if o, ok := before.(*object); ok {
@@ -62,28 +54,17 @@ func (p *Provisioner) feed(before, after runtime.Object) {
 	}
 }
 
-// missed reports whether the watch has gone past o's version and does not have it.
-func (w *watch) missed(o *object) bool {
-	if o.Kind != w.kind || (w.name != "" && o.Name != w.name) || o.version > w.passed {
-		return false
-	}
-	stored, ok := w.Get(cache.NewObjectName(o.Namespace, o.Name)).(*object)
-	return !ok || stored.uid != o.uid
-}
-
-// Run keeps the caches current until ctx ends. Once they have synced, it calls
-// drifted for each tenant whose objects someone else creates, changes or deletes.
+// Run keeps the caches current until ctx ends, and writes nothing. Once they have synced,
+// it calls drifted for each tenant whose objects someone else creates, changes or deletes.
 func (p *Provisioner) Run(ctx context.Context, drifted func(tenant string)) {
 	var informers sync.WaitGroup
 	defer informers.Wait()
 	for _, w := range p.watches {
-		informers.Go(func() { w.Run(ctx, p.feed) })
+		informers.Go(func() { w.Run(ctx, p.observe) })
 	}
 	if !cache.WaitForCacheSync(ctx.Done(), p.HasSynced) {
 		return
 	}
-	sweep := time.NewTimer(sweepEvery)
-	defer sweep.Stop()
 	for {
 		select {
 		case <-ctx.Done():
@@ -92,12 +73,6 @@ func (p *Provisioner) Run(ctx context.Context, drifted func(tenant string)) {
 			for _, tenant := range p.view.takeDrifted() {
 				drifted(tenant)
 			}
-		case <-sweep.C:
-			for _, w := range p.watches {
-				p.view.dropMissed(w.missed)
-				w.passed = parseVersion(w.ResourceVersion())
-			}
-			sweep.Reset(sweepEvery)
 		}
 	}
 }

@@ -11,10 +11,10 @@ import (
 // wire sits between a provisioner and the API server. It counts requests, and
 // plays a slow or broken network.
 type wire struct {
-	mu                 sync.Mutex
-	writes             []string
-	reads              int
-	inFlight, mostSeen int
+	mu       sync.Mutex
+	writes   []string
+	reads    int
+	inFlight int
 	// flowing is closed while watches deliver.
 	flowing chan struct{}
 	// epoch ends the watches that are open, and expired makes the next ones relist.
@@ -63,7 +63,6 @@ func (w *wire) write(next http.RoundTripper, request *http.Request) (*http.Respo
 	w.locked(func() {
 		w.writes = append(w.writes, write)
 		w.inFlight++
-		w.mostSeen = max(w.mostSeen, w.inFlight)
 		before, after = w.before, w.after
 	})
 	defer w.locked(func() { w.inFlight-- })
