@@ -19,6 +19,8 @@ type Namespace struct {
 	Terminating bool
 	// Condition is ours as stored on the Namespace, or the zero value.
 	Condition Condition
+	// OtherManager is the latest field manager of the status that is not ours.
+	OtherManager string
 }
 
 // Objects is what exists in the cluster for one tenant.
@@ -38,6 +40,9 @@ type Provisioning struct {
 	Access, Profile bool
 	// Prune names the Surplus objects that may now be deleted.
 	Prune []string
+	// BeforeFission is true until a component connects. Until then, what Fission's
+	// chart would create is left for it.
+	BeforeFission bool
 }
 
 // Surplus is an object of ours that the config no longer wants. The brake
@@ -61,12 +66,18 @@ type Provisioned struct {
 	// namespace is being deleted or is gone. That is no failure: the watch is
 	// about to report it.
 	Terminating bool
+	// Interrupted is true if a slow attempt was cut short to free its worker.
+	Interrupted bool
+	// Deferred is true if something was left out because of BeforeFission.
+	Deferred bool
 	// Bound lists the components whose own access is complete, whichever parts
 	// were asked for.
 	Bound []string
 	// Written names each object that was created, changed or deleted, such as
 	// "RoleBinding team-a/nsregistry-router".
 	Written []string
+	// Repaired is the part of Written that undid someone else's change.
+	Repaired []string
 	// Surplus and Warnings are all that stand, sorted, whichever parts were asked for.
 	Surplus  []Surplus
 	Warnings []Warning

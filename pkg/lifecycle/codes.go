@@ -33,6 +33,8 @@ const (
 	CodeLabelMissing       Code = "LABEL_MISSING"
 	CodeKindNotInstalled   Code = "KIND_NOT_INSTALLED"
 	CodeSourceMissing      Code = "SOURCE_MISSING"
+	CodeObjectInvalid      Code = "OBJECT_INVALID"
+	CodeNamespaceMissing   Code = "NAMESPACE_MISSING"
 	CodeAccessLingers      Code = "ACCESS_LINGERS"
 )
 

@@ -33,6 +33,9 @@ const (
 	markHeld      = "Served, removal held"
 )
 
+// Served reports whether the condition says that components are given the namespace.
+func (c Condition) Served() bool { return c.saysServed() || c.Reason == ReasonActive }
+
 func (c Condition) saysServed() bool    { return strings.HasPrefix(c.Message, markServed) }
 func (c Condition) saysNotServed() bool { return strings.HasPrefix(c.Message, markNotServed) }
 func (c Condition) saysHeld() bool      { return strings.HasPrefix(c.Message, markHeld) }

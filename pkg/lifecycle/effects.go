@@ -88,8 +88,6 @@ const (
 	NoticeResumed        NoticeKind = "resumed"
 	NoticeWarning        NoticeKind = "warning"
 	NoticePruned         NoticeKind = "deleted what the config no longer wants"
-	// NoticePartGone is about no tenant: the part's last instance has left.
-	NoticePartGone       NoticeKind = "part gone"
 	NoticeResyncStarted  NoticeKind = "resync started"
 	NoticeResyncFinished NoticeKind = "resync finished"
 )

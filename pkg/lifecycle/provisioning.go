@@ -135,6 +135,7 @@ func (m *Machine) FinishProvision(now time.Time, job ObjectsJob, result Provisio
 
 	t := m.tenants[job.Name]
 	current := job.life == t.life
+	result.Terminating = result.Terminating || result.Interrupted
 	failed := result.Terminating || result.AccessErr != nil || result.ProfileErr != nil
 	// What changed during the attempt deserves another at once.
 	m.finish(job.Name, TaskObjects, current && failed && t.need == notDue)

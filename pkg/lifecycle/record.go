@@ -67,6 +67,7 @@ type Record struct {
 	UpdatedAt   time.Time
 	Parts       []Part
 	RemovalHeld bool
+	Profile     string
 }
 
 // Part is one piece of the work for a tenant.

@@ -20,6 +20,8 @@ type Summary struct {
 	Held []string
 	// Warnings counts the warnings that stand, by code.
 	Warnings map[Code]int
+	// Parts names, sorted, the subscriber parts that records show.
+	Parts []string
 }
 
 // ComponentSummary is a component and how many replicas of it are connected.
@@ -50,6 +52,9 @@ func (m *Machine) Summary() Summary {
 	summary.Live = summary.Total - summary.Phases[PhaseRemoved]
 	for _, c := range m.components {
 		summary.Components = append(summary.Components, ComponentSummary{Component: c.Component, Replicas: c.replicas})
+	}
+	for _, p := range m.parts {
+		summary.Parts = append(summary.Parts, p.name)
 	}
 	return summary
 }

@@ -278,6 +278,10 @@ const (
 	ReasonCode_REASON_CODE_CANNOT_PRUNE ReasonCode = 32
 	// Its labels are too large to send.
 	ReasonCode_REASON_CODE_LABELS_TOO_LARGE ReasonCode = 33
+	// A template or a source gives an object that cannot be written.
+	ReasonCode_REASON_CODE_OBJECT_INVALID ReasonCode = 34
+	// The namespace in which the tenant's pods run does not exist.
+	ReasonCode_REASON_CODE_NAMESPACE_MISSING ReasonCode = 35
 )
 
 // Enum value maps for ReasonCode.
@@ -317,6 +321,8 @@ var (
 		31: "REASON_CODE_OTHER_LIMIT_RANGE",
 		32: "REASON_CODE_CANNOT_PRUNE",
 		33: "REASON_CODE_LABELS_TOO_LARGE",
+		34: "REASON_CODE_OBJECT_INVALID",
+		35: "REASON_CODE_NAMESPACE_MISSING",
 	}
 	ReasonCode_value = map[string]int32{
 		"REASON_CODE_UNSPECIFIED":         0,
@@ -353,6 +359,8 @@ var (
 		"REASON_CODE_OTHER_LIMIT_RANGE":   31,
 		"REASON_CODE_CANNOT_PRUNE":        32,
 		"REASON_CODE_LABELS_TOO_LARGE":    33,
+		"REASON_CODE_OBJECT_INVALID":      34,
+		"REASON_CODE_NAMESPACE_MISSING":   35,
 	}
 )
 
@@ -796,7 +804,7 @@ const file_nsregistry_v1_record_proto_rawDesc = "" +
 	"\x16PART_STATE_UNSPECIFIED\x10\x00\x12\x1a\n" +
 	"\x16PART_STATE_REGISTERING\x10\x01\x12\x15\n" +
 	"\x11PART_STATE_ACTIVE\x10\x02\x12\x15\n" +
-	"\x11PART_STATE_FAILED\x10\x03*\xb6\b\n" +
+	"\x11PART_STATE_FAILED\x10\x03*\xf9\b\n" +
 	"\n" +
 	"ReasonCode\x12\x1b\n" +
 	"\x17REASON_CODE_UNSPECIFIED\x10\x00\x12 \n" +
@@ -833,7 +841,9 @@ const file_nsregistry_v1_record_proto_rawDesc = "" +
 	"\x15REASON_CODE_CONTESTED\x10\x1e\x12!\n" +
 	"\x1dREASON_CODE_OTHER_LIMIT_RANGE\x10\x1f\x12\x1c\n" +
 	"\x18REASON_CODE_CANNOT_PRUNE\x10 \x12 \n" +
-	"\x1cREASON_CODE_LABELS_TOO_LARGE\x10!BKZIgithub.com/fission-nsregistry/nsregistry/proto/nsregistry/v1;nsregistryv1b\x06proto3"
+	"\x1cREASON_CODE_LABELS_TOO_LARGE\x10!\x12\x1e\n" +
+	"\x1aREASON_CODE_OBJECT_INVALID\x10\"\x12!\n" +
+	"\x1dREASON_CODE_NAMESPACE_MISSING\x10#BKZIgithub.com/fission-nsregistry/nsregistry/proto/nsregistry/v1;nsregistryv1b\x06proto3"
 
 var (
 	file_nsregistry_v1_record_proto_rawDescOnce sync.Once
