@@ -63,6 +63,9 @@ spec:
             {{- range $name, $duration := $values.leaderElection }}
             - --leader-elect-{{ kebabcase $name }}={{ $duration }}
             {{- end }}
+            {{- with include "nsregistry.injectionArgs" . }}
+            {{- nindent 12 . }}
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
