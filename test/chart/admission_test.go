@@ -114,6 +114,7 @@ func TestPolicyPinsEachRoleToItsAccount(t *testing.T) {
 }
 
 func TestPolicyGuardsProtectedNamespaces(t *testing.T) {
+	cluster.SkipIfShort(t)
 	t.Parallel()
 	c := confine(t, "{staticNamespaces: [default, kube-public], builderNamespace: kube-node-lease}")
 	for namespace, denial := range map[string]string{
@@ -131,6 +132,7 @@ func TestPolicyGuardsProtectedNamespaces(t *testing.T) {
 }
 
 func TestPolicyLetsLeftoversGo(t *testing.T) {
+	cluster.SkipIfShort(t)
 	t.Parallel()
 	c := confine(t)
 	// Of a component that is no longer configured, in a namespace that is no longer static.
@@ -141,6 +143,7 @@ func TestPolicyLetsLeftoversGo(t *testing.T) {
 }
 
 func TestPolicyKeepsTheRegistryToItsOwnObjects(t *testing.T) {
+	cluster.SkipIfShort(t)
 	t.Parallel()
 	c, tenant := confine(t), createNamespace(t, "tenant", nil)
 	ctx, accounts := t.Context(), c.client.CoreV1().ServiceAccounts(tenant)
@@ -166,6 +169,7 @@ func TestPolicyKeepsTheRegistryToItsOwnObjects(t *testing.T) {
 }
 
 func TestPolicyAllowsOnlyConditionsOnANamespace(t *testing.T) {
+	cluster.SkipIfShort(t)
 	t.Parallel()
 	c, tenant := confine(t), createNamespace(t, "tenant", map[string]string{"team": "a"})
 	const denied = "nothing of a Namespace but its conditions"
@@ -188,6 +192,7 @@ func TestPolicyAllowsOnlyConditionsOnANamespace(t *testing.T) {
 
 // This shows that the denials above are the policy's, and why it is on by default.
 func TestWithoutThePolicyRBACAllowsABindingToItself(t *testing.T) {
+	cluster.SkipIfShort(t)
 	t.Parallel()
 	c := confine(t, "admissionPolicy: {enabled: false}")
 	assert.NoError(t, c.tryCreate(t, c.binding(createNamespace(t, "tenant", nil), "executor", account(c.Namespace, c.Name))))

@@ -73,6 +73,7 @@ func (c confined) trySecret(t *testing.T, namespace, name string, secretType cor
 }
 
 func TestRightsOfTemplatesAndCopies(t *testing.T) {
+	cluster.SkipIfShort(t)
 	t.Parallel()
 	c := confine(t, everyFeature)
 	t.Run("no other Secret can be read", c.readsNoOtherSecret)

@@ -4,7 +4,6 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
-	"os/exec"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -16,32 +15,26 @@ import (
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
 	"github.com/fission-nsregistry/nsregistry/test/cluster"
-	"github.com/fission-nsregistry/nsregistry/test/proc"
 )
 
 const chartDir = "../../deploy/helm/nsregistry"
 
 // release is managed by helm itself, in another namespace than Fission's.
-type release struct{ name, namespace, fissionNamespace string }
+type release struct{ name, namespace, fissionNamespace, chart string }
 
 func newRelease(t *testing.T) release {
 	t.Helper()
-	return release{unique("helm"), createNamespace(t, "registry", nil), createNamespace(t, "fission", nil)}
+	return release{unique("helm"), createNamespace(t, "registry", nil), createNamespace(t, "fission", nil), chartDir}
 }
 
 func (r release) helm(t *testing.T, verb string, args ...string) string {
 	t.Helper()
-	helm, err := cluster.Tool("helm")
-	require.NoError(t, err)
-	if verb != "uninstall" {
-		args = append(args, chartDir, "--set", "fissionNamespace="+r.fissionNamespace)
+	if verb == "install" || verb == "upgrade" {
+		args = append(args, r.chart, "--set", "fissionNamespace="+r.fissionNamespace)
 	}
-	args = append([]string{verb, r.name, "--namespace", r.namespace, "--kubeconfig", plane.Kubeconfig}, args...)
-	cmd := exec.CommandContext(t.Context(), helm, args...)
-	cmd.Env = append(proc.Environ(), "KUBECACHEDIR="+t.TempDir())
-	output, err := cmd.CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	return string(output)
+	result := helm(t, append([]string{verb, r.name, "--namespace", r.namespace}, args...)...)
+	require.Zero(t, result.Code, result.Stderr)
+	return result.Stdout
 }
 
 func (r release) secret(t *testing.T) map[string][]byte {
@@ -59,6 +52,7 @@ func (r release) componentsCA(t *testing.T) string {
 }
 
 func TestUpgradeKeepsTheGeneratedCertificate(t *testing.T) {
+	cluster.SkipIfShort(t)
 	t.Parallel()
 	r := newRelease(t)
 	notes := r.helm(t, "install")
@@ -88,6 +82,7 @@ func TestUpgradeKeepsTheGeneratedCertificate(t *testing.T) {
 }
 
 func TestUninstallEndsAccessAndReinstallRestoresIt(t *testing.T) {
+	cluster.SkipIfShort(t)
 	t.Parallel()
 	r, tenant := newRelease(t), createNamespace(t, "tenant", nil)
 	executor := cluster.Account{Namespace: r.fissionNamespace, Name: "fission-executor"}
@@ -106,6 +101,7 @@ func TestUninstallEndsAccessAndReinstallRestoresIt(t *testing.T) {
 }
 
 func TestGivenSecretIsMountedAndItsCAHandedOn(t *testing.T) {
+	cluster.SkipIfShort(t)
 	t.Parallel()
 	r := newRelease(t)
 	given := &corev1.Secret{

@@ -3,6 +3,7 @@ package chart_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"testing"
@@ -22,7 +23,9 @@ var plane *rig.Rig
 
 func TestMain(m *testing.M) {
 	var err error
-	if plane, err = rig.Start(context.Background(), cluster.Options{NoControllers: true, NoAudit: true}); err != nil {
+	// OpenShift turns this plugin on.
+	flags := map[string]string{"enable-admission-plugins": "OwnerReferencesPermissionEnforcement"}
+	if plane, err = rig.Start(context.Background(), cluster.Options{NoControllers: true, NoAudit: true, APIServerFlags: flags}); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
@@ -59,3 +62,13 @@ func createNamespace(t *testing.T, prefix string, labels map[string]string) stri
 }
 
 var dryRun = []string{metav1.DryRunAll}
+
+func await(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	require.NoError(t, cluster.Poll(t.Context(), what, func(context.Context) error {
+		if !done() {
+			return errors.New("not yet")
+		}
+		return nil
+	}))
+}

@@ -85,6 +85,7 @@ func TestOnlyStoragesvcHasAClusterWideRightByDefault(t *testing.T) {
 }
 
 func TestClusterWideWatchNeverCoversSecretsOrConfigMaps(t *testing.T) {
+	cluster.SkipIfShort(t)
 	t.Parallel()
 	fission := unique("fission")
 	confine(t, everyComponent, fmt.Sprintf(`

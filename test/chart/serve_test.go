@@ -65,6 +65,7 @@ func TestRenderedRegistryServesAndRemovesATenant(t *testing.T) {
 }
 
 func TestStandardQuotaSwitch(t *testing.T) {
+	cluster.SkipIfShort(t)
 	t.Parallel()
 	in, _, tenant := serve(t, "standardQuota: {enabled: true, overrides: {QUOTA_PODS: 50}}")
 	quotas := quotasIn(t, tenant)
@@ -84,6 +85,7 @@ func TestStandardQuotaSwitch(t *testing.T) {
 }
 
 func TestTenantIsolationSwitch(t *testing.T) {
+	cluster.SkipIfShort(t)
 	t.Parallel()
 	in, _, tenant := serve(t, "tenantIsolation: {enabled: true}")
 	policies := policiesIn(t, tenant)
@@ -99,6 +101,7 @@ func TestTenantIsolationSwitch(t *testing.T) {
 }
 
 func TestSwitchingTheLastProfileOffPrunesItsObjects(t *testing.T) {
+	cluster.SkipIfShort(t)
 	t.Parallel()
 	in, registry, tenant := serve(t, "{standardQuota: {enabled: true}, tenantIsolation: {enabled: true}}")
 	require.Len(t, quotasIn(t, tenant), 1)
@@ -116,6 +119,7 @@ func TestSwitchingTheLastProfileOffPrunesItsObjects(t *testing.T) {
 }
 
 func TestPolicyAdmitsWhatPodNamespacesNeed(t *testing.T) {
+	cluster.SkipIfShort(t)
 	t.Parallel()
 	functions, builds := createNamespace(t, "functions", nil), createNamespace(t, "builds", nil)
 	in, _, _ := serve(t, fmt.Sprintf("{staticNamespaces: [default], functionNamespace: %s, builderNamespace: %s}", functions, builds))

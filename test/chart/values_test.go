@@ -64,6 +64,7 @@ components:
 }
 
 func TestIsolationCoversEveryProfile(t *testing.T) {
+	cluster.SkipIfShort(t)
 	t.Parallel()
 	const (
 		isolation = "tenantIsolation: {enabled: true}"
@@ -95,7 +96,7 @@ func TestChangedConfigRestartsThePods(t *testing.T) {
 
 func TestTwoReleasesShareNoObject(t *testing.T) {
 	t.Parallel()
-	values := []string{everyComponent, everyMonitor, "clusterWideWatch: {enabled: true}"}
+	values := []string{everyComponent, everyMonitor, everyFeature, "injection: {enabled: true}", "clusterWideWatch: {enabled: true}"}
 	second, err := cluster.Render(t.Context(), cluster.Chart{Release: "second", Values: values})
 	require.NoError(t, err)
 	seen := map[[3]string]bool{}
@@ -107,7 +108,11 @@ func TestTwoReleasesShareNoObject(t *testing.T) {
 }
 
 func TestBadValuesAreRefused(t *testing.T) {
+	cluster.SkipIfShort(t)
 	t.Parallel()
+	object := func(version, kind, rest string) string {
+		return "profiles: [{name: a, objects: [{apiVersion: " + version + ", kind: " + kind + ", metadata: {name: a}, " + rest + "}]}]"
+	}
 	for values, cause := range map[string]string{
 		"replicas: 3":                                        "replicas",
 		"replicaCount: two":                                  "replicaCount",
@@ -129,6 +134,25 @@ func TestBadValuesAreRefused(t *testing.T) {
 		"tls: {secretName: mine}":                            "only with tls.mode=secret",
 		"tls: {mode: certManager}":                           "needs tls.certManager.issuerRef.name",
 
+		`selector: "tier in (a"`:                      "is not a label selector",
+		`selector: "a=b,"`:                            "is not a label selector",
+		`fission: {version: "1.28"}`:                  "use one of 1.22, 1.23, 1.24, 1.25, 1.26, 1.27",
+		"fission: {version: latest}":                  "use one of 1.22",
+		"injection: {enabled: true}":                  "injection.mode=sidecar needs Fission 1.27",
+		"fission: {internalAuth: {copyMaster: true}}": "only for Fission 1.23 to 1.26",
+		"ensureNamespace: {labels: {tier: [a]}}":      "only with ensureNamespace.prefix",
+		`ensureNamespace: {prefix: "a') || ('"}`:      "prefix",
+		"leaderElection: {lease: 1s}":                 "lease",
+
+		object("v1", "Secret", ""):                                "list a source Secret under copies",
+		object("v1", "SECRET", ""):                                "list a source Secret under copies",
+		object("v1", "Pod", ""):                                   "runs pods",
+		object("rbac.authorization.k8s.io/v1", "ClusterRole", ""): "is cluster-scoped",
+		object("v1", `"*"`, ""):                                   "kind",
+
+		object("rbac.authorization.k8s.io/v1", "RoleBinding", `roleRef: {kind: ClusterRole, name: "${labels.role}"}`): "bind roles only by name",
+
+		"profiles: [{name: a, copies: [{kind: Secret, name: nsregistry-tls}]}]":                    "the registry's private key",
 		"extraEnv: [{name: FISSION_RESOURCE_NAMESPACES, value: a}]":                                "set the value staticNamespaces",
 		"{standardQuota: {enabled: true}, profiles: [{name: all, quota: {pods: 1}}]}":              `profile "all" has no selector`,
 		"{standardQuota: {enabled: true}, profiles: [{name: standard, selector: a=b}]}":            `two are named "standard"`,

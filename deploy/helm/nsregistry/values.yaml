@@ -146,6 +146,8 @@ tls:
   certManager:
     # For example {kind: ClusterIssuer, name: internal-ca}.
     issuerRef: {}
+    # Says that it is a SelfSigned issuer, where Helm cannot look it up. The chart then makes a CA from it.
+    selfSigned: false
   # The CA to hand to components, in PEM, if the chart cannot find it itself.
   ca: ""
 clusterDomain: cluster.local
@@ -191,6 +193,7 @@ flowSchema:
   enabled: true
 podDisruptionBudget:
   enabled: true
+# Of each replica; enough for 1,000 tenants. docs/performance.md has the rule for more.
 resources:
   requests:
     cpu: 50m

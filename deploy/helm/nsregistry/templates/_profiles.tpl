@@ -48,7 +48,7 @@
 {{- $names := dict }}
 {{- range $i, $profile := .Values.profiles }}
   {{- range $j, $_ := $profile.copies }}
-    {{- if and (eq .kind "Secret") (eq .name (include "nsregistry.tlsSecretName" $)) }}
+    {{- if and (eq .kind "Secret") (has .name (list (include "nsregistry.tlsSecretName" $) (print (include "nsregistry.fullname" $) "-root"))) }}
       {{- fail (printf "profiles[%d].copies[%d]: %s holds the registry's private key: copy a ConfigMap with only the CA instead" $i $j .name) }}
     {{- end }}
     {{- $resource := include "nsregistry.plural" .kind }}

@@ -52,3 +52,14 @@
   {{- dig "data" "ca.crt" "" (lookup "v1" "Secret" .Release.Namespace $secretName) | b64dec | required $missing }}
 {{- end }}
 {{- end }}
+
+{{/* Not empty if cert-manager's issuer is a SelfSigned one. */}}
+{{- define "nsregistry.selfSigned" -}}
+{{- $issuer := .Values.tls.certManager.issuerRef }}
+{{- $kind := $issuer.kind | default "Issuer" }}
+{{- if .Values.tls.certManager.selfSigned }}true
+{{- else if and (eq ($issuer.group | default "cert-manager.io") "cert-manager.io") (.Capabilities.APIVersions.Has (print "cert-manager.io/v1/" $kind)) }}
+  {{- $found := lookup "cert-manager.io/v1" $kind (ternary .Release.Namespace "" (eq $kind "Issuer")) $issuer.name }}
+  {{- if hasKey ($found.spec | default dict) "selfSigned" }}true{{ end }}
+{{- end }}
+{{- end }}

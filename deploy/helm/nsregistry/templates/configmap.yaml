@@ -1,11 +1,16 @@
-{{- $install := include "nsregistry.fullname" . -}}
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: {{ $install }}
+  name: {{ include "nsregistry.fullname" . }}
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "nsregistry.labels" . | nindent 4 }}
+  # For nsregistry doctor.
+  annotations:
+    nsregistry.fission.io/fission-version: {{ include "nsregistry.fissionVersion" . | quote }}
+    {{- if not .Chart.IsRoot }}
+    nsregistry.fission.io/subchart: "true"
+    {{- end }}
 data:
   config.yaml: |
     {{- include "nsregistry.config" . | nindent 4 }}

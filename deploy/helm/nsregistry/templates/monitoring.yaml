@@ -12,7 +12,7 @@ metadata:
 spec:
   selector:
     matchLabels:
-      {{- include "nsregistry.selectorLabels" $ | nindent 6 }}
+      nsregistry.fission.io/install: {{ quote $install }}
   endpoints:
     - port: http
       interval: {{ .interval }}

@@ -7,6 +7,8 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "nsregistry.labels" . | nindent 4 }}
+    # For the ServiceMonitor. Argo CD overwrites the instance label with its Application's name.
+    nsregistry.fission.io/install: {{ quote $install }}
 spec:
   selector:
     {{- include "nsregistry.selectorLabels" . | nindent 4 }}

@@ -19,6 +19,38 @@ data:
 {{- else if eq .Values.tls.mode "certManager" }}
 {{- $issuer := .Values.tls.certManager.issuerRef }}
 {{- $_ := required "tls.mode=certManager needs tls.certManager.issuerRef.name" $issuer.name }}
+{{- if include "nsregistry.selfSigned" . }}
+{{- if or $ca (ne .Release.Namespace .Values.fissionNamespace) }}
+  {{- fail (printf "%s is a SelfSigned issuer, so each renewal would bring a new CA: use a CA issuer, or install in %s with no tls.ca so that the chart can make one" $issuer.name .Values.fissionNamespace) }}
+{{- end }}
+---
+# A self-signed certificate is its own CA, and changes at each renewal. This one keeps its key, and signs the others.
+apiVersion: cert-manager.io/v1
+kind: Certificate
+metadata:
+  name: {{ $install }}-root
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "nsregistry.labels" . | nindent 4 }}
+spec:
+  secretName: {{ $install }}-root
+  issuerRef: {{ toJson $issuer }}
+  isCA: true
+  commonName: {{ $install }} CA
+  duration: 87600h0m0s
+  privateKey: {algorithm: ECDSA, rotationPolicy: Never}
+---
+apiVersion: cert-manager.io/v1
+kind: Issuer
+metadata:
+  name: {{ $install }}-root
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "nsregistry.labels" . | nindent 4 }}
+spec:
+  ca: {secretName: {{ $install }}-root}
+{{- $issuer = dict "kind" "Issuer" "name" (print $install "-root") }}
+{{- end }}
 ---
 apiVersion: cert-manager.io/v1
 kind: Certificate

@@ -1,0 +1,78 @@
+package chart_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
+	"github.com/fission-nsregistry/nsregistry/test/proc"
+	"github.com/fission-nsregistry/nsregistry/test/rig"
+)
+
+// releasedChart returns the folder of the last released chart.
+func releasedChart(t *testing.T) string {
+	t.Helper()
+	const released = "a1e7cbc"
+	dir := t.TempDir()
+	result := rig.Run(t, proc.Command{Path: "sh", Args: []string{
+		"-ec", `git -C ../.. archive -o "$1/chart.tar" "$0:deploy/helm/nsregistry"; cd "$1"; tar -xf chart.tar; rm chart.tar`, released, dir,
+	}})
+	require.Zero(t, result.Code, "this needs the repository's history: %s", result.Stderr)
+	return dir
+}
+
+func (r release) manifest(t *testing.T) cluster.Objects {
+	t.Helper()
+	result := helm(t, "get", "manifest", r.name, "--namespace", r.namespace)
+	require.Zero(t, result.Code, result.Stderr)
+	objects, err := cluster.Parse([]byte(result.Stdout))
+	require.NoError(t, err)
+	return objects
+}
+
+func TestUpgradeFromTheReleasedChartAndRollback(t *testing.T) {
+	cluster.SkipIfShort(t)
+	t.Parallel()
+	r := newRelease(t)
+	const values = "--set=components.timer.enabled=true,standardQuota.enabled=true"
+	identity := func() []string {
+		deployment, err := plane.Client.AppsV1().Deployments(r.namespace).Get(t.Context(), r.name, metav1.GetOptions{})
+		require.NoError(t, err)
+		account, err := plane.Client.CoreV1().ServiceAccounts(r.namespace).Get(t.Context(), r.name, metav1.GetOptions{})
+		require.NoError(t, err)
+		configMap, err := plane.Client.CoreV1().ConfigMaps(r.namespace).Get(t.Context(), r.name, metav1.GetOptions{})
+		require.NoError(t, err)
+		return []string{string(deployment.UID), string(account.UID), configMap.Data["config.yaml"], string(r.secret(t)[corev1.TLSCertKey]), r.componentsCA(t)}
+	}
+	r.chart = releasedChart(t)
+	r.helm(t, "install", values)
+	before, old := identity(), r.manifest(t)
+
+	r.chart = chartDir
+	r.helm(t, "upgrade", "--reuse-values")
+	assert.Equal(t, before, identity())
+	reused := r.manifest(t)
+	for _, object := range old {
+		assert.NoError(t, reused.Get(object.GetKind(), object.GetName(), &metav1.PartialObjectMetadata{}))
+	}
+	r.helm(t, "upgrade", "--reset-values", values)
+	assert.Equal(t, reused, r.manifest(t), "--reuse-values must give the new values their defaults")
+
+	r.helm(t, "rollback", "1")
+	assert.Equal(t, before, identity())
+
+	features := filepath.Join(t.TempDir(), "features.yaml")
+	require.NoError(t, os.WriteFile(features, []byte(everyFeature+"standardQuota: {enabled: false}\ninjection: {enabled: true}"), 0o600))
+	r.helm(t, "upgrade", "--reuse-values", "--values", features)
+	reused = r.manifest(t)
+	r.helm(t, "upgrade", "--reset-values", "--set=components.timer.enabled=true", "--values", features)
+	assert.Equal(t, reused, r.manifest(t), "--reuse-values must give the new values their defaults")
+	r.helm(t, "rollback", "1")
+	assert.Equal(t, before, identity())
+}

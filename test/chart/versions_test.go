@@ -1,0 +1,103 @@
+package chart_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	rbacv1 "k8s.io/api/rbac/v1"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/config"
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
+)
+
+// tenantRights returns each "ROLE VERB RESOURCE" of the roles that are bound in tenants.
+func tenantRights(t *testing.T, objects cluster.Objects) []string {
+	t.Helper()
+	var rights []string
+	for _, role := range config.DefaultInstall().RoleNames(loadConfig(t, objects)) {
+		for _, rule := range get[rbacv1.ClusterRole](t, objects, "ClusterRole", role).Rules {
+			for _, resource := range rule.Resources {
+				rights = append(rights, may(role[len("nsregistry-"):], resource, rule.Verbs...)...)
+			}
+		}
+	}
+	slices.Sort(rights)
+	return slices.Compact(rights)
+}
+
+func may(role, resource string, verbs ...string) (rights []string) {
+	for _, verb := range verbs {
+		rights = append(rights, role+" "+verb+" "+resource)
+	}
+	return rights
+}
+
+func TestEachFissionVersionAddsOnlyWhatItUses(t *testing.T) {
+	t.Parallel()
+	status := func(role, kind string) []string { return may(role, kind+"/status", "get", "patch", "update") }
+	events := func(role string) []string { return may(role, "events", "create", "patch") }
+	added := map[int][]string{
+		24: slices.Concat(
+			status("buildermgr", "functions"), status("executor", "functions"), status("router", "httptriggers"), status("timer", "timetriggers"),
+			status("kafka", "messagequeuetriggers"), status("keda", "messagequeuetriggers"), status("kubewatcher", "kuberneteswatchtriggers")),
+		25: slices.Concat(
+			status("buildermgr", "packages"), status("canaryconfig", "canaryconfigs"),
+			events("buildermgr"), events("canaryconfig"), events("kubewatcher"), events("timer")),
+		26: slices.Concat(
+			may("router", "services", "get", "list", "watch"), may("router", "endpointslices", "get", "list", "watch"), may("fetcher", "serviceaccounts", "get")),
+	}
+	want := tenantRights(t, render(t, everyComponent))
+	for minor := 22; minor <= 27; minor++ {
+		want = append(want, added[minor]...)
+		assert.ElementsMatch(t, want, tenantRights(t, render(t, everyComponent, fmt.Sprintf("fission: {version: 1.%d}", minor))), "1.%d", minor)
+	}
+}
+
+func TestTenantSecretFollowsTheVersion(t *testing.T) {
+	t.Parallel()
+	for values, want := range map[string]config.TenantSecret{
+		`{version: "1.24"}`: config.TenantSecretNone,
+		`{version: "1.24", internalAuth: {copyMaster: true}}`: config.TenantSecretMaster,
+		`{version: v1.27.0}`: config.TenantSecretKeys,
+		`{version: "1.27", internalAuth: {enabled: false}}`: config.TenantSecretNone,
+	} {
+		assert.Equal(t, want, loadConfig(t, render(t, "fission: "+values)).InternalAuth.TenantSecret, values)
+	}
+}
+
+func TestRightsOutsideTenantsOnFission127(t *testing.T) {
+	cluster.SkipIfShort(t)
+	t.Parallel()
+	fission := unique("fission")
+	c := confine(t, everyComponent, `{fission: {version: "1.27"}, clusterWideWatch: {enabled: true}}`, "fissionNamespace: "+fission)
+	const leases = "leases.coordination.k8s.io"
+	for _, tc := range []struct {
+		component, request string
+		want               bool
+	}{
+		{"executor", "create " + leases + " " + fission, true},
+		{"executor", "update " + leases + " " + fission + "/fission-executor", true},
+		{"keda", "update " + leases + " " + fission + "/fission-mqt-keda-scaler", true},
+		{"executor", "update " + leases + " " + fission + "/fission-timer", false},
+		{"executor", "create " + leases + " " + c.Namespace, false},
+		{"router", "create " + leases + " " + fission, false},
+		{"executor", "watch events", true},
+		{"executor", "watch replicasets.apps", true},
+		{"executor", "watch secrets", false},
+		{"router", "watch endpointslices.discovery.k8s.io", true},
+		{"kubewatcher", "watch events", false},
+	} {
+		assert.Equal(t, tc.want, allowed(t, cluster.Account{Namespace: fission, Name: "fission-" + tc.component}, tc.request), "%+v", tc)
+	}
+}
+
+func TestRouterReachesTheFunctionNamespaceFromFission126(t *testing.T) {
+	t.Parallel()
+	for version, want := range map[string][]string{"1.25": {"default"}, "1.26": {"default", "pods"}} {
+		loaded := loadConfig(t, render(t, "functionNamespace: pods", "fission: {version: "+version+"}"))
+		require.Equal(t, want, loaded.AccessNamespaces("default", "router"), version)
+	}
+}
