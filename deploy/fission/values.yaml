@@ -1,0 +1,19 @@
+# Values for Fission's own chart, fission-all, from 1.22 to 1.27. See docs/fission.md.
+# Leave tenancy.mode and additionalFissionNamespaces unset: the registry takes their place.
+
+# From 1.25, Fission puts a finalizer on each Function. The executor loses its
+# access to a deleted namespace before it can drop those, so the namespace would
+# stay Terminating.
+finalizerEnabled: false
+
+executor:
+  # Otherwise each start of the executor deletes every tenant's Deployments.
+  adoptExistingResources: true
+  # The registry creates each tenant's ServiceAccounts and bindings, and gives the
+  # executor no right to. This also stops Fission's chart from passing on
+  # disableOwnerReference, which functionNamespace needs.
+  serviceAccountCheck:
+    enabled: false
+  # Under leader election a standby never turns Ready, so a rolling update would not end.
+  strategy:
+    type: Recreate
