@@ -32,10 +32,6 @@ import (
 	"github.com/fission-nsregistry/nsregistry/test/cluster"
 )
 
-type roundTripFunc func(*http.Request) (*http.Response, error)
-
-func (f roundTripFunc) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
-
 func keep(object runtime.Object) runtime.Object { return object }
 
 func namespaceSource(config *rest.Config) kube.Source {
@@ -72,14 +68,11 @@ func TestInformerOnARealCluster(t *testing.T) {
 
 	t.Run("syncs where lists cannot be streamed", func(t *testing.T) {
 		clientfeaturestesting.SetFeatureDuringTest(t, clientfeatures.WatchListClient, true)
-		config := rest.CopyConfig(config)
-		config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-			return roundTripFunc(func(r *http.Request) (*http.Response, error) {
-				if r.URL.Query().Has("sendInitialEvents") {
-					return nil, errors.New("not supported")
-				}
-				return next.RoundTrip(r)
-			})
+		config := kube.Intercept(config, func(next http.RoundTripper, r *http.Request) (*http.Response, error) {
+			if r.URL.Query().Has("sendInitialEvents") {
+				return nil, errors.New("not supported")
+			}
+			return next.RoundTrip(r)
 		})
 		eventually(t, run(t, namespaceSource(config)).HasSynced)
 	})
@@ -114,14 +107,11 @@ func TestInformerOnARealCluster(t *testing.T) {
 
 	t.Run("converges after a restore whose history has overtaken ours", func(t *testing.T) {
 		var cutOff atomic.Bool
-		config := rest.CopyConfig(config)
-		config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-			return roundTripFunc(func(r *http.Request) (*http.Response, error) {
-				if cutOff.Load() {
-					return nil, errors.New("cut off")
-				}
-				return next.RoundTrip(r)
-			})
+		config := kube.Intercept(config, func(next http.RoundTripper, r *http.Request) (*http.Response, error) {
+			if cutOff.Load() {
+				return nil, errors.New("cut off")
+			}
+			return next.RoundTrip(r)
 		})
 		snapshot, err := c.Snapshot()
 		require.NoError(t, err)
@@ -147,12 +137,9 @@ func TestInformerOnARealCluster(t *testing.T) {
 			require.NoError(t, err)
 		}
 		var continued atomic.Bool
-		config := rest.CopyConfig(config)
-		config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-			return roundTripFunc(func(r *http.Request) (*http.Response, error) {
-				continued.CompareAndSwap(false, r.URL.Query().Has("continue"))
-				return next.RoundTrip(r)
-			})
+		config := kube.Intercept(config, func(next http.RoundTripper, r *http.Request) (*http.Response, error) {
+			continued.CompareAndSwap(false, r.URL.Query().Has("continue"))
+			return next.RoundTrip(r)
 		})
 		informer := run(t, namespaceSource(config))
 		eventually(t, informer.HasSynced)

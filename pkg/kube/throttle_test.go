@@ -1,0 +1,63 @@
+package kube_test
+
+import (
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"go.uber.org/zap"
+	"k8s.io/client-go/rest"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/kube"
+)
+
+// smallPriorityLevel serves requests in turn, and takes half a second over each with a body.
+type smallPriorityLevel struct{ seats chan struct{} }
+
+func (s smallPriorityLevel) RoundTrip(r *http.Request) (*http.Response, error) {
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return nil, err
+	}
+	select {
+	case s.seats <- struct{}{}:
+		defer func() { <-s.seats }()
+	case <-r.Context().Done():
+		return nil, r.Context().Err()
+	}
+	if len(body) > 0 {
+		time.Sleep(500 * time.Millisecond)
+	}
+	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(string(body)))}, nil
+}
+
+func TestSlowWritesMakeWayForTheLeaseAndAllArrive(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server, throttle := smallPriorityLevel{make(chan struct{}, 2)}, kube.NewThrottle(2*time.Second, zap.NewNop())
+		send := func(config *rest.Config, body string) {
+			request, err := http.NewRequestWithContext(t.Context(), http.MethodPut, "http://127.0.0.1/", strings.NewReader(body))
+			assert.NoError(t, err)
+			if response, err := config.WrapTransport(server).RoundTrip(request); assert.NoError(t, err) {
+				defer response.Body.Close()
+				echo, _ := io.ReadAll(response.Body)
+				assert.Equal(t, body, string(echo))
+			}
+		}
+		var writes sync.WaitGroup
+		for range 200 {
+			writes.Go(func() { send(throttle.ForWork(&rest.Config{}), "object") })
+		}
+		for range 60 {
+			time.Sleep(time.Second)
+			began := time.Now()
+			send(throttle.ForLease(&rest.Config{}), "")
+			assert.Less(t, time.Since(began), 3*time.Second)
+		}
+		writes.Wait()
+	})
+}
