@@ -1,70 +1,189 @@
 package registry
 
 import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
 )
 
-// deferrableShare gives deferrable tasks one turn in so many, so that a long
-// burst of new tenants delays their conditions without stopping them.
-const deferrableShare = 16
+const (
+	// slowAfter is how long a task may keep others from a worker.
+	slowAfter = time.Second
+	// rememberSlow outlasts the longest wait before a retry.
+	rememberSlow = 2 * time.Minute
+	taskTimeout  = time.Minute
+)
 
-type taskQueue = workqueue.TypedInterface[lifecycle.Task]
+var errInterrupted = errors.New("the API server was slow to answer, so other tenants go first")
 
-// queues keeps background tasks apart, with their own workers: tenants that
-// fail slowly, again and again, must not occupy those of new ones.
+// queues shares the workers among tenants. Each class of work has a queue and
+// workers of its own, so that none can starve another.
+//
+// Within a class, nothing tells a slow tenant from a healthy one before it is
+// tried. So when slow tasks hold all of a queue's workers, they are cancelled,
+// which frees their seats at the API server too, and retried in the slow queue.
 type queues struct {
-	foreground, background taskQueue
+	byPriority map[lifecycle.Priority]*queue
+	slow       *queue
+	all        []*queue
+	// slowTasks holds the tasks, without their priority, that were slow last time.
+	slowTasks *cache.Expiring
 }
 
+// perform carries out a task. It calls ended before it reports the outcome,
+// since that may queue a retry, and not at all if the task was no longer needed.
+type perform func(ctx context.Context, task lifecycle.Task, ended func())
+
 func newQueues(metrics workqueue.MetricsProvider) queues {
-	type config = workqueue.TypedQueueConfig[lifecycle.Task]
-	order := &urgentFirst{urgent: workqueue.DefaultQueue[lifecycle.Task](), deferrable: workqueue.DefaultQueue[lifecycle.Task]()}
-	return queues{
-		foreground: workqueue.NewTypedWithConfig(config{Name: "foreground", MetricsProvider: metrics, Queue: order}),
-		background: workqueue.NewTypedWithConfig(config{Name: "background", MetricsProvider: metrics}),
+	q := queues{slowTasks: cache.NewExpiring()}
+	add := func(name string, workers int) *queue {
+		config := workqueue.TypedQueueConfig[lifecycle.Task]{Name: name, MetricsProvider: metrics, Queue: &bothEnds{}}
+		one := &queue{tasks: workqueue.NewTypedWithConfig(config), workers: workers, running: map[lifecycle.Task]attempt{}}
+		q.all = append(q.all, one)
+		return one
 	}
+	q.byPriority = map[lifecycle.Priority]*queue{
+		lifecycle.Urgent:  add("foreground", 32),
+		lifecycle.Removal: add("removal", 8),
+		// With few workers, a burst of new tenants is served first and told so later.
+		lifecycle.Deferrable: add("condition", 4),
+		lifecycle.Retry:      add("retry", 8),
+		lifecycle.Background: add("background", 8),
+	}
+	q.slow = add("slow", 16)
+	return q
+}
+
+func withoutPriority(task lifecycle.Task) lifecycle.Task {
+	return lifecycle.Task{Kind: task.Kind, Name: task.Name}
 }
 
 func (q queues) add(task lifecycle.Task) {
-	if task.Priority == lifecycle.Background {
-		q.background.Add(task)
+	if _, slow := q.slowTasks.Get(withoutPriority(task)); slow && task.Priority == lifecycle.Retry {
+		q.slow.tasks.Add(task)
 	} else {
-		q.foreground.Add(task)
+		q.byPriority[task.Priority].tasks.Add(task)
+	}
+}
+
+// start runs the workers, which return after shutDown.
+func (q queues) start(ctx context.Context, running *sync.WaitGroup, do perform) {
+	for _, one := range q.all {
+		for range one.workers {
+			running.Go(func() { q.work(ctx, one, do) })
+		}
+	}
+	running.Go(func() {
+		wait.Until(func() {
+			for _, one := range q.byPriority {
+				one.interruptIfStalled()
+			}
+		}, slowAfter/10, ctx.Done())
+	})
+}
+
+func (q queues) work(ctx context.Context, from *queue, do perform) {
+	for {
+		task, shutDown := from.tasks.Get()
+		if shutDown || ctx.Err() != nil {
+			return
+		}
+		from.run(ctx, task, func(ctx context.Context) {
+			began := time.Now()
+			do(ctx, task, func() {
+				if time.Since(began) >= slowAfter || ctx.Err() != nil {
+					q.slowTasks.Set(withoutPriority(task), nil, rememberSlow)
+				} else {
+					q.slowTasks.Delete(withoutPriority(task))
+				}
+			})
+		})
+		from.tasks.Done(task)
 	}
 }
 
 func (q queues) shutDown() {
-	q.foreground.ShutDown()
-	q.background.ShutDown()
-}
-
-// urgentFirst is the order of the foreground queue.
-type urgentFirst struct {
-	urgent, deferrable workqueue.Queue[lifecycle.Task]
-	// passedOver counts the urgent tasks that went ahead of a waiting deferrable one.
-	passedOver int
-}
-
-func (*urgentFirst) Touch(lifecycle.Task) {}
-
-func (q *urgentFirst) Len() int { return q.urgent.Len() + q.deferrable.Len() }
-
-func (q *urgentFirst) Push(task lifecycle.Task) {
-	if task.Priority == lifecycle.Urgent {
-		q.urgent.Push(task)
-	} else {
-		q.deferrable.Push(task)
+	for _, one := range q.all {
+		one.tasks.ShutDown()
 	}
 }
 
-func (q *urgentFirst) Pop() lifecycle.Task {
-	if q.deferrable.Len() > 0 {
-		if q.passedOver++; q.urgent.Len() == 0 || q.passedOver == deferrableShare {
-			q.passedOver = 0
-			return q.deferrable.Pop()
+// queue is one class of work.
+type queue struct {
+	tasks   workqueue.TypedInterface[lifecycle.Task]
+	workers int
+
+	mu      sync.Mutex
+	running map[lifecycle.Task]attempt
+	// lastQuick is when a task last ended within slowAfter.
+	lastQuick time.Time
+}
+
+type attempt struct {
+	began  time.Time
+	cancel context.CancelCauseFunc
+}
+
+func (q *queue) run(ctx context.Context, task lifecycle.Task, do func(context.Context)) {
+	ctx, stop := context.WithTimeout(ctx, taskTimeout)
+	defer stop()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	began := time.Now()
+	q.mu.Lock()
+	q.running[task] = attempt{began, cancel}
+	q.mu.Unlock()
+
+	do(ctx)
+
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	delete(q.running, task)
+	if time.Since(began) < slowAfter {
+		q.lastQuick = time.Now()
+	}
+}
+
+// interruptIfStalled leaves a queue alone that is busy but moving, as in a burst.
+func (q *queue) interruptIfStalled() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.tasks.Len() == 0 || len(q.running) < q.workers || time.Since(q.lastQuick) < slowAfter {
+		return
+	}
+	for _, a := range q.running {
+		if time.Since(a.began) >= slowAfter {
+			a.cancel(errInterrupted)
 		}
 	}
-	return q.urgent.Pop()
+}
+
+// bothEnds hands out the oldest and the newest task in turn. A newcomer then
+// need not wait out a backlog, and the backlog still drains.
+type bothEnds struct {
+	tasks  []lifecycle.Task
+	newest bool
+}
+
+func (*bothEnds) Touch(lifecycle.Task) {}
+
+func (q *bothEnds) Len() int { return len(q.tasks) }
+
+func (q *bothEnds) Push(task lifecycle.Task) { q.tasks = append(q.tasks, task) }
+
+func (q *bothEnds) Pop() (task lifecycle.Task) {
+	if last := len(q.tasks) - 1; q.newest {
+		task, q.tasks = q.tasks[last], q.tasks[:last]
+	} else {
+		task, q.tasks = q.tasks[0], q.tasks[1:]
+	}
+	q.newest = !q.newest
+	return task
 }

@@ -1,29 +1,103 @@
 package registry
 
 import (
+	"context"
 	"fmt"
-	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
 )
 
-func TestDeferrableTasksYieldButAreNotStarved(t *testing.T) {
-	q := newQueues(nil)
-	defer q.shutDown()
-	for i := range 20 {
-		for _, priority := range []lifecycle.Priority{lifecycle.Background, lifecycle.Deferrable, lifecycle.Urgent} {
-			q.add(lifecycle.Task{Name: fmt.Sprint(i), Priority: priority})
+// timedQueues runs tasks that take a set time, and retries the interrupted ones.
+type timedQueues struct {
+	queues
+	done          sync.Map
+	interruptions atomic.Int32
+}
+
+func startTimedQueues(t *testing.T, takes func(name string) time.Duration) *timedQueues {
+	t.Helper()
+	q := &timedQueues{queues: newQueues(nil)}
+	var running sync.WaitGroup
+	q.start(t.Context(), &running, func(ctx context.Context, task lifecycle.Task, ended func()) {
+		select {
+		case <-time.After(takes(task.Name)):
+			ended()
+			q.done.Store(task.Name, true)
+		case <-ctx.Done():
+			ended()
+			q.interruptions.Add(1)
+			q.add(lifecycle.Task{Name: task.Name, Priority: lifecycle.Retry})
+		}
+	})
+	t.Cleanup(func() {
+		q.shutDown()
+		running.Wait()
+	})
+	return q
+}
+
+func (q *timedQueues) addMany(prefix string, count int, priority lifecycle.Priority) {
+	for i := range count {
+		q.add(lifecycle.Task{Name: fmt.Sprint(prefix, i), Priority: priority})
+	}
+}
+
+func (q *timedQueues) countDone(prefix string) (count int) {
+	for name := range q.done.Range {
+		if strings.HasPrefix(fmt.Sprint(name), prefix) {
+			count++
 		}
 	}
-	var order []lifecycle.Priority
-	for q.foreground.Len() > 0 {
-		task, _ := q.foreground.Get()
-		order = append(order, task.Priority)
+	return count
+}
+
+var priorities = []lifecycle.Priority{lifecycle.Urgent, lifecycle.Removal, lifecycle.Deferrable, lifecycle.Retry, lifecycle.Background}
+
+func TestSlowTenantsCostAHealthyOneASecondOrTwoAndStillGetTheirTurn(t *testing.T) {
+	for _, slow := range priorities {
+		synctest.Test(t, func(t *testing.T) {
+			q := startTimedQueues(t, func(name string) time.Duration {
+				if strings.HasPrefix(name, "slow") {
+					return 10 * time.Second
+				}
+				return 10 * time.Millisecond
+			})
+			q.addMany("slow", 1000, slow)
+			for round := range 5 {
+				time.Sleep(time.Duration(round) * 2300 * time.Millisecond)
+				for _, healthy := range priorities {
+					q.add(lifecycle.Task{Name: fmt.Sprint("healthy", round, healthy), Priority: healthy})
+				}
+				time.Sleep(2 * time.Second)
+				assert.Equal(t, (round+1)*len(priorities), q.countDone("healthy"), "behind slow tasks of priority %d", slow)
+			}
+			time.Sleep(12 * time.Minute)
+			assert.Equal(t, 1000, q.countDone("slow"))
+		})
 	}
-	urgent, deferrable := []lifecycle.Priority{lifecycle.Urgent}, []lifecycle.Priority{lifecycle.Deferrable}
-	assert.Equal(t, slices.Concat(slices.Repeat(urgent, 15), deferrable, slices.Repeat(urgent, 5), slices.Repeat(deferrable, 19)), order)
-	assert.Equal(t, 20, q.background.Len())
+}
+
+func TestNothingIsInterruptedInABurstOrWhileNobodyWaits(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q := startTimedQueues(t, func(name string) time.Duration {
+			if strings.HasPrefix(name, "slow") {
+				return 10 * time.Second
+			}
+			return 800 * time.Millisecond
+		})
+		q.addMany("slow-revocation", 8, lifecycle.Removal)
+		q.addMany("slow-onboarding", 4, lifecycle.Urgent)
+		q.addMany("burst", 1000, lifecycle.Urgent)
+		time.Sleep(time.Minute)
+		assert.Equal(t, 1012, q.countDone(""))
+		assert.Zero(t, q.interruptions.Load())
+	})
 }

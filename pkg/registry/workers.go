@@ -11,44 +11,23 @@ import (
 	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
 )
 
-const (
-	// foregroundWorkers is enough to fill the provisioner's bound on requests.
-	foregroundWorkers = 32
-	backgroundWorkers = 8
-	taskTimeout       = time.Minute
-)
-
 func (r *Registry) startWorkers(ctx context.Context, running *sync.WaitGroup) {
-	for range foregroundWorkers {
-		running.Go(func() { r.work(ctx, r.queues.foreground) })
-	}
-	for range backgroundWorkers {
-		running.Go(func() { r.work(ctx, r.queues.background) })
-	}
-}
-
-func (r *Registry) work(ctx context.Context, queue taskQueue) {
-	for {
-		task, shutDown := queue.Get()
-		if shutDown || ctx.Err() != nil {
-			return
-		}
-		finish := r.perform(ctx, task)
+	r.queues.start(ctx, running, func(attempt context.Context, task lifecycle.Task, ended func()) {
 		// What fails because we are stopping says nothing about the tenant.
-		if finish != nil && ctx.Err() == nil {
+		if finish := r.perform(attempt, task); finish != nil && ctx.Err() == nil {
+			ended()
 			r.update(finish)
 		}
-		queue.Done(task)
-	}
+	})
 }
+
+func interrupted(ctx context.Context) bool { return errors.Is(context.Cause(ctx), errInterrupted) }
 
 // outcome tells the machine how a task ended.
 type outcome func(m *lifecycle.Machine, now time.Time)
 
 // perform returns nil if the task is no longer needed.
 func (r *Registry) perform(ctx context.Context, task lifecycle.Task) outcome {
-	ctx, cancel := context.WithTimeout(ctx, taskTimeout)
-	defer cancel()
 	switch task.Kind {
 	case lifecycle.TaskObjects:
 		return r.syncObjects(ctx, task.Name)
@@ -69,9 +48,13 @@ func (r *Registry) syncObjects(ctx context.Context, name string) outcome {
 		return nil
 	case job.Revoke:
 		err := r.parts.Provisioner.Revoke(ctx, name)
+		if err != nil && interrupted(ctx) {
+			err = errInterrupted
+		}
 		return func(m *lifecycle.Machine, now time.Time) { m.FinishRevoke(now, job, err) }
 	default:
 		result := r.parts.Provisioner.Provision(ctx, job.Provisioning)
+		result.Interrupted = interrupted(ctx)
 		return func(m *lifecycle.Machine, now time.Time) { m.FinishProvision(now, job, result) }
 	}
 }
