@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
+	"strings"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
@@ -16,6 +18,29 @@ import (
 // forwardedKey marks a call that has had its one hop. It grants nothing: the
 // leader verifies the caller's own token.
 const forwardedKey = "nsregistry-forwarded"
+
+// forwardedPrefixes begin the keys of the caller's token and of each common format
+// of trace context. Other keys stay behind, since a mesh may route by them.
+var forwardedPrefixes = []string{
+	"authorization", "traceparent", "tracestate", "baggage", "grpc-trace-bin", "b3", "x-b3-", "x-request-id", "uber-trace-id",
+	"uberctx-", "ot-tracer-", "ot-baggage-", "x-ot-span-context", "x-amzn-trace-id", "x-cloud-trace-context", "x-datadog-", "sw8",
+}
+
+func forwardedMetadata(ctx context.Context) metadata.MD {
+	forwarded := metadata.MD{forwardedKey: {"true"}}
+	incoming, _ := metadata.FromIncomingContext(ctx)
+	for key, values := range incoming {
+		if slices.ContainsFunc(forwardedPrefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) }) {
+			forwarded[key] = slices.DeleteFunc(values, func(value string) bool { return !sendable(key, value) })
+		}
+	}
+	return forwarded
+}
+
+// sendable is false for a value that gRPC accepts from a caller, but refuses to send.
+func sendable(key, value string) bool {
+	return strings.HasSuffix(key, "-bin") || !strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' })
+}
 
 // opaque carries any message unchanged, as fields that it does not know.
 type opaque = emptypb.Empty
@@ -32,10 +57,7 @@ func (c *leaderConns) begin(ctx, waiting context.Context, term leader.Term, meth
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithCancel(metadata.NewOutgoingContext(ctx, metadata.MD{
-		"authorization": metadata.ValueFromIncomingContext(ctx, "authorization"),
-		forwardedKey:    {"true"},
-	}))
+	ctx, cancel := context.WithCancel(metadata.NewOutgoingContext(ctx, forwardedMetadata(ctx)))
 	stopWaiting := context.AfterFunc(waiting, cancel)
 	// On the wire, every kind of call is a stream both ways.
 	stream, err := conn.NewStream(ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, method, grpc.WaitForReady(true))

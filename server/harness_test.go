@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"errors"
-	"io"
 	"net"
 	"strings"
 	"sync"
@@ -25,6 +24,7 @@ import (
 
 	"github.com/fission-nsregistry/nsregistry/pkg/leader"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
+	"github.com/fission-nsregistry/nsregistry/test/scripted"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -68,15 +68,15 @@ func (l *scriptedLeadership) AwaitLeading(ctx context.Context) error {
 	})
 }
 
+func (*scriptedLeadership) Problem() error { return nil }
+
 func (l *scriptedLeadership) Superseded(old leader.Identity) { l.superseded <- old }
 
-// echoService does what its caller's hello or name asks for.
+// echoService does what its caller's request asks for.
 type echoService struct {
-	nsregistryv1.UnimplementedRegistryServiceServer
 	nsregistryv1.UnimplementedAdminServiceServer
-	// ended has what ended each Subscribe's reading or, in a flood, its sending.
-	ended chan error
-	sent  atomic.Int32
+	streams chan *scripted.Stream
+	sent    atomic.Int32
 }
 
 func (s *echoService) GetNamespace(ctx context.Context, request *nsregistryv1.GetNamespaceRequest) (*nsregistryv1.GetNamespaceResponse, error) {
@@ -94,46 +94,40 @@ func (s *echoService) WatchNamespaces(request *nsregistryv1.WatchNamespacesReque
 	return stream.Send(&nsregistryv1.WatchNamespacesResponse{Deleted: []string{request.GetName()}})
 }
 
-// Subscribe answers each request with an event, and a half-close with synced.
-func (s *echoService) Subscribe(stream nsregistryv1.RegistryService_SubscribeServer) error {
-	for {
-		request, err := stream.Recv()
-		if err != nil {
-			s.ended <- err
-			if errors.Is(err, io.EOF) {
-				err = stream.Send(&nsregistryv1.SubscribeResponse{Synced: true})
-				<-stream.Context().Done()
-			}
-			return err
-		}
-		word := request.GetHello().GetInstance()
-		switch word {
-		case "panic":
-			panic("a secret of the handler's")
-		case "flood":
-			return s.flood(stream)
-		}
-		if err := stream.Send(&nsregistryv1.SubscribeResponse{Events: []*nsregistryv1.Event{{Part: word}}}); err != nil {
-			return err
-		}
+// script does what the hello's instance says, and hands the stream to the test.
+func (s *echoService) script(stream *scripted.Stream) error {
+	if stream.Hello.GetInstance() == "panic" {
+		panic("a secret of the handler's")
 	}
+	stream.Synced()
+	s.streams <- stream
+	return stream.Wait()
 }
 
-func (s *echoService) flood(stream nsregistryv1.RegistryService_SubscribeServer) error {
+// flood sends to a client that does not read, and reports the error that ends it.
+func (s *echoService) flood(t *testing.T, stream *scripted.Stream) <-chan error {
+	t.Helper()
 	large := &nsregistryv1.SubscribeResponse{Events: []*nsregistryv1.Event{{Part: strings.Repeat("x", 900<<10)}}}
-	for {
-		if err := stream.Send(large); err != nil {
-			s.ended <- err
-			return err
+	ended := make(chan error, 1)
+	go func() {
+		for {
+			if err := stream.Respond(large); err != nil {
+				ended <- err
+				return
+			}
+			s.sent.Add(1)
 		}
-		s.sent.Add(1)
-	}
+	}()
+	// One message overfills the window, so the next blocks.
+	eventually(t, func() bool { return s.sent.Load() > 0 })
+	return ended
 }
 
 // replica is a Server on loopback, with a client of its own.
 type replica struct {
 	nsregistryv1.RegistryServiceClient
 	nsregistryv1.AdminServiceClient
+	server     *Server
 	conn       *grpc.ClientConn
 	identity   leader.Identity
 	leadership *scriptedLeadership
@@ -145,7 +139,12 @@ type replica struct {
 }
 
 // startReplica starts one that knows no leader, and whose calls wait that long for one.
-func startReplica(t *testing.T, patience time.Duration) *replica {
+func startReplica(t *testing.T, leaderWait time.Duration) *replica {
+	t.Helper()
+	return startReplicaWithLease(t, leaderWait, time.Hour)
+}
+
+func startReplicaWithLease(t *testing.T, leaderWait, leaseDuration time.Duration) *replica {
 	t.Helper()
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	require.NoError(t, err)
@@ -153,12 +152,13 @@ func startReplica(t *testing.T, patience time.Duration) *replica {
 	r := &replica{
 		identity:   leader.Identity("replica@" + listener.Addr().String()),
 		leadership: &scriptedLeadership{superseded: make(chan leader.Identity, 1)},
-		service:    &echoService{ended: make(chan error, 8)},
+		service:    &echoService{streams: make(chan *scripted.Stream, 8)},
 		logs:       logs,
 	}
 	r.leadership.begin(t, leader.Term{})
 	server := New(Options{
-		Registry: r.service, Admin: r.service, Leadership: r.leadership, Log: zap.New(core), Metrics: prometheus.NewRegistry(),
+		Registry: scripted.Service{Script: r.service.script}, Admin: r.service, Leadership: r.leadership, LeaseDuration: leaseDuration,
+		Log: zap.New(core), Metrics: prometheus.NewRegistry(),
 		Ready: func() error {
 			if r.notReady.Load() {
 				return errors.New("not ready")
@@ -166,7 +166,8 @@ func startReplica(t *testing.T, patience time.Duration) *replica {
 			return nil
 		},
 	})
-	server.router.patience = patience
+	server.router.leaderWait = leaderWait
+	r.server = server
 
 	ctx, cancel := context.WithCancel(t.Context())
 	served := make(chan error, 1)
@@ -217,16 +218,16 @@ func say(t *testing.T, stream nsregistryv1.RegistryService_SubscribeClient, word
 	require.NoError(t, stream.Send(&nsregistryv1.SubscribeRequest{Hello: &nsregistryv1.Hello{Instance: word}}))
 }
 
-// subscribe returns a stream that has been through the leader's handler.
-func (r *replica) subscribe(ctx context.Context, t *testing.T) nsregistryv1.RegistryService_SubscribeClient {
+// subscribe returns both ends of a stream to the leader.
+func (r *replica) subscribe(ctx context.Context, t *testing.T, leading *replica) (nsregistryv1.RegistryService_SubscribeClient, *scripted.Stream) {
 	t.Helper()
 	stream, err := r.Subscribe(ctx)
 	require.NoError(t, err)
 	say(t, stream, "hello")
 	response, err := stream.Recv()
 	require.NoError(t, err)
-	require.Equal(t, "hello", response.GetEvents()[0].GetPart())
-	return stream
+	require.True(t, response.GetSynced())
+	return stream, <-leading.service.streams
 }
 
 func (r *replica) get(ctx context.Context, name string) (*nsregistryv1.NamespaceRecord, error) {

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"google.golang.org/grpc/health"
@@ -9,9 +10,12 @@ import (
 	"google.golang.org/grpc/metadata"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/fission-nsregistry/nsregistry/internal/rpcerror"
 	"github.com/fission-nsregistry/nsregistry/pkg/leader"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 )
+
+var healthNames = []string{"", nsregistryv1.RegistryService_ServiceDesc.ServiceName, nsregistryv1.AdminService_ServiceDesc.ServiceName}
 
 // healthService is grpc.health.v1, with the same answer as /readyz.
 type healthService struct {
@@ -35,6 +39,17 @@ func (h *healthService) Check(ctx context.Context, request *healthv1.HealthCheck
 	return h.Server.Check(ctx, request)
 }
 
+// Watch gives all unknown services one name, since gRPC keeps each name that was ever watched.
+func (h *healthService) Watch(request *healthv1.HealthCheckRequest, stream healthv1.Health_WatchServer) error {
+	if len(request.GetService()) > maxServiceNameBytes {
+		return rpcerror.Invalid("a service's name has at most %d bytes", maxServiceNameBytes)
+	}
+	if !slices.Contains(healthNames, request.GetService()) {
+		request = &healthv1.HealthCheckRequest{Service: "unknown"}
+	}
+	return h.Server.Watch(request, stream)
+}
+
 // follow keeps watchers up to date until ctx ends.
 func (h *healthService) follow(ctx context.Context) {
 	wait.Until(h.refresh, time.Second, ctx.Done())
@@ -46,7 +61,7 @@ func (h *healthService) refresh() {
 	if h.ready() != nil {
 		state = healthv1.HealthCheckResponse_NOT_SERVING
 	}
-	h.SetServingStatus("", state)
-	h.SetServingStatus(nsregistryv1.RegistryService_ServiceDesc.ServiceName, state)
-	h.SetServingStatus(nsregistryv1.AdminService_ServiceDesc.ServiceName, state)
+	for _, name := range healthNames {
+		h.SetServingStatus(name, state)
+	}
 }

@@ -11,15 +11,15 @@ import (
 	"go.uber.org/zap/zapcore"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
+	"github.com/fission-nsregistry/nsregistry/internal/rpcerror"
 	"github.com/fission-nsregistry/nsregistry/pkg/logging"
 	"github.com/fission-nsregistry/nsregistry/server/call"
 )
 
 // interceptors returns both chains, outermost first. Metrics and logs see the
-// status that the client gets. A standby guards a call before forwarding it, so
-// that no stranger spends its standing with the leader.
+// status that the client gets. A standby guards a call before forwarding it,
+// because the leader would count a bad token against the standby's address.
 func (s *Server) interceptors(options Options, metrics *grpcmetrics.ServerMetrics) ([]grpc.UnaryServerInterceptor, []grpc.StreamServerInterceptor) {
 	log := callLogger(logging.Sampled(options.Log))
 	logged := []grpclogging.Option{
@@ -29,10 +29,11 @@ func (s *Server) interceptors(options Options, metrics *grpcmetrics.ServerMetric
 	}
 	recovered := recovery.WithRecoveryHandler(func(value any) error {
 		options.Log.Error("a call panicked", zap.String("panic", fmt.Sprint(value)), zap.Stack("stack"))
-		return status.Error(codes.Internal, "internal error; the registry's log has the details")
+		return rpcerror.New(codes.Internal, rpcerror.Internal, "internal error; the registry's log has the details")
 	})
 
 	unary := []grpc.UnaryServerInterceptor{
+		requestRead,
 		metrics.UnaryServerInterceptor(),
 		grpclogging.UnaryServerInterceptor(log, logged...),
 		call.InterruptibleUnary,
@@ -50,7 +51,7 @@ func (s *Server) interceptors(options Options, metrics *grpcmetrics.ServerMetric
 		unary = append(unary, options.Security.Guard.Unary)
 		stream = append(stream, options.Security.Guard.Stream)
 	}
-	return append(unary, s.router.unary), append(stream, s.router.stream)
+	return append(unary, authorizedUnary, s.router.unary), append(stream, authorizedStream, s.router.stream)
 }
 
 func (s *Server) endUnaryOnStop(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {

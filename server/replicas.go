@@ -67,12 +67,11 @@ func (c *leaderConns) dial(replica leader.Identity) (*grpc.ClientConn, error) {
 	)
 }
 
-// tellPredecessor waits for this replica to lead, and then tells the leader that
-// it replaced. One that is cut off from the API server has no other way to learn
-// of it, and would keep its subscribers waiting. Usually it is dead.
+// tellPredecessor waits for this replica to lead, and then tells the old leader,
+// which may be cut off from the API server and still hold its subscribers.
 //
-// The notice is a health check because such a replica cannot verify a token.
-// The proof is its identity, which only readers of the Lease know.
+// The notice is a health check, because such a replica cannot verify a token.
+// It names the old leader's identity, which only readers of the Lease know.
 func (r *router) tellPredecessor(ctx context.Context) {
 	term := r.leadership.Term()
 	for !term.Ours {

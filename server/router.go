@@ -2,8 +2,6 @@ package server
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"strings"
 	"time"
 
@@ -13,25 +11,29 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
+	"github.com/fission-nsregistry/nsregistry/internal/rpcerror"
 	"github.com/fission-nsregistry/nsregistry/pkg/leader"
 	"github.com/fission-nsregistry/nsregistry/server/call"
 )
 
-// patience is how long a call waits for a leader. It spans a clean handover,
+// leaderWait is how long a call waits for a leader. It spans a clean handover,
 // and keeps clients from backing off far during an unclean one.
-const patience = 3 * time.Second
+const leaderWait = 3 * time.Second
 
-var errLeaderChanged = status.Error(codes.Unavailable, "the registry's leader has changed or is stopping; call again")
+var errLeaderChanged = rpcerror.New(codes.Unavailable, rpcerror.NoLeader, "the registry's leader has changed or is stopping; call again")
 
 // router takes each call to the leader, whether that is this replica or another.
 type router struct {
 	leadership Leadership
 	leaders    *leaderConns
-	patience   time.Duration
+	leaderWait time.Duration
+	reach      *reachability
 }
 
-func newRouter(leadership Leadership, replicas credentials.TransportCredentials) *router {
-	return &router{leadership: leadership, leaders: &leaderConns{credentials: replicas}, patience: patience}
+func newRouter(leadership Leadership, replicas credentials.TransportCredentials, leaseDuration time.Duration) *router {
+	r := &router{leadership: leadership, leaders: &leaderConns{credentials: replicas}, leaderWait: leaderWait}
+	r.reach = &reachability{router: r, tolerance: leaseDuration * 3 / 2}
+	return r
 }
 
 // route is where one call goes. The call must end with the term.
@@ -92,7 +94,7 @@ func (r route) explain(err error) error {
 // find waits for a leader that can take the call. Nothing of the call has been
 // sent when it moves on from one term to the next.
 func (r *router) find(ctx context.Context, method string) (route, error) {
-	waiting, cancel := context.WithTimeout(ctx, r.patience)
+	waiting, cancel := context.WithTimeout(ctx, r.leaderWait)
 	defer cancel()
 	for {
 		term := r.leadership.Term()
@@ -109,7 +111,8 @@ func (r *router) find(ctx context.Context, method string) (route, error) {
 			if ctx.Err() != nil {
 				return route{}, status.FromContextError(ctx.Err()).Err()
 			}
-			return route{}, status.Error(codes.Unavailable, err.Error())
+			r.reach.hangUpIfLost(ctx)
+			return route{}, err
 		}
 	}
 }
@@ -124,20 +127,23 @@ func (r *router) try(ctx, waiting context.Context, term leader.Term, method stri
 	switch {
 	case term.Ours:
 		if r.leadership.AwaitLeading(waiting) != nil {
-			return route{}, errors.New("the registry's leader cannot renew its Lease; its log says why")
+			return route{}, noLeader("the registry's leader cannot renew its Lease; its log says why")
 		}
 		return route{term: term}, nil
 	case address == "":
-		return route{}, errors.New("the registry has no leader yet; its log says why")
+		return route{}, noLeader("the registry has no leader yet; its log says why")
 	case len(metadata.ValueFromIncomingContext(ctx, forwardedKey)) > 0:
-		return route{}, errors.New("the registry's replicas do not agree on a leader yet")
+		return route{}, noLeader("the registry's replicas do not agree on a leader yet")
 	}
 	begun, err := r.leaders.begin(ctx, waiting, term, method)
 	if err != nil {
-		return route{}, fmt.Errorf("this standby cannot reach the registry's leader at %s: %s", address, status.Convert(err).Message())
+		return route{}, rpcerror.New(codes.Unavailable, rpcerror.LeaderUnreachable,
+			"this standby cannot reach the registry's leader at %s: %s", address, status.Convert(err).Message())
 	}
 	return route{term: term, upstream: begun}, nil
 }
+
+func noLeader(why string) error { return rpcerror.New(codes.Unavailable, rpcerror.NoLeader, "%s", why) }
 
 // fencedStream sends only while this replica is sure that it leads.
 type fencedStream struct {

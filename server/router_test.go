@@ -7,8 +7,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/connectivity"
 	"google.golang.org/grpc/status"
 
+	"github.com/fission-nsregistry/nsregistry/internal/rpcerror"
 	"github.com/fission-nsregistry/nsregistry/pkg/leader"
 )
 
@@ -34,6 +36,34 @@ func TestWithoutALeaderCallsAreUnavailableAndSayWhy(t *testing.T) {
 			assert.ErrorContains(t, err, why)
 		}
 	}
+}
+
+func TestAStandbyCutOffFromTheLeaderIsUnreadyAndHangsUp(t *testing.T) {
+	unreachable, reachable := startLeader(t), startLeader(t)
+	unreachable.stop()
+	standby := startReplicaWithLease(t, briefly, briefly)
+	standby.leadership.begin(t, leader.Term{Leader: unreachable.identity})
+
+	eventually(t, func() bool { return standby.server.Ready() != nil })
+	assert.ErrorContains(t, standby.server.Ready(), "cannot reach the leader at "+unreachable.identity.Address())
+	_, err := standby.get(t.Context(), "team-a")
+	assert.Equal(t, rpcerror.LeaderUnreachable, rpcerror.ReasonOf(err))
+	eventually(t, func() bool { return standby.conn.GetState() == connectivity.Idle })
+
+	standby.leadership.begin(t, leader.Term{Leader: reachable.identity})
+	eventually(t, func() bool { return standby.server.Ready() == nil })
+}
+
+func TestAStandbyStaysReadyWhileADeadLeadersLeaseRunsOut(t *testing.T) {
+	dead := startLeader(t)
+	dead.stop()
+	standby := startReplica(t, briefly)
+	standby.leadership.begin(t, leader.Term{Leader: dead.identity})
+
+	_, err := standby.get(t.Context(), "team-a")
+
+	require.Error(t, err)
+	assert.NoError(t, standby.server.Ready())
 }
 
 func TestACallIsForwardedOnlyOnce(t *testing.T) {
@@ -68,26 +98,26 @@ func TestACallWaitsThroughAHandover(t *testing.T) {
 // The leader here goes on as a frozen one would: it ends nothing itself.
 func TestStreamsEndWithTheTerm(t *testing.T) {
 	bothWays(t, func(t *testing.T, leading, via *replica) {
-		idle, stuck := via.subscribe(t.Context(), t), via.subscribe(t.Context(), t)
-		say(t, stuck, "flood")
-		eventually(t, func() bool { return leading.service.sent.Load() > 0 })
+		idle, servedIdle := via.subscribe(t.Context(), t, leading)
+		stuck, servedStuck := via.subscribe(t.Context(), t, leading)
+		flooded := leading.service.flood(t, servedStuck)
 
 		via.leadership.begin(t, leader.Term{})
 
 		assert.ErrorIs(t, drain(idle), errLeaderChanged)
-		assert.Error(t, <-leading.service.ended)
-		assert.Error(t, <-leading.service.ended)
+		assert.Error(t, servedIdle.Closed())
+		assert.Error(t, <-flooded)
 		assert.ErrorIs(t, drain(stuck), errLeaderChanged)
 	})
 }
 
 func TestAFencedLeaderSendsOnlyIfItTurnsOutToLead(t *testing.T) {
 	bothWays(t, func(t *testing.T, leading, via *replica) {
-		stream := via.subscribe(t.Context(), t)
+		stream, served := via.subscribe(t.Context(), t, leading)
 		provokeFencedSend := func() {
 			leading.leadership.fenced.Store(true)
 			fences := leading.leadership.fences.Load()
-			say(t, stream, "news")
+			go served.Synced()
 			eventually(t, func() bool { return leading.leadership.fences.Load() > fences })
 		}
 

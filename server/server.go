@@ -4,6 +4,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -19,21 +20,19 @@ import (
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/reflection"
-	"google.golang.org/grpc/status"
 
+	"github.com/fission-nsregistry/nsregistry/internal/rpcerror"
 	"github.com/fission-nsregistry/nsregistry/pkg/leader"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 	"github.com/fission-nsregistry/nsregistry/server/auth"
 	"github.com/fission-nsregistry/nsregistry/server/certs"
+	"github.com/fission-nsregistry/nsregistry/server/limit"
 )
 
 const (
-	maxMessageBytes  = 1 << 20
-	maxMetadataBytes = 32 << 10
-	// maxStreamsPerConnection is above the limit on subscribers, because one
-	// standby may carry them all.
-	maxStreamsPerConnection = 4096
-	handshakeTimeout        = 10 * time.Second
+	// readBufferBytes is small because every connection has one, and most are idle.
+	readBufferBytes  = 4 << 10
+	handshakeTimeout = 10 * time.Second
 
 	pingAfter   = 10 * time.Second
 	pingTimeout = 5 * time.Second
@@ -44,22 +43,25 @@ const (
 	drainTimeout = time.Second
 )
 
-var errStopping = status.Error(codes.Unavailable, "this replica of the registry is stopping")
+var errStopping = rpcerror.New(codes.Unavailable, rpcerror.Stopping, "this replica of the registry is stopping")
 
 // Leadership is what the server needs of a leader.Election.
 type Leadership interface {
 	Term() leader.Term
 	AwaitLeading(context.Context) error
 	Superseded(leader.Identity)
+	Problem() error
 }
 
 // Options are the parts of a Server.
 type Options struct {
 	Registry nsregistryv1.RegistryServiceServer
 	Admin    nsregistryv1.AdminServiceServer
-	// Ready returns nil while the health service should say SERVING.
+	// Ready returns why the replica should get no calls, or nil.
 	Ready      func() error
 	Leadership Leadership
+	// LeaseDuration is how long a dead leader may still hold the Lease.
+	LeaseDuration time.Duration
 	// Security is nil for no TLS and no auth.
 	Security *Security
 	Log      *zap.Logger
@@ -77,6 +79,7 @@ type Server struct {
 	grpc   *grpc.Server
 	health *healthService
 	router *router
+	ready  func() error
 
 	// running ends when the server begins to stop.
 	running   context.Context
@@ -89,15 +92,16 @@ func New(options Options) *Server {
 	if security := options.Security; security != nil {
 		serverCredentials, replicaCredentials = security.Certs.ServerCredentials(), security.Certs.ReplicaCredentials()
 	}
-	s := &Server{
-		health: newHealthService(options.Ready, options.Leadership),
-		router: newRouter(options.Leadership, replicaCredentials),
-	}
+	s := &Server{router: newRouter(options.Leadership, replicaCredentials, options.LeaseDuration), ready: options.Ready}
+	s.health = newHealthService(s.Ready, options.Leadership)
 	s.running, s.beginStop = context.WithCancel(context.Background())
 
 	metrics := grpcmetrics.NewServerMetrics(grpcmetrics.WithServerHandlingTimeHistogram())
 	unary, stream := s.interceptors(options, metrics)
+	limits := newCallLimits()
 	s.grpc = grpc.NewServer(
+		grpc.InTapHandle(limits.begin),
+		grpc.ReadBufferSize(readBufferBytes),
 		grpc.Creds(serverCredentials),
 		grpc.ChainUnaryInterceptor(unary...),
 		grpc.ChainStreamInterceptor(stream...),
@@ -112,11 +116,15 @@ func New(options Options) *Server {
 	nsregistryv1.RegisterAdminServiceServer(s.grpc, options.Admin)
 	healthv1.RegisterHealthServer(s.grpc, s.health)
 	reflection.Register(s.grpc)
+	limits.learnMethods(s.grpc.GetServiceInfo())
 
 	metrics.InitializeMetrics(s.grpc)
 	options.Metrics.MustRegister(metrics)
 	return s
 }
+
+// Ready returns why the replica should get no calls, or nil.
+func (s *Server) Ready() error { return cmp.Or(s.ready(), s.router.reach.problem()) }
 
 // Serve answers calls until ctx ends. It then ends each open call with
 // UNAVAILABLE, and returns within drainTimeout whatever the clients do.
@@ -126,9 +134,10 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	defer s.beginStop()
 	background.Go(func() { s.health.follow(s.running) })
 	background.Go(func() { s.router.tellPredecessor(s.running) })
+	background.Go(func() { s.router.reach.watch(s.running) })
 
 	served := make(chan error, 1)
-	go func() { served <- s.grpc.Serve(listener) }()
+	go func() { served <- s.grpc.Serve(limit.NewListener(listener, maxUnauthorizedBytes)) }()
 	select {
 	case err := <-served:
 		s.stop()

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
+	"github.com/fission-nsregistry/nsregistry/internal/rpcerror"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 )
 
@@ -39,47 +40,60 @@ func TestACallKeepsItsTokenAnswerAndStatus(t *testing.T) {
 
 func TestAHalfCloseIsToldFromLeaving(t *testing.T) {
 	bothWays(t, func(t *testing.T, leading, via *replica) {
-		observer := via.subscribe(t.Context(), t)
+		observer, served := via.subscribe(t.Context(), t, leading)
 		require.NoError(t, observer.CloseSend())
-		assert.ErrorIs(t, <-leading.service.ended, io.EOF)
-		response, err := observer.Recv()
+		assert.ErrorIs(t, served.Closed(), io.EOF)
+		served.Synced()
+		_, err := observer.Recv()
 		require.NoError(t, err)
-		assert.True(t, response.GetSynced())
 
 		ctx, leave := context.WithCancel(t.Context())
-		via.subscribe(ctx, t)
+		_, served = via.subscribe(ctx, t, leading)
 		leave()
-		assert.Equal(t, codes.Canceled, status.Code(<-leading.service.ended))
+		assert.Equal(t, codes.Canceled, status.Code(served.Closed()))
 	})
 }
 
-func TestAPanicFailsOneCallAndRevealsNothing(t *testing.T) {
+func TestTraceContextReachesTheLeader(t *testing.T) {
+	leading := startLeader(t)
+	trace := metadata.Pairs("traceparent", "00-1-2-01", "tracestate", "a=b", "baggage", "c=d", "x-b3-traceid", "1", "grpc-trace-bin", "\x00\xff")
+	ctx := metadata.NewOutgoingContext(t.Context(), metadata.Join(trace, metadata.Pairs("l5d-dst-override", "the standby")))
+
+	_, served := startStandby(t, leading).subscribe(ctx, t, leading)
+
+	assert.Subset(t, served.Metadata, trace)
+	assert.NotContains(t, served.Metadata, "l5d-dst-override")
+}
+
+func TestAPanicInAHandlerFailsOneCallAndRevealsNothing(t *testing.T) {
 	bothWays(t, func(t *testing.T, leading, via *replica) {
-		bystander, victim := via.subscribe(t.Context(), t), via.subscribe(t.Context(), t)
+		bystander, served := via.subscribe(t.Context(), t, leading)
+		victim, err := via.Subscribe(t.Context())
+		require.NoError(t, err)
 		say(t, victim, "panic")
 		_, unaryErr := via.get(t.Context(), "panic")
 		for _, err := range []error{unaryErr, drain(victim)} {
-			assert.ErrorIs(t, err, status.Error(codes.Internal, "internal error; the registry's log has the details"))
+			assert.ErrorIs(t, err, rpcerror.New(codes.Internal, rpcerror.Internal, "internal error; the registry's log has the details"))
 		}
 
 		logged := leading.logs.FilterMessage("a call panicked").All()
 		require.Len(t, logged, 2)
 		assert.Contains(t, logged[0].ContextMap()["stack"], "echoService")
-		say(t, bystander, "still there?")
-		_, err := bystander.Recv()
+		served.Synced()
+		_, err = bystander.Recv()
 		assert.NoError(t, err)
 	})
 }
 
 func TestAMessageOverTheLimitIsRefused(t *testing.T) {
-	bothWays(t, func(t *testing.T, _, via *replica) {
+	bothWays(t, func(t *testing.T, leading, via *replica) {
 		large := strings.Repeat("x", maxMessageBytes)
 		_, err := via.get(t.Context(), large[:maxMessageBytes-16])
 		assert.NoError(t, err)
 		_, err = via.get(t.Context(), large)
 		assert.Equal(t, codes.ResourceExhausted, status.Code(err))
 
-		stream := via.subscribe(t.Context(), t)
+		stream, _ := via.subscribe(t.Context(), t, leading)
 		_ = stream.Send(&nsregistryv1.SubscribeRequest{Hello: &nsregistryv1.Hello{Instance: large}})
 		err = drain(stream)
 		assert.Equal(t, codes.ResourceExhausted, status.Code(err))
@@ -89,16 +103,15 @@ func TestAMessageOverTheLimitIsRefused(t *testing.T) {
 
 func TestStoppingEndsEveryStreamWhateverItsClientDoes(t *testing.T) {
 	bothWays(t, func(t *testing.T, leading, via *replica) {
-		idle, stuck := via.subscribe(t.Context(), t), via.subscribe(t.Context(), t)
-		say(t, stuck, "flood")
-		// One message overfills the window, so the handler's next Send blocks.
-		eventually(t, func() bool { return leading.service.sent.Load() > 0 })
+		idle, servedIdle := via.subscribe(t.Context(), t, leading)
+		stuck, servedStuck := via.subscribe(t.Context(), t, leading)
+		flooded := leading.service.flood(t, servedStuck)
 
 		via.stop()
 
 		assert.ErrorIs(t, drain(idle), errStopping)
-		assert.Error(t, <-leading.service.ended)
-		assert.Error(t, <-leading.service.ended)
+		assert.Error(t, servedIdle.Closed())
+		assert.Error(t, <-flooded)
 		assert.Equal(t, codes.Unavailable, status.Code(drain(stuck)))
 		assert.Less(t, leading.service.sent.Load(), int32(8), "nothing buffers for a client that does not read")
 	})
@@ -106,7 +119,7 @@ func TestStoppingEndsEveryStreamWhateverItsClientDoes(t *testing.T) {
 
 func TestStoppingDoesNotWaitForAHandshake(t *testing.T) {
 	leading := startLeader(t)
-	stream := leading.subscribe(t.Context(), t)
+	stream, _ := leading.subscribe(t.Context(), t, leading)
 	silent, err := new(net.Dialer).DialContext(t.Context(), "tcp", leading.identity.Address())
 	require.NoError(t, err)
 	defer silent.Close()

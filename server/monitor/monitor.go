@@ -15,9 +15,16 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/text"
+	"github.com/fission-nsregistry/nsregistry/server/limit"
 )
 
-const maxReasonBytes = 4096
+const (
+	maxReasonBytes = 4096
+	// connectionBudget allows 256 idle connections.
+	connectionBudget = 256 * limit.ConnCost
+	// maxScrapes bounds the scrapes under way, each of which holds a copy of the metrics.
+	maxScrapes = 16
+)
 
 // Options say what the endpoint shows.
 type Options struct {
@@ -46,7 +53,7 @@ func Handler(options Options) http.Handler {
 		}
 	})
 	// A gzip writer takes a megabyte, to shrink a few dozen kilobytes.
-	mux.Handle("GET /metrics", promhttp.HandlerFor(options.Metrics, promhttp.HandlerOpts{DisableCompression: true}))
+	mux.Handle("GET /metrics", promhttp.HandlerFor(options.Metrics, promhttp.HandlerOpts{DisableCompression: true, MaxRequestsInFlight: maxScrapes}))
 	if options.Pprof {
 		mux.HandleFunc("/debug/pprof/", pprof.Index)
 		mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
@@ -68,11 +75,12 @@ func Serve(ctx context.Context, listener net.Listener, options Options) error {
 	server := &http.Server{
 		Handler:           Handler(options),
 		ReadHeaderTimeout: 10 * time.Second,
+		WriteTimeout:      30 * time.Second,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,
 	}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+	if err := server.Serve(limit.NewListener(listener, connectionBudget)); !errors.Is(err, http.ErrServerClosed) {
 		return fmt.Errorf("cannot serve HTTP: %w", err)
 	}
 	return nil
