@@ -12,7 +12,9 @@ import (
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
@@ -61,7 +63,7 @@ type replica struct {
 	log      *zap.Logger
 	config   config.Config
 	cluster  *rest.Config
-	client   kubernetes.Interface // not fenced: for the Lease and for reviews
+	client   kubernetes.Interface // not fenced: for reviews
 	security *server.Security
 }
 
@@ -116,13 +118,19 @@ func (r *replica) run(ctx context.Context) error {
 	}
 	defer httpListener.Close()
 
-	election := r.newElection(grpcListener.Addr())
-	fencedClient, err := kubernetes.NewForConfig(election.Fenced(r.cluster))
+	var work *leadWork
+	throttle := kube.NewThrottle(r.options.election.RenewDeadline/3, r.log)
+	// A new leader must not take a cache that has fallen behind for the whole set of tenants.
+	election, err := r.newElection(grpcListener.Addr(), throttle, func() {})
+	if err != nil {
+		return err
+	}
+	fencedClient, err := kubernetes.NewForConfig(throttle.ForWork(election.Fenced(r.cluster)))
 	if err != nil {
 		return fmt.Errorf("cannot use the kubeconfig: %w", err)
 	}
 	metrics := monitor.NewMetrics(election)
-	work := newLeadWork(r.options.lead, leadDeps{
+	work = newLeadWork(r.options.lead, leadDeps{
 		client: fencedClient, config: r.config, install: r.options.install, log: r.log, metrics: metrics.Leader,
 	})
 	ready := func() error {
@@ -133,7 +141,8 @@ func (r *replica) run(ctx context.Context) error {
 	}
 	grpcServer := server.New(server.Options{
 		Registry: work.registryService, Admin: work.adminService,
-		Ready: ready, Leadership: election, Security: r.security, Log: r.log, Metrics: metrics.Replica,
+		Ready: ready, Leadership: election, LeaseDuration: r.options.election.LeaseDuration,
+		Security: r.security, Log: r.log, Metrics: metrics.Replica,
 	})
 
 	r.log.Info("listening", zap.Stringer("grpc", grpcListener.Addr()), zap.Stringer("http", httpListener.Addr()),
@@ -148,7 +157,7 @@ func (r *replica) run(ctx context.Context) error {
 	group.Go(func() error { return grpcServer.Serve(election.Context(), grpcListener) })
 	group.Go(func() error {
 		return monitor.Serve(election.Context(), httpListener, monitor.Options{
-			Metrics: metrics, Ready: ready, Problem: election.Problem, Pprof: r.options.pprof,
+			Metrics: metrics, Ready: grpcServer.Ready, Problem: election.Problem, Pprof: r.options.pprof,
 		})
 	})
 	err = group.Wait()
@@ -156,18 +165,26 @@ func (r *replica) run(ctx context.Context) error {
 	return err
 }
 
-func (r *replica) newElection(listening net.Addr) *leader.Election {
+func (r *replica) newElection(listening net.Addr, throttle *kube.Throttle, vacated func()) (*leader.Election, error) {
 	if !r.options.leaderElect {
-		return leader.Unopposed()
+		return leader.Unopposed(), nil
 	}
+	client, err := coordinationv1.NewForConfig(throttle.ForLease(r.cluster))
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the kubeconfig: %w", err)
+	}
+	install := r.options.install
 	host, port := r.options.advertised()
 	_, boundPort, _ := net.SplitHostPort(listening.String())
 	return leader.New(leader.Config{
-		Leases:    r.client.CoordinationV1(),
-		Namespace: r.options.install.Namespace,
-		Name:      r.options.install.Name,
-		Labels:    map[string]string{config.LabelManagedBy: config.ManagedBy, config.LabelInstance: r.options.install.Name},
-		Address:   net.JoinHostPort(host, cmp.Or(port, boundPort)),
-		Log:       r.log,
-	})
+		Timings: r.options.election,
+		Leases:  client.Leases(install.Namespace),
+		Lease: metav1.ObjectMeta{
+			Namespace: install.Namespace, Name: install.Name, Annotations: config.Annotations(),
+			Labels: map[string]string{config.LabelManagedBy: config.ManagedBy, config.LabelInstance: install.Name},
+		},
+		Address: net.JoinHostPort(host, cmp.Or(port, boundPort)),
+		Vacated: vacated,
+		Log:     r.log,
+	}), nil
 }

@@ -8,11 +8,13 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
+	"github.com/fission-nsregistry/nsregistry/pkg/leader"
 	"github.com/fission-nsregistry/nsregistry/pkg/logging"
 	"github.com/fission-nsregistry/nsregistry/server/certs"
 )
@@ -23,6 +25,7 @@ type serveOptions struct {
 	tls                    certs.Files
 	insecure               bool
 	leaderElect            bool
+	election               leader.Timings
 	advertiseAddress       string
 	pprof                  bool
 
@@ -41,6 +44,9 @@ func (o *serveOptions) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.tls.CA, "tls-ca-file", "", "CA by which a standby verifies the leader")
 	flags.BoolVar(&o.insecure, "insecure", false, "serve anyone, without TLS or authentication")
 	flags.BoolVar(&o.leaderElect, "leader-elect", false, "share the work with other replicas through a Lease")
+	flags.DurationVar(&o.election.LeaseDuration, "leader-elect-lease-duration", 8*time.Second, "how long a standby waits for a leader that has stopped renewing")
+	flags.DurationVar(&o.election.RenewDeadline, "leader-elect-renew-deadline", 6*time.Second, "how long the leader acts without renewing")
+	flags.DurationVar(&o.election.RetryPeriod, "leader-elect-retry-period", time.Second, "how often the leader renews")
 	flags.StringVar(&o.advertiseAddress, "advertise-address", "", "host, or host:port, at which other replicas reach this one (default: from --listen)")
 	flags.BoolVar(&o.pprof, "pprof", false, "serve /debug/pprof/ on --http-listen, to anyone")
 	o.install.AddFlags(flags)
@@ -50,7 +56,7 @@ func (o *serveOptions) addFlags(flags *pflag.FlagSet) {
 
 // validate names the first flag that cannot work.
 func (o *serveOptions) validate() error {
-	for _, check := range []func() error{o.install.Validate, o.lead.validate, o.validateTLS, o.validateAddresses} {
+	for _, check := range []func() error{o.install.Validate, o.lead.validate, o.validateTLS, o.validateAddresses, o.validateElection} {
 		if err := check(); err != nil {
 			return err
 		}
@@ -92,6 +98,20 @@ func (o *serveOptions) validateAddresses() error {
 		notIP != nil && len(validation.IsDNS1123Subdomain(strings.ToLower(host))) > 0,
 		port != "" && (!isPort(port) || port == "0"):
 		return fmt.Errorf("--advertise-address is %q: use a host or host:port that other replicas can reach", o.advertiseAddress)
+	}
+	return nil
+}
+
+func (o *serveOptions) validateElection() error {
+	switch lease, deadline, period := o.election.LeaseDuration, o.election.RenewDeadline, o.election.RetryPeriod; {
+	case lease < time.Second || lease > 24*time.Hour || lease%time.Second != 0:
+		return fmt.Errorf("--leader-elect-lease-duration is %s: use whole seconds, from 1s to 24h", lease)
+	case period < 10*time.Millisecond:
+		return fmt.Errorf("--leader-elect-retry-period is %s: give at least 10ms", period)
+	case deadline >= lease:
+		return fmt.Errorf("--leader-elect-renew-deadline is %s: keep it below --leader-elect-lease-duration (%s), or two replicas could act at once", deadline, lease)
+	case deadline < 2*period:
+		return fmt.Errorf("--leader-elect-renew-deadline is %s: give at least twice --leader-elect-retry-period (%s), so that a renewal has time to finish", deadline, period)
 	}
 	return nil
 }

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"k8s.io/client-go/rest"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/kube"
 )
 
 var errLapsed = errors.New("the connection was dropped because the Lease was not renewed in time")
@@ -15,9 +17,13 @@ var errLapsed = errors.New("the connection was dropped because the Lease was not
 // Fenced returns a copy of config whose clients write only while Leading is
 // true. A write waits for that; reads do not.
 func (e *Election) Fenced(config *rest.Config) *rest.Config {
-	fenced := rest.CopyConfig(config)
-	fenced.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		return fencedTransport{fence: e.fence, next: next}
+	fenced := kube.Intercept(config, func(next http.RoundTripper, request *http.Request) (*http.Response, error) {
+		if request.Method != http.MethodGet {
+			if err := e.fence.wait(request.Context()); err != nil {
+				return nil, err
+			}
+		}
+		return next.RoundTrip(request)
 	})
 	dialer := &net.Dialer{Timeout: 30 * time.Second}
 	fenced.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
@@ -30,30 +36,9 @@ func (e *Election) Fenced(config *rest.Config) *rest.Config {
 	return fenced
 }
 
-type fencedTransport struct {
-	fence *fence
-	next  http.RoundTripper
-}
-
-func (t fencedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.Method == http.MethodGet {
-		return t.next.RoundTrip(request)
-	}
-	if err := t.fence.wait(request.Context()); err != nil {
-		if request.Body != nil {
-			_ = request.Body.Close()
-		}
-		return nil, err
-	}
-	return t.next.RoundTrip(request)
-}
-
-// WrappedRoundTripper lets client-go reach the connections underneath.
-func (t fencedTransport) WrappedRoundTripper() http.RoundTripper { return t.next }
-
-// fencedConn checks again at the last moment. A busy process that is paused has
-// many writes between fencedTransport and the socket, and would send them on
-// waking. Bytes do not tell a write from a read, so the whole connection fails.
+// fencedConn checks again at the socket, since a process that was paused would
+// otherwise send the writes that had already passed the fence. Bytes do not tell
+// a write from a read, so the whole connection fails.
 type fencedConn struct {
 	net.Conn
 	fence   *fence

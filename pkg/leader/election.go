@@ -9,29 +9,53 @@
 // A leader is fenced while its last renewal is too old to prove that it still
 // leads. It keeps its streams then, since an outage of the API server replaces
 // nobody, and ends only when it is stopped or learns of a successor.
+//
+// The Lease has client-go's format, but its elector cannot do this job. It does
+// not tell when a renewal began, so a leader that was paused would act on waking.
+// It steps down in an outage, lets a standby take over after one, and only logs
+// its errors.
 package leader
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/time/rate"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 )
 
 // ErrDeposed is why an Election ends when the Lease has passed to another replica.
 var ErrDeposed = errors.New("no longer the leader")
 
+// Timings bound a failover.
+type Timings struct {
+	// LeaseDuration is how long a standby waits after the last renewal that it saw.
+	LeaseDuration time.Duration
+	// RenewDeadline is how long the leader may act after a renewal began. The rest
+	// of the Lease allows for writes under way, and for clocks that run unevenly.
+	RenewDeadline time.Duration
+	// RetryPeriod is the time between renewals.
+	RetryPeriod time.Duration
+}
+
 // Config says which Lease to compete for.
 type Config struct {
-	Leases          coordinationv1.LeasesGetter
-	Namespace, Name string
-	Labels          map[string]string
+	Timings
+	Leases coordinationv1.LeaseInterface
+	Lease  metav1.ObjectMeta
 	// Address is the host and port at which other replicas reach this one.
 	Address string
+	// Vacated is called on a standby before it takes over, as soon as the leader
+	// that it followed can no longer act. It must not block.
+	Vacated func()
 	Log     *zap.Logger
 }
 
@@ -49,11 +73,14 @@ type Term struct {
 
 // Election is one replica's part in choosing a leader.
 type Election struct {
-	self  Identity
-	lease *lease // nil if unopposed
-	log   *zap.Logger
-	fence *fence
-	won   chan struct{}
+	self      Identity
+	candidate *candidate // nil if unopposed
+	log       *zap.Logger
+	fence     *fence
+	won       chan struct{}
+	// joined is true once this replica has led or seen a leader.
+	joined  atomic.Bool
+	problem atomic.Pointer[error]
 
 	// life is the parent of every term.
 	life    context.Context
@@ -67,7 +94,7 @@ type Election struct {
 // New returns an Election for a Lease. Nothing happens until Run.
 func New(config Config) *Election {
 	e := newElection(newIdentity(config.Address), config.Log)
-	e.lease = newLease(config, e, defaultTimings)
+	e.candidate = &candidate{Config: config, election: e, logging: rate.Sometimes{Interval: 30 * time.Second}}
 	return e
 }
 
@@ -80,6 +107,7 @@ func Unopposed() *Election {
 
 func newElection(self Identity, log *zap.Logger) *Election {
 	e := &Election{self: self, log: log, fence: newFence(), won: make(chan struct{})}
+	e.problem.Store(new(error))
 	e.life, e.endLife = context.WithCancelCause(context.Background())
 	e.term.Context, e.endTerm = context.WithCancel(e.life)
 	return e
@@ -92,8 +120,8 @@ func (e *Election) Run(ctx context.Context, work func(context.Context)) error {
 	defer context.AfterFunc(ctx, func() { e.end(context.Canceled) })()
 
 	var campaign sync.WaitGroup
-	if e.lease != nil {
-		campaign.Go(func() { e.lease.campaign(e.life) })
+	if e.candidate != nil {
+		campaign.Go(func() { e.candidate.run(e.life) })
 	}
 	select {
 	case <-e.won:
@@ -106,8 +134,8 @@ func (e *Election) Run(ctx context.Context, work func(context.Context)) error {
 	if cause := context.Cause(e.life); errors.Is(cause, ErrDeposed) {
 		return cause
 	}
-	if e.lease != nil {
-		e.lease.release(context.WithoutCancel(ctx))
+	if e.candidate != nil {
+		e.candidate.release(context.WithoutCancel(ctx))
 	}
 	return nil
 }
@@ -129,9 +157,8 @@ func (e *Election) Leading() bool { return e.fence.isOpen() }
 // the Election has ended.
 func (e *Election) AwaitLeading(ctx context.Context) error { return e.fence.wait(ctx) }
 
-// Superseded takes a successor's word that it has replaced old. That reaches a
-// leader which is cut off from the API server, and so cannot see the Lease. It
-// is believed only if it names this replica, and this replica is fenced.
+// Superseded is a successor's notice to a leader that cannot reach the API
+// server. It counts only if it names this replica, and this replica is fenced.
 func (e *Election) Superseded(old Identity) {
 	if old == e.self && e.Term().Ours && !e.Leading() {
 		e.end(fmt.Errorf("%w: another replica says that it has taken the Lease", ErrDeposed))
@@ -142,19 +169,14 @@ func (e *Election) Superseded(old Identity) {
 // refused the Lease. An outage does not count: it would take every replica out
 // of the Service at once.
 func (e *Election) Ready() error {
-	if e.lease == nil {
+	if e.joined.Load() && !apierrors.IsForbidden(e.Problem()) {
 		return nil
 	}
-	return e.lease.ready()
+	return cmp.Or(e.Problem(), errors.New("waiting for the API server to answer about the Lease"))
 }
 
 // Problem returns why the Lease cannot be read or written, or nil.
-func (e *Election) Problem() error {
-	if e.lease == nil {
-		return nil
-	}
-	return e.lease.problem()
-}
+func (e *Election) Problem() error { return *e.problem.Load() }
 
 // observed notes who holds the Lease; empty means nobody.
 func (e *Election) observed(holder Identity) {
@@ -191,13 +213,13 @@ func (e *Election) renewed(until time.Time) {
 
 // begin replaces the term. The caller holds e.mu.
 func (e *Election) begin(term Term) {
+	e.joined.Store(true)
 	e.endTerm()
 	term.Context, e.endTerm = context.WithCancel(e.life)
 	e.term = term
 }
 
-// end closes the fence first: the streams that end next would otherwise look
-// to the work like replicas leaving, and it might write that down.
+// end closes the fence first, so that the streams which end next cause no write.
 func (e *Election) end(cause error) {
 	e.fence.close()
 	e.endLife(cause)

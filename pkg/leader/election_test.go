@@ -3,9 +3,7 @@ package leader
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
-	"os"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -17,42 +15,48 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/client-go/tools/leaderelection"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
 	"github.com/fission-nsregistry/nsregistry/test/cluster"
 )
 
-var shared *cluster.Cluster
+var (
+	shared *cluster.Cluster
+	// The cluster starts on first use, so that the tests without one are quick.
+	startShared = sync.OnceValue(func() (err error) {
+		shared, err = cluster.Start(context.Background(), cluster.Options{NoControllers: true, NoAudit: true})
+		return err
+	})
+)
 
 func TestMain(m *testing.M) {
-	var err error
-	if shared, err = cluster.Start(context.Background(), cluster.Options{NoControllers: true, NoAudit: true}); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	defer shared.Stop()
 	m.Run()
+	if shared != nil {
+		shared.Stop()
+	}
 }
 
 // install is a release of the chart, in a namespace of the same name.
 type install struct {
 	name    string
-	timings timings
+	timings Timings
 }
 
 func newInstall(t *testing.T, name string) *install {
 	t.Helper()
+	cluster.SkipIfShort(t)
 	t.Parallel()
+	require.NoError(t, startShared())
 	chart := cluster.Chart{Release: name, Namespace: name, Values: []string{"admissionPolicy: {enabled: false}", "fissionNamespace: " + name}}
 	_, err := shared.Install(t.Context(), chart)
 	require.NoError(t, err)
-	i := &install{name: name, timings: defaultTimings}
-	i.timings.release = cluster.Patience
-	return i
+	return &install{name: name, timings: Timings{LeaseDuration: 8 * time.Second, RenewDeadline: 6 * time.Second, RetryPeriod: time.Second}}
 }
 
 // neverExpire leaves no way for the Lease to pass on by itself, however slow the test.
 func (i *install) neverExpire() {
-	i.timings.lease, i.timings.fence = 2*time.Hour, time.Hour
+	i.timings.LeaseDuration, i.timings.RenewDeadline = 2*time.Hour, time.Hour
 }
 
 func (i *install) leases() coordinationv1.LeaseInterface {
@@ -66,8 +70,8 @@ func (i *install) holder(t *testing.T) Identity {
 	return Identity(*lease.Spec.HolderIdentity)
 }
 
-// candidate runs an Election under the registry's own account.
-type candidate struct {
+// replica runs an Election under the registry's own account.
+type replica struct {
 	*Election
 	stop context.CancelFunc
 	// done has the result of Run.
@@ -75,6 +79,7 @@ type candidate struct {
 	// cutOff fails its requests; answered counts the others.
 	cutOff   atomic.Bool
 	answered atomic.Int32
+	vacated  atomic.Int32
 }
 
 type roundTripFunc func(*http.Request) (*http.Response, error)
@@ -83,9 +88,9 @@ func (f roundTripFunc) RoundTrip(r *http.Request) (*http.Response, error) { retu
 
 func idle(ctx context.Context) { <-ctx.Done() }
 
-func (i *install) start(t *testing.T, work func(context.Context)) *candidate {
+func (i *install) start(t *testing.T, work func(context.Context)) *replica {
 	t.Helper()
-	c := &candidate{done: make(chan error, 1)}
+	c := &replica{done: make(chan error, 1)}
 	config, err := shared.ConfigFor(t.Context(), cluster.Account{Namespace: i.name, Name: i.name})
 	require.NoError(t, err)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
@@ -98,9 +103,10 @@ func (i *install) start(t *testing.T, work func(context.Context)) *candidate {
 		})
 	})
 	c.Election = New(Config{
-		Leases: coordinationv1.NewForConfigOrDie(config), Namespace: i.name, Name: i.name, Address: "127.0.0.1:1", Log: zap.NewNop(),
+		Timings: i.timings, Leases: coordinationv1.NewForConfigOrDie(config).Leases(i.name),
+		Lease:   metav1.ObjectMeta{Namespace: i.name, Name: i.name, Annotations: map[string]string{"ours": "true"}},
+		Address: "127.0.0.1:1", Vacated: func() { c.vacated.Add(1) }, Log: zap.NewNop(),
 	})
-	c.lease.timings = i.timings
 	ctx, stop := context.WithCancel(t.Context())
 	c.stop = stop
 	var running sync.WaitGroup
@@ -110,7 +116,7 @@ func (i *install) start(t *testing.T, work func(context.Context)) *candidate {
 }
 
 // startPair returns a leader that does the work, and a standby that follows it.
-func (i *install) startPair(t *testing.T, work func(context.Context)) (first, second *candidate) {
+func (i *install) startPair(t *testing.T, work func(context.Context)) (first, second *replica) {
 	t.Helper()
 	first = i.start(t, work)
 	eventually(t, first.Leading)
@@ -124,8 +130,8 @@ func eventually(t *testing.T, condition func() bool) {
 	require.Eventually(t, condition, cluster.Patience, 20*time.Millisecond)
 }
 
-// awaitRounds lets the candidate go to the Lease a few more times.
-func (c *candidate) awaitRounds(t *testing.T, rounds int32) {
+// awaitRounds lets the replica go to the Lease a few more times.
+func (c *replica) awaitRounds(t *testing.T, rounds int32) {
 	t.Helper()
 	before := c.answered.Load()
 	eventually(t, func() bool { return c.answered.Load() >= before+rounds })
@@ -153,6 +159,8 @@ func TestTheLeaseIsReleasedOnlyAfterTheWorkHasReturned(t *testing.T) {
 	assert.NotEqual(t, first.self, install.holder(t))
 	eventually(t, second.Leading)
 	assert.Error(t, followed.Context.Err())
+	assert.EqualValues(t, 1, second.vacated.Load())
+	assert.Zero(t, first.vacated.Load(), "it followed nobody")
 }
 
 func TestALeaderThatIsCutOffIsFencedBeforeAnotherLeads(t *testing.T) {
@@ -160,8 +168,9 @@ func TestALeaderThatIsCutOffIsFencedBeforeAnotherLeads(t *testing.T) {
 	first, second := install.startPair(t, idle)
 
 	first.cutOff.Store(true)
-	eventually(t, second.Leading)
+	eventually(t, func() bool { return second.vacated.Load() > 0 })
 	assert.False(t, first.Leading())
+	eventually(t, second.Leading)
 	assert.Equal(t, first.self, second.Term().Predecessor)
 
 	// Even a free Lease is not for it any more: it has missed a term.
@@ -174,7 +183,6 @@ func TestALeaderThatIsCutOffIsFencedBeforeAnotherLeads(t *testing.T) {
 
 func TestAnOutageLongerThanTheLeaseDeposesNobody(t *testing.T) {
 	install := newInstall(t, "outage")
-	install.timings.headStart = time.Hour
 	first, second := install.startPair(t, idle)
 	term := first.Term()
 
@@ -182,7 +190,7 @@ func TestAnOutageLongerThanTheLeaseDeposesNobody(t *testing.T) {
 	second.awaitRounds(t, 2)
 	second.cutOff.Store(true)
 	began := time.Now()
-	eventually(t, func() bool { return time.Since(began) > defaultTimings.lease })
+	eventually(t, func() bool { return time.Since(began) > install.timings.LeaseDuration })
 	assert.False(t, first.Leading())
 	assert.ErrorContains(t, first.Problem(), "Lease outage/outage")
 	assert.NoError(t, first.Ready())
@@ -226,4 +234,36 @@ func TestALeaderEndsWhenTheLeaseNamesAnother(t *testing.T) {
 	require.ErrorIs(t, err, ErrDeposed)
 	assert.ErrorContains(t, err, `"someone else"`)
 	assert.Equal(t, Identity("someone else"), install.holder(t))
+}
+
+func TestTheLeasePassesToAndFromClientGosElector(t *testing.T) {
+	install := newInstall(t, "mixed")
+	install.neverExpire()
+	first := install.start(t, idle)
+	eventually(t, first.Leading)
+
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	var theyLead atomic.Bool
+	go leaderelection.RunOrDie(ctx, leaderelection.LeaderElectionConfig{
+		Lock: &resourcelock.LeaseLock{
+			LeaseMeta: metav1.ObjectMeta{Namespace: install.name, Name: install.name},
+			Client:    shared.Client.CoordinationV1(), LockConfig: resourcelock.ResourceLockConfig{Identity: "theirs"},
+		},
+		LeaseDuration: 2 * time.Hour, RenewDeadline: time.Hour, RetryPeriod: 200 * time.Millisecond, ReleaseOnCancel: true,
+		Callbacks: leaderelection.LeaderCallbacks{OnStartedLeading: func(context.Context) { theyLead.Store(true) }, OnStoppedLeading: func() {}},
+	})
+	first.awaitRounds(t, 2)
+	assert.False(t, theyLead.Load())
+	first.stop()
+	eventually(t, theyLead.Load)
+
+	second := install.start(t, idle)
+	eventually(t, func() bool { return second.Term().Leader == "theirs" })
+	stop()
+	eventually(t, second.Leading)
+	lease, err := install.leases().Get(t.Context(), install.name, metav1.GetOptions{})
+	require.NoError(t, err)
+	assert.EqualValues(t, 2, *lease.Spec.LeaseTransitions)
+	assert.Equal(t, "true", lease.Annotations["ours"])
 }

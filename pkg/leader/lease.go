@@ -1,11 +1,8 @@
 package leader
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -13,165 +10,169 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/client-go/util/retry"
+	"k8s.io/utils/ptr"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/kube"
 )
 
-const logEvery = 30 * time.Second
+// releaseTimeout bounds how long an unreachable API server delays a stop.
+const releaseTimeout = 1500 * time.Millisecond
 
-// lease is the lock under client-go's elector. It reports each read and write
-// to the Election, and refuses the writes that would be unsafe or needless.
-type lease struct {
-	*resourcelock.LeaseLock
-
+// candidate reads and writes the Lease for an Election, from one goroutine.
+type candidate struct {
+	Config
 	election *Election
-	timings  timings
-	log      *zap.Logger
 	logging  rate.Sometimes
 
-	// Only the elector's goroutine uses these.
-	mayHold     bool      // a write was sent, whatever came of it
-	lastSeen    time.Time // of the last read that found a Lease
-	lastWritten time.Time // when the last successful write began
-	failed      bool      // a request failed, and no read has succeeded since
-	recovered   time.Time // of the read that ended the last failure
-	lastRecord  string
-
-	mu                sync.Mutex
-	readErr, writeErr error
-	joined            bool // it has led, or seen a leader
+	// last is the Lease as last read or written.
+	last *coordinationv1.Lease
+	// expires is when another holder's claim runs out, by our own clock.
+	expires time.Time
+	// failed is true from a request that met an outage until the next read.
+	failed bool
+	// vacated is true once Vacated has been called for the current claim.
+	vacated bool
 }
 
-func newLease(config Config, election *Election, timings timings) *lease {
-	return &lease{
-		LeaseLock: &resourcelock.LeaseLock{
-			LeaseMeta:  metav1.ObjectMeta{Namespace: config.Namespace, Name: config.Name},
-			Labels:     config.Labels,
-			Client:     config.Leases,
-			LockConfig: resourcelock.ResourceLockConfig{Identity: string(election.self)},
-		},
-		election: election,
-		timings:  timings,
-		log:      config.Log,
-		logging:  rate.Sometimes{Interval: logEvery},
+// run competes for the Lease and then keeps it, until ctx ends.
+func (c *candidate) run(ctx context.Context) {
+	for ctx.Err() == nil {
+		began := time.Now()
+		attempt, cancel := context.WithTimeout(ctx, c.RenewDeadline-c.RetryPeriod)
+		err := c.acquireOrRenew(attempt)
+		cancel()
+		c.report(ctx, err)
+
+		// A standby looks more often than a leader writes, for a quick handover.
+		pause := c.RetryPeriod / 3
+		if err == nil && c.election.Term().Ours {
+			pause = c.RetryPeriod - time.Since(began)
+		} else if left := time.Until(c.expires); left > 0 {
+			pause = min(pause, left)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause):
+		}
 	}
 }
 
-// Get implements resourcelock.Interface.
-func (l *lease) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, l.timings.request)
-	defer cancel()
-	record, raw, err := l.LeaseLock.Get(ctx)
-	if err != nil && !apierrors.IsNotFound(err) {
-		l.report(&l.readErr, "get", err)
-		return nil, nil, err
-	}
-	l.report(&l.readErr, "get", nil)
-	if l.failed {
-		l.failed, l.recovered = false, time.Now()
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-
-	// The elector times the Lease from when these bytes last changed, and they
-	// show whole seconds only.
-	raw = record.RenewTime.AppendFormat(raw, time.RFC3339Nano)
-	if record.HolderIdentity != "" && string(raw) != l.lastRecord {
-		l.join()
-	}
-	l.lastSeen, l.lastRecord = time.Now(), string(raw)
-	l.election.observed(Identity(record.HolderIdentity))
-	return record, raw, nil
-}
-
-// Create implements resourcelock.Interface. Once a Lease in use has been
-// deleted, only its holder may put it back, and only while that is still safe.
-func (l *lease) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	switch term := l.election.Term(); {
-	case term.Ours && !l.election.Leading():
-		l.election.end(fmt.Errorf("%w: the Lease was deleted, and another replica may have led since", ErrDeposed))
-	case !term.Ours && term.Leader != "" && time.Since(l.lastSeen) < l.timings.lease:
-		return errors.New("the Lease was deleted, but its holder may still be at work")
-	}
-	return l.write(ctx, "create", func(ctx context.Context) error { return l.LeaseLock.Create(ctx, record) })
-}
-
-// Update implements resourcelock.Interface.
-func (l *lease) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	// The elector has one period, and a leader need not write as often as a standby reads.
-	if time.Since(l.lastWritten) < l.timings.renew {
+func (c *candidate) acquireOrRenew(ctx context.Context) error {
+	if c.election.Leading() && c.write(ctx, c.last) == nil {
 		return nil
 	}
-	// Any outage longer than the Lease makes it look abandoned.
-	if term := l.election.Term(); !term.Ours && term.Leader != "" && time.Since(l.recovered) < l.timings.headStart {
-		return errors.New("leaving the leader time to renew after a failure of the API server")
-	}
-	return l.write(ctx, "update", func(ctx context.Context) error { return l.LeaseLock.Update(ctx, record) })
-}
-
-func (l *lease) write(ctx context.Context, verb string, request func(context.Context) error) error {
-	// A deposed leader's state is stale, so it must not win the Lease back.
-	if err := l.election.life.Err(); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, l.timings.request)
-	defer cancel()
-	l.mayHold = true
-	began := time.Now()
-	err := request(ctx)
+	lease, err := c.Leases.Get(ctx, c.Lease.Name, metav1.GetOptions{})
 	switch {
 	case err == nil:
-		l.lastWritten = began
-		l.election.renewed(began.Add(l.timings.fence))
-		l.join()
-	case !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err):
-		l.report(&l.writeErr, verb, err)
+		c.observe(lease)
+	case !apierrors.IsNotFound(err):
+		return c.explain("get", err)
+	case c.election.Term().Ours && !c.election.Leading():
+		c.election.end(fmt.Errorf("%w: the Lease was deleted, and another replica may have led since", ErrDeposed))
+	default:
+		lease = &coordinationv1.Lease{ObjectMeta: c.Lease}
 	}
-	return err
+	// A deposed leader's state is stale, so it must not win the Lease back.
+	if c.election.life.Err() != nil || c.mustWait(holderOf(lease)) {
+		return nil
+	}
+	return c.write(ctx, lease)
 }
 
-// join notes that some replica has written the Lease.
-func (l *lease) join() {
-	l.report(&l.writeErr, "", nil)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.joined = true
+func (c *candidate) observe(lease *coordinationv1.Lease) {
+	holder := holderOf(lease)
+	if c.last == nil || holder != holderOf(c.last) || !lease.Spec.RenewTime.Equal(c.last.Spec.RenewTime) {
+		c.expires, c.vacated = time.Now().Add(time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0))*time.Second), false
+	}
+	c.last = lease
+	c.election.observed(holder)
 }
 
-// report stores the outcome of a request in readErr or writeErr.
-func (l *lease) report(slot *error, verb string, err error) {
-	if errors.Is(err, context.Canceled) {
+// mustWait reports whether another replica may still hold the Lease, even a deleted one.
+func (c *candidate) mustWait(holder Identity) bool {
+	term, left := c.election.Term(), time.Until(c.expires)
+	if term.Ours || holder == c.election.self {
+		return false
+	}
+	if term.Leader == "" {
+		left = 0
+	} else if c.failed && left < c.LeaseDuration/2 {
+		// An outage makes any Lease look abandoned, so its holder gets time to renew first.
+		left = c.LeaseDuration / 2
+		c.expires = time.Now().Add(left)
+	}
+	c.failed = false
+	if !c.vacated && c.election.joined.Load() && left <= c.LeaseDuration-c.RenewDeadline {
+		c.vacated = true
+		c.Vacated()
+	}
+	return left > 0
+}
+
+// write claims the Lease, if it is still as given. One with no version is created.
+func (c *candidate) write(ctx context.Context, lease *coordinationv1.Lease) (err error) {
+	began := time.Now()
+	lease = lease.DeepCopy()
+	for key, value := range c.Lease.Annotations {
+		metav1.SetMetaDataAnnotation(&lease.ObjectMeta, key, value)
+	}
+	spec := &lease.Spec
+	spec.RenewTime, spec.LeaseDurationSeconds = &metav1.MicroTime{Time: began}, new(int32(c.LeaseDuration.Seconds()))
+	if holderOf(lease) != c.election.self {
+		spec.HolderIdentity, spec.AcquireTime = new(string(c.election.self)), spec.RenewTime
+		spec.LeaseTransitions = new(ptr.Deref(spec.LeaseTransitions, -1) + 1)
+	}
+	verb := "update"
+	if lease.ResourceVersion == "" {
+		verb = "create"
+		lease, err = c.Leases.Create(ctx, lease, metav1.CreateOptions{})
+	} else {
+		lease, err = c.Leases.Update(ctx, lease, metav1.UpdateOptions{})
+	}
+	if err != nil {
+		return c.explain(verb, err)
+	}
+	c.last = lease
+	c.election.renewed(began.Add(c.RenewDeadline))
+	return nil
+}
+
+// release frees the Lease if it is ours, so that a standby need not wait it out.
+func (c *candidate) release(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, releaseTimeout)
+	defer cancel()
+	// A renewal that was cancelled on its way may still land in between.
+	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		lease, err := c.Leases.Get(ctx, c.Lease.Name, metav1.GetOptions{})
+		if err == nil && holderOf(lease) == c.election.self {
+			lease.Spec.HolderIdentity = new("")
+			_, err = c.Leases.Update(ctx, lease, metav1.UpdateOptions{})
+		}
+		return err
+	})
+	if err != nil && !apierrors.IsNotFound(err) && c.election.Term().Ours {
+		c.Log.Warn("cannot release the Lease; a standby will wait for it to expire", zap.Error(err))
+	}
+}
+
+func holderOf(lease *coordinationv1.Lease) Identity {
+	return Identity(ptr.Deref(lease.Spec.HolderIdentity, ""))
+}
+
+func (c *candidate) explain(verb string, err error) error {
+	needed := kube.Permission{Verb: verb, Group: coordinationv1.GroupName, Resource: "leases"}
+	return fmt.Errorf("cannot %s the Lease %s/%s at the API server: %w", verb, c.Lease.Namespace, c.Lease.Name, kube.Explain(err, needed))
+}
+
+func (c *candidate) report(ctx context.Context, err error) {
+	// Losing a race for the Lease is no failure.
+	if ctx.Err() != nil || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
 		return
 	}
 	if err != nil {
-		l.failed = true
-		needed := kube.Permission{Verb: verb, Group: coordinationv1.GroupName, Resource: "leases"}
-		err = fmt.Errorf("cannot %s the Lease %s at the API server: %w", verb, l.Describe(), kube.Explain(err, needed))
-		l.logging.Do(func() { l.log.Error("cannot take part in the election; retrying", zap.Error(err)) })
+		c.failed = c.failed || !apierrors.IsForbidden(err)
+		c.logging.Do(func() { c.Log.Error("cannot take part in the election; retrying", zap.Error(err)) })
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	*slot = err
-}
-
-func (l *lease) problem() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return cmp.Or(l.readErr, l.writeErr)
-}
-
-func (l *lease) ready() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	problem := cmp.Or(l.readErr, l.writeErr)
-	switch {
-	case l.joined && !apierrors.IsForbidden(problem):
-		return nil
-	case problem != nil:
-		return problem
-	default:
-		return fmt.Errorf("waiting for the API server to answer about the Lease %s", l.Describe())
-	}
+	c.election.problem.Store(&err)
 }
