@@ -160,6 +160,7 @@ func (r *replica) run(ctx context.Context) error {
 			Metrics: metrics, Ready: grpcServer.Ready, Problem: election.Problem, Pprof: r.options.pprof,
 		})
 	})
+	group.Go(func() error { return r.options.webhook.serve(election.Context(), r.options.install, r.security, r.log) })
 	err = group.Wait()
 	r.log.Info("stopped", zap.Error(err))
 	return err

@@ -32,6 +32,7 @@ type serveOptions struct {
 	install config.Install
 	lead    leadOptions
 	logging logging.Options
+	webhook webhookOptions
 }
 
 func (o *serveOptions) addFlags(flags *pflag.FlagSet) {
@@ -52,6 +53,7 @@ func (o *serveOptions) addFlags(flags *pflag.FlagSet) {
 	o.install.AddFlags(flags)
 	o.lead.addFlags(flags)
 	o.logging.AddFlags(flags)
+	o.webhook.addFlags(flags)
 }
 
 // validate names the first flag that cannot work.
@@ -61,7 +63,7 @@ func (o *serveOptions) validate() error {
 			return err
 		}
 	}
-	return nil
+	return o.webhook.validate(o.insecure)
 }
 
 func (o *serveOptions) validateTLS() error {

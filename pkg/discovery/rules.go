@@ -30,13 +30,14 @@ func NewRules(cfg config.Config, install config.Install) Rules {
 // Classify reduces a Namespace to what the state machine needs.
 func (r Rules) Classify(ns *corev1.Namespace) lifecycle.Namespace {
 	return lifecycle.Namespace{
-		Name:        ns.Name,
-		UID:         lifecycle.UID(ns.UID),
-		Labels:      ns.Labels,
-		Selected:    r.config.IsStatic(ns.Name) || (r.matches(ns.Labels) && !r.isProtected(ns.Name)),
-		Suspended:   ns.Labels[config.LabelSuspended] == "true" && !r.config.IsStatic(ns.Name),
-		Terminating: ns.DeletionTimestamp != nil,
-		Condition:   r.ownCondition(ns),
+		Name:         ns.Name,
+		UID:          lifecycle.UID(ns.UID),
+		Labels:       ns.Labels,
+		Selected:     r.config.IsStatic(ns.Name) || (r.matches(ns.Labels) && !r.isProtected(ns.Name)),
+		Suspended:    ns.Labels[config.LabelSuspended] == "true" && !r.config.IsStatic(ns.Name),
+		Terminating:  ns.DeletionTimestamp != nil,
+		Condition:    r.ownCondition(ns),
+		OtherManager: r.otherManager(ns),
 	}
 }
 
@@ -51,8 +52,18 @@ func (r Rules) isProtected(name string) bool {
 	return slices.Contains(r.protected, name) && !r.config.IsStatic(name)
 }
 
-// ownCondition ignores a condition of our type that another install or tool
-// wrote: it is no memory of ours, and not ours to remove.
+// otherManager returns who else wrote the status last. A write that only removes fields leaves no trace.
+func (r Rules) otherManager(ns *corev1.Namespace) (manager string) {
+	var latest *metav1.Time
+	for _, entry := range ns.ManagedFields {
+		if entry.Subresource == "status" && entry.Manager != r.install.Name && !entry.Time.Before(latest) {
+			manager, latest = entry.Manager, entry.Time
+		}
+	}
+	return manager
+}
+
+// ownCondition ignores a condition of our type that another install or tool wrote.
 func (r Rules) ownCondition(ns *corev1.Namespace) lifecycle.Condition {
 	ours := slices.ContainsFunc(ns.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
 		return entry.Manager == r.install.Name && entry.Subresource == "status"
