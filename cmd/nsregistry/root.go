@@ -35,9 +35,9 @@ or no connection.`,
 	)
 	root.AddCommand(newStatusCommand(), newListCommand(), newDescribeCommand(), newWaitCommand())
 	root.AddCommand(newResyncCommand(), newApproveRemovalsCommand())
-	root.AddCommand(newDoctorCommand(), newCleanupCommand())
+	root.AddCommand(newDoctorCommand(), newAuditCommand(), newCleanupCommand())
 	root.AddCommand(newServeCommand())
-	root.AddCommand(newPlanCommand())
+	root.AddCommand(newPlanCommand(), newInjectCommand())
 	root.AddCommand(newVersionCommand())
 	asPlugin(root, os.Args)
 	return root

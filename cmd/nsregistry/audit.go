@@ -1,0 +1,73 @@
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/audit"
+	"github.com/fission-nsregistry/nsregistry/pkg/cli"
+	"github.com/fission-nsregistry/nsregistry/pkg/config"
+)
+
+func newAuditCommand() *cobra.Command {
+	var (
+		flags      clusterFlags
+		configFile string
+		options    audit.Options
+	)
+	cmd := &cobra.Command{
+		Use:   "audit",
+		Short: "Find Fission objects that reach beyond their tenant",
+		Long: `Report what already breaks the tenant guard's rules, which routes of different
+tenants collide, and which Fission objects or workloads sit in a namespace that is
+not served. Exit 1 if there is a finding. Nothing is changed.`,
+		Example: `  nsregistry audit
+  nsregistry audit --path-prefix '/${namespace}/'   # before you turn that on`,
+	}
+	cmd.Flags().StringVar(&configFile, "config", "", "the registry's config `file`; else the install's, else the defaults")
+	cmd.Flags().StringVar(&options.Routes.PathPrefix, "path-prefix", "", "the `path` that each tenant owns; else the install's")
+	cmd.Flags().StringVar(&options.Routes.Host, "host", "", "the `host` that each tenant owns; else the install's")
+	flags.addTo(cmd)
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		ctx := cmd.Context()
+		if err := options.Routes.Validate(); err != nil {
+			return usageError(err)
+		}
+		cluster, found, err := flags.find(ctx)
+		if err != nil {
+			return err
+		}
+		options.Install = flags.install
+		if found == nil || configFile != "" {
+			if options.Config, err = config.Load(configFile, os.Getenv); err != nil {
+				return usageError(err)
+			}
+		} else if options.Config, err = found.LoadConfig(ctx); err != nil {
+			return cli.ExplainCluster(err)
+		}
+		if !cmd.Flags().Changed("path-prefix") && !cmd.Flags().Changed("host") {
+			if options.Routes, err = audit.InstalledRoutes(ctx, cluster.Client, options.Install.Name); err != nil {
+				return cli.ExplainCluster(err)
+			}
+		}
+		report, err := audit.Run(ctx, cluster.Config, options)
+		if err != nil {
+			return cli.ExplainCluster(err)
+		}
+
+		out := cli.NewTerminal(cmd.OutOrStdout())
+		if flags.format.Structured() {
+			err = out.Document(flags.format, report)
+		} else {
+			err = report.Print(out)
+		}
+		if err == nil && len(report.Findings) > 0 {
+			return fmt.Errorf("found %s", cli.Count(len(report.Findings), "problem"))
+		}
+		return err
+	}
+	return cmd
+}

@@ -1,0 +1,177 @@
+package guard_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/audit"
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
+	"github.com/fission-nsregistry/nsregistry/test/rig"
+)
+
+func TestFieldsStayInTheTenant(t *testing.T) {
+	runCases(t, "{}", slices.Concat(fieldCases(), anyRouteCases))
+}
+
+func TestRoutesByPath(t *testing.T) {
+	cluster.SkipIfShort(t)
+	runCases(t, `{pathPrefix: "/${namespace}"}`, pathCases)
+}
+
+func TestRoutesByHost(t *testing.T) {
+	cluster.SkipIfShort(t)
+	runCases(t, `{host: "${namespace}.example.com"}`, hostCases)
+}
+
+// runCases creates each object under warn, audits them, and tries each again under enforce.
+func runCases(t *testing.T, routes string, cases []guardCase) {
+	t.Helper()
+	in := plane.Install(t, rig.Options{Values: "tenantGuard: {mode: warn, routes: " + routes + "}"})
+	tenant, w := in.Tenant("a"), newWriter(t)
+
+	var stored []*unstructured.Unstructured
+	warned := map[string][]string{}
+	for _, c := range cases {
+		created, err := w.create(object(t, tenant, c.kind, c.spec))
+		require.NoError(t, err)
+		var fields []string
+		for _, warning := range w.warnings {
+			field, _, _ := strings.Cut(warning, ": ")
+			fields = append(fields, field)
+			warned[created.GetName()] = append(warned[created.GetName()], warning)
+		}
+		assert.Equal(t, c.refused, fields, "%s %s: %q", c.kind, c.spec, w.warnings)
+		stored = append(stored, created)
+	}
+
+	audited := map[string][]string{}
+	for _, f := range findings(t, in, audit.CheckGuard, tenant) {
+		audited[f.Name] = append(audited[f.Name], f.Field+": "+f.Message)
+	}
+	assert.Equal(t, warned, audited, "the policies and audit must agree, to the word")
+
+	in.Upgrade("tenantGuard: {mode: enforce}")
+	for i, c := range cases {
+		_, err := w.create(object(t, tenant, c.kind, c.spec))
+		if c.refused == nil {
+			assert.NoError(t, err, c.spec)
+			continue
+		}
+		assert.True(t, apierrors.IsForbidden(err), "%s: %v", c.spec, err)
+		assert.ErrorContains(t, err, c.refused[0]+": ", c.spec)
+
+		old := stored[i]
+		old.SetLabels(map[string]string{"edited": "true"})
+		require.NoError(t, unstructured.SetNestedField(old.Object, "changed", "spec", "another"))
+		_, err = w.update(old)
+		assert.NoError(t, err, "an object that already breaks a rule can be updated: %s", c.spec)
+		assert.NoError(t, w.resource(old).Delete(t.Context(), old.GetName(), metav1.DeleteOptions{}))
+	}
+}
+
+func TestAnUpdateCannotReachFurther(t *testing.T) {
+	cluster.SkipIfShort(t)
+	in := plane.Install(t, rig.Options{Values: `tenantGuard: {mode: enforce, routes: {pathPrefix: "/${namespace}/"}}`})
+	tenant, w := in.Unlabelled("a"), newWriter(t)
+	const privileged = "securityContext: {privileged: true}"
+	updates := []struct {
+		kind, before, after string
+		admitted            bool
+	}{
+		{"Function", "{}", "{secrets: [{name: a, namespace: x}]}", false},
+		{"Function", "{secrets: [{name: a, namespace: x}]}", "{secrets: [{name: b, namespace: x}]}", false},
+		{"Function", "{secrets: [{name: a, namespace: x}]}", "{secrets: [{name: a, namespace: z}]}", false},
+		{"Function", "{secrets: [{name: a, namespace: x}]}", "{secrets: [{name: own}, {name: a, namespace: x}]}", true},
+		{"Function", "{package: {packageref: {name: a, namespace: x}}}", "{package: {packageref: {name: a, namespace: x, resourceversion: v}}}", true},
+		{"Function", "{podspec: {hostPID: true}}", "{podspec: {hostPID: true, hostIPC: true}}", false},
+		{"Function", "{podspec: {containers: [{name: a, " + privileged + "}]}}", "{podspec: {containers: [{name: a, image: new, " + privileged + "}]}}", true},
+		{"Function", "{podspec: {containers: [{name: a, " + privileged + "}]}}", "{podspec: {containers: [{name: b, " + privileged + "}]}}", false},
+		{"KubernetesWatchTrigger", "{namespace: x}", `{namespace: ""}`, false},
+		{"HTTPTrigger", "{relativeurl: /x}", "{relativeurl: /z}", false},
+		{"HTTPTrigger", "{relativeurl: /x}", "{prefix: /x}", false},
+		{"HTTPTrigger", "{relativeurl: /x, host: a}", "{relativeurl: /x}", false},
+		{"HTTPTrigger", "{relativeurl: /x}", "{relativeurl: /x, createingress: true}", false},
+		{"HTTPTrigger", "{relativeurl: /x}", "{relativeurl: /$NS/x}", true},
+	}
+	var stored []*unstructured.Unstructured
+	for _, u := range updates {
+		created, err := w.create(object(t, tenant, u.kind, u.before))
+		require.NoError(t, err)
+		stored = append(stored, created)
+	}
+	in.Label(tenant)
+	awaitGuarded(t, w, tenant, true)
+
+	for i, u := range updates {
+		stored[i].Object["spec"] = object(t, tenant, u.kind, u.after).Object["spec"]
+		_, err := w.update(stored[i])
+		assert.Equal(t, u.admitted, err == nil, "%s to %s: %v", u.before, u.after, err)
+	}
+}
+
+// awaitGuarded waits, because admission reads Namespaces from a cache.
+func awaitGuarded(t *testing.T, w *writer, namespace string, want bool) {
+	t.Helper()
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		_, err := w.create(object(t, namespace, "Package", "{environment: {namespace: other}}"))
+		assert.Equal(c, want, apierrors.IsForbidden(err), "%s: %v", namespace, err)
+		assert.Equal(c, want, err != nil)
+	}, cluster.Patience, cluster.Patience/1000)
+}
+
+func TestOnlyTenantsAreGuarded(t *testing.T) {
+	cluster.SkipIfShort(t)
+	in := plane.Install(t, rig.Options{Values: `{tenantGuard: {mode: enforce}, selector: "$NAME in (a,b),!legacy,size>2"}`})
+	w := newWriter(t)
+	tenant := in.Unlabelled("tenant", rig.Labels{in.Name: "b", "size": "3"})
+	in.SetLabel(in.Static, in.Name, "a")
+	in.SetLabel(in.Static, "size", "3")
+	leaving := in.Unlabelled("leaving")
+	namespace, err := plane.Client.CoreV1().Namespaces().Get(t.Context(), leaving, metav1.GetOptions{})
+	require.NoError(t, err)
+	namespace.Status.Conditions = []corev1.NamespaceCondition{{Type: corev1.NamespaceConditionType(in.ConditionType), Status: corev1.ConditionTrue, Reason: "Active"}}
+	_, err = plane.Client.CoreV1().Namespaces().UpdateStatus(t.Context(), namespace, metav1.UpdateOptions{FieldManager: in.Name})
+	require.NoError(t, err)
+
+	for _, namespace := range []struct {
+		name    string
+		guarded bool
+	}{
+		{tenant, true},
+		{leaving, true},
+		{in.Static, false},
+		{in.Unlabelled("plain"), false},
+		{in.Unlabelled("small", rig.Labels{in.Name: "a", "size": "2"}), false},
+		{in.Unlabelled("legacy", rig.Labels{in.Name: "a", "size": "3", "legacy": "yes"}), false},
+	} {
+		awaitGuarded(t, w, namespace.name, namespace.guarded)
+		if !namespace.guarded {
+			assert.Empty(t, findings(t, in, audit.CheckGuard, namespace.name))
+		}
+	}
+}
+
+func TestChartWarnsByDefaultAndRefusesBadRoutes(t *testing.T) {
+	objects, err := cluster.Render(t.Context(), cluster.Chart{})
+	require.NoError(t, err)
+	var actions []string
+	for _, o := range objects {
+		if found, _, _ := unstructured.NestedStringSlice(o.Object, "spec", "validationActions"); strings.Contains(o.GetName(), "-guard-") {
+			actions = append(actions, found...)
+		}
+	}
+	assert.Equal(t, slices.Repeat([]string{"Warn"}, 6), actions)
+
+	for _, routes := range []string{`pathPrefix: /fn/`, `pathPrefix: "/{x}/${namespace}/"`, `host: "*.${namespace}.example.com"`} {
+		_, err := cluster.Render(t.Context(), cluster.Chart{Values: []string{"tenantGuard: {routes: {" + routes + "}}"}})
+		assert.ErrorContains(t, err, "with ${namespace} once, such as", routes)
+	}
+}
