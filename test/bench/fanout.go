@@ -3,14 +3,12 @@ package main
 import (
 	"context"
 	"fmt"
-	"net"
 	"sync"
 	"time"
 
-	"google.golang.org/grpc"
-
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
+	"github.com/fission-nsregistry/nsregistry/test/scripted"
 )
 
 // changesPerRun is how many changes one side of a pair takes its median over.
@@ -33,7 +31,7 @@ func (b bench) fanOut() {
 		registry := stage.gather(s.Address, b.streams)
 		bare := stage.gather(stage.startChild("floor-broadcast").await(1), b.streams)
 		s.awaitAnswered(b.streams + len(rig.Required()))
-		b.report.value(measure{fmt.Sprintf("Registry RSS with %d streams of %d namespaces", b.streams, b.tenants), "MiB", noTarget},
+		b.report.value(measure{fmt.Sprintf("Registry RSS with %d streams of %d namespaces", b.streams, b.tenants), "MiB", 150},
 			mebibytes(s.registry.RSS()))
 
 		var ours, floor float64
@@ -105,7 +103,6 @@ func (a audience) medianChange(name string) float64 {
 
 // broadcaster is a bare gRPC server: Resync sends one event to every stream.
 type broadcaster struct {
-	nsregistryv1.UnimplementedRegistryServiceServer
 	nsregistryv1.UnimplementedAdminServiceServer
 
 	mu      sync.Mutex
@@ -113,30 +110,25 @@ type broadcaster struct {
 }
 
 func broadcast(ctx context.Context, _ []string) error {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	b := &broadcaster{}
+	address, err := scripted.Listen(ctx, b.subscribe, b)
 	if err != nil {
 		return err
 	}
-	server, b := grpc.NewServer(), &broadcaster{}
-	nsregistryv1.RegisterRegistryServiceServer(server, b)
-	nsregistryv1.RegisterAdminServiceServer(server, b)
-	fmt.Println(listener.Addr())
-	return server.Serve(listener)
+	fmt.Println(address)
+	<-ctx.Done()
+	return nil
 }
 
-func (b *broadcaster) Subscribe(stream nsregistryv1.RegistryService_SubscribeServer) error {
+// subscribe sends from the stream's own goroutine, as the registry does.
+func (b *broadcaster) subscribe(stream *scripted.Stream) error {
 	responses := make(chan *nsregistryv1.SubscribeResponse, 1)
 	responses <- &nsregistryv1.SubscribeResponse{Synced: true}
 	b.mu.Lock()
 	b.streams = append(b.streams, responses)
 	b.mu.Unlock()
-	go func() {
-		for err := error(nil); err == nil; {
-			_, err = stream.Recv()
-		}
-	}()
 	for {
-		if err := stream.Send(<-responses); err != nil {
+		if err := stream.Respond(<-responses); err != nil {
 			return err
 		}
 	}

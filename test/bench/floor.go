@@ -67,7 +67,7 @@ func createOnLabel(ctx context.Context, args []string) error {
 func creations(ctx context.Context, client kubernetes.Interface, tenant string) (creations []func() error) {
 	install := config.DefaultInstall()
 	named := func(name string) metav1.ObjectMeta {
-		return metav1.ObjectMeta{Name: name, Labels: install.Labels(tenant)}
+		return metav1.ObjectMeta{Name: name, Labels: install.Labels(tenant), Annotations: config.Annotations()}
 	}
 	bind := func(holder, namespace, account string) {
 		role := install.RoleName(holder)

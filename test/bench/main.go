@@ -31,6 +31,7 @@ var suites = []struct {
 	{"onboarding", bench.onboarding},
 	{"fanout", bench.fanOut},
 	{"scale", bench.atScale},
+	{"limit", bench.atLimit},
 	{"scope", bench.scope},
 }
 
@@ -39,6 +40,11 @@ func main() {
 		runChild(os.Args[1], os.Args[2:])
 		return
 	}
+	var names []string
+	for _, suite := range suites {
+		names = append(names, suite.name)
+	}
+	all := strings.Join(names, ",")
 	var o options
 	flag.IntVar(&o.pairs, "pairs", 5, "how many times each measure is taken, in turns with its floor")
 	flag.IntVar(&o.tenants, "tenants", 1000, "tenants in a burst, and held by each stream")
@@ -46,7 +52,7 @@ func main() {
 	flag.IntVar(&o.scale, "scale", 10, "bursts that the scale suite puts on one registry")
 	flag.IntVar(&o.streams, "streams", 1000, "streams in the fanout suite")
 	flag.IntVar(&o.scopeTenants, "scope-tenants", 500, "tenants in the scope suite")
-	flag.StringVar(&o.only, "only", "onboarding,fanout,scale,scope", "the suites to run")
+	flag.StringVar(&o.only, "only", all, "the suites to run")
 	flag.StringVar(&o.values, "values", "", "chart values as YAML, such as '{admissionPolicy: {enabled: false}}'")
 	flag.StringVar(&o.chart, "chart", "", "where to draw the ratios, as SVG")
 	flag.StringVar(&o.profiles, "profiles", "", "a directory for CPU and heap profiles of the registry during a burst")
@@ -60,7 +66,7 @@ func main() {
 		}
 	}
 	if len(runs) != len(chosen) || min(o.pairs, o.tenants, o.samples, o.scale, o.streams, o.scopeTenants) < 1 {
-		fmt.Fprintln(os.Stderr, "bench: -only takes some of onboarding,fanout,scale,scope, and every count is at least 1")
+		fmt.Fprintln(os.Stderr, "bench: -only takes some of "+all+", and every count is at least 1")
 		os.Exit(2)
 	}
 

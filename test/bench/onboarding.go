@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
 
@@ -14,7 +15,7 @@ const (
 	restartsPerRun = 5
 
 	// The targets for memory, in MiB.
-	maxRSS, maxRSSAtScale = 60, 200
+	maxRSS, maxRSSAtScale, maxRSSAtLimit = 60, 200, 450
 )
 
 // onboardingRun is what one side of a pair measured.
@@ -31,8 +32,8 @@ func (b bench) onboarding() {
 		func() {
 			burst := fmt.Sprintf("%d tenants at once, label to ", b.tenants)
 			b.report.ratio(measure{burst + "ACTIVE", "s", 1.25}, ours.burst.Seconds(), floor.burst.Seconds())
-			b.report.ratio(measure{burst + "the last condition", "s", noTarget}, ours.conditions.Seconds(), floor.burst.Seconds())
-			b.report.ratio(measure{"One tenant, p50", "ms", 1.3}, percentile(ours.singles, 50), percentile(floor.singles, 50))
+			b.report.ratio(measure{burst + "the last condition", "s", 1.15}, ours.conditions.Seconds(), floor.burst.Seconds())
+			b.report.ratio(measure{"One tenant, p50", "ms", 1.15}, percentile(ours.singles, 50), percentile(floor.singles, 50))
 		})
 }
 
@@ -92,22 +93,34 @@ func (b bench) restart(s *served, tenants int, maxRSS float64) {
 	b.report.value(measure{restart + "writes", "", 0}, s.writes()-writes)
 }
 
-// atScale shows whether a tenant costs more as there come to be more.
 func (b bench) atScale() {
 	for range b.pairs {
 		b.onStage(true, func(stage *stage) {
 			s := stage.serve()
-			var perTenant []float64
-			for range b.scale {
-				names, before := s.namespaces(b.tenants), s.cpu(s.registry.PID())
-				s.burst(names)
-				perTenant = append(perTenant, milliseconds(s.cpu(s.registry.PID())-before)/float64(b.tenants))
-			}
-			total := b.scale * b.tenants
-			b.report.value(measure{fmt.Sprintf("Registry RSS at %d tenants", total), "MiB", maxRSSAtScale}, mebibytes(s.registry.RSS()))
-			b.report.ratio(measure{fmt.Sprintf("Registry CPU per tenant, last %d of %d against the first", b.tenants, total), "ms", 1.3},
-				perTenant[len(perTenant)-1], perTenant[0])
-			b.restart(s, total, maxRSSAtScale)
+			b.grow(s, b.scale, maxRSSAtScale)
+			b.restart(s, b.scale*b.tenants, maxRSSAtScale)
 		})
 	}
+}
+
+// atLimit fills one registry, once, with as many tenants as it takes.
+func (b bench) atLimit() {
+	b.onStage(true, func(stage *stage) { b.grow(stage.serve(), lifecycle.MaxNamespaces/b.tenants, maxRSSAtLimit) })
+}
+
+// grow shows whether a tenant costs more as there come to be more.
+func (b bench) grow(s *served, bursts int, maxRSS float64) {
+	var perTenant []float64
+	for range bursts {
+		// The static tenant counts toward the limit.
+		names := s.namespaces(min(b.tenants, lifecycle.MaxNamespaces-s.active))
+		before := s.cpu(s.registry.PID())
+		took, _ := s.burst(names)
+		perTenant = append(perTenant, milliseconds(s.cpu(s.registry.PID())-before)/float64(len(names)))
+		b.t.Logf("%d tenants: %s, %.2f ms of CPU each, %.0f MiB", s.active, took.Round(time.Millisecond), perTenant[len(perTenant)-1], mebibytes(s.registry.RSS()))
+	}
+	total := bursts * b.tenants
+	b.report.value(measure{fmt.Sprintf("Registry RSS at %d tenants", total), "MiB", maxRSS}, mebibytes(s.registry.RSS()))
+	b.report.ratio(measure{fmt.Sprintf("Registry CPU per tenant, last %d of %d against the first", b.tenants, total), "ms", 1.3},
+		perTenant[len(perTenant)-1], perTenant[0])
 }

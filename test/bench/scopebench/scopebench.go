@@ -12,6 +12,7 @@ import (
 	"github.com/fission-nsregistry/nsregistry/internal/dial"
 	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/proc"
+	"github.com/fission-nsregistry/nsregistry/test/scripted"
 )
 
 // Program is the component that is measured, to be built without the race detector.
@@ -67,11 +68,13 @@ func Run(ctx context.Context, c *cluster.Cluster, options Options) (Result, erro
 	if err != nil {
 		return result, fmt.Errorf("make tenants: %w", err)
 	}
-	address, stop, err := announce(ctx, tenants)
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	// The real registry would only add its own watches to the API server's load.
+	address, err := scripted.Serve(ctx, tenants...)
 	if err != nil {
 		return result, err
 	}
-	defer stop()
 
 	b := bench{cluster: c, options: options, registry: address}
 	if result.Plain, err = b.measure(ctx, "plain", tenantReader, Kinds*options.Tenants); err != nil {

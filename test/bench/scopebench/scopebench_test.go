@@ -16,6 +16,7 @@ var tenants = flag.Int("scopebench.tenants", 5, "how many tenants the component 
 
 // Memory is for the benchmark to judge. These counts hold on any machine.
 func TestWatchesAndGoroutinesPerTenant(t *testing.T) {
+	cluster.SkipIfShort(t)
 	options := scopebench.Options{Binary: rig.PlainBinary(t, scopebench.Program), Tenants: *tenants}
 	result, err := scopebench.Run(t.Context(), cluster.New(t, cluster.Options{NoControllers: true, NoAudit: true}), options)
 	require.NoError(t, err)

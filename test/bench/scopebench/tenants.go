@@ -4,18 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
-	"google.golang.org/grpc"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 	"github.com/fission-nsregistry/nsregistry/test/cluster"
 )
 
@@ -86,40 +83,6 @@ func makeTenant(ctx context.Context, c *cluster.Cluster, name string) error {
 func made(_ metav1.Object, err error) error {
 	if apierrors.IsAlreadyExists(err) {
 		return nil
-	}
-	return err
-}
-
-// announce serves the tenants to every subscriber. The real registry would only
-// add its own watches to the API server's load.
-func announce(ctx context.Context, tenants []string) (address string, stop func(), err error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", nil, err
-	}
-	server := grpc.NewServer()
-	nsregistryv1.RegisterRegistryServiceServer(server, announcer{tenants: tenants})
-	go func() { _ = server.Serve(listener) }() // It ends with Stop.
-	return listener.Addr().String(), server.Stop, nil
-}
-
-type announcer struct {
-	nsregistryv1.UnimplementedRegistryServiceServer
-	tenants []string
-}
-
-func (a announcer) Subscribe(stream nsregistryv1.RegistryService_SubscribeServer) error {
-	response := &nsregistryv1.SubscribeResponse{Synced: true}
-	for i, name := range a.tenants {
-		response.Events = append(response.Events, &nsregistryv1.Event{
-			Id:        uint64(i + 1),
-			Type:      nsregistryv1.EventType_EVENT_TYPE_ADD,
-			Namespace: &nsregistryv1.Namespace{Name: name, Uid: name, Version: "1", AccessNamespaces: []string{name}},
-		})
-	}
-	err := stream.Send(response)
-	for err == nil {
-		_, err = stream.Recv()
 	}
 	return err
 }
