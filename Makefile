@@ -1,27 +1,38 @@
 BIN := $(CURDIR)/bin
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 IMAGE ?= nsregistry:$(VERSION)
+ARCHES ?= amd64 arm64
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
+APIDIFF := golang.org/x/exp/cmd/apidiff@v0.0.0-20261121134650-e1094eeca1b5
 BUF := github.com/bufbuild/buf/cmd/buf@v1.75.0
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 PROTOC_GEN_GO := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
 PROTOC_GEN_GO_GRPC := google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2
 
-.PHONY: help build test demo soak bench lint generate verify dist image kube-tools proto-tools
+.PHONY: help build test test-all test-node demo soak bench lint generate verify dist image kube-tools proto-tools
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-9s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-11s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 # gRPC's unused trace page needs html/template, which stops the linker from dropping
 # unused methods: grpcnotrace makes the binary a third smaller, in memory too.
 build: ## Build bin/nsregistry
-	go build -tags grpcnotrace -ldflags '-X main.version=$(VERSION)' -o $(BIN)/nsregistry ./cmd/nsregistry
+	hack/build.sh $(VERSION) $$(go env GOOS)/$$(go env GOARCH) $(BIN)/nsregistry ./cmd/nsregistry
 
 # Go's test cache cannot see the chart or the binaries that the tests start, hence -count=1.
-test: kube-tools ## Run every test, with the race detector, on a local control plane
+test: kube-tools ## Run the quick tests of every package, on a local control plane
 	@hack/promtool.sh >/dev/null
-	go test -race -count=1 -timeout 45m $(ARGS) ./...
+	go test -short -count=1 $(ARGS) ./...
+
+test-all: kube-tools ## Run every test with the race detector, and those against the last release
+	@hack/promtool.sh >/dev/null
+	@hack/go-tool.sh $(BUF)
+	@hack/go-tool.sh $(APIDIFF)
+	go test -race -count=1 -timeout 60m $(ARGS) ./...
+
+test-node: kube-tools ## Test a release with real pods, as root (or NODE_KUBECONFIG= NODE_LOAD=)
+	hack/test-node.sh $(ARGS)
 
 # Not `go run`, which reports Ctrl-C as a failure.
 demo: kube-tools ## Onboard a tenant on a local control plane, until Ctrl-C
@@ -37,7 +48,7 @@ bench: kube-tools ## Measure against the API server's own speed (flags: ARGS=-h)
 lint: kube-tools ## Lint the Go code, the API and the chart
 	@hack/go-tool.sh $(GOLANGCI_LINT)
 	@hack/go-tool.sh $(BUF)
-	go vet ./...
+	go vet -tags node ./...
 	$(BIN)/golangci-lint run --allow-serial-runners
 	$(BIN)/buf lint
 	$(BIN)/buf format --diff --exit-code
@@ -53,11 +64,12 @@ verify: proto-tools ## Check that generated code, go.mod and go.sum are current
 		{ diff -ru -x '*.proto' proto "$$fresh/proto" || { echo 'Generated code is stale: run make generate.'; exit 1; }; }
 	go mod tidy -diff
 
-dist: kube-tools ## Build release archives, the chart's package and checksums in dist/
-	hack/dist.sh $(VERSION) $(PLATFORMS)
+dist: kube-tools ## Build the archives, the image, the chart's package and checksums in dist/
+	rm -rf dist
+	hack/dist.sh $(VERSION) dist $(PLATFORMS)
 
-image: ## Build the container image (IMAGE=repository:tag)
-	docker build --build-arg VERSION=$(VERSION) --tag $(IMAGE) .
+image: ## Write the image as an OCI archive in dist/ (IMAGE=repository:tag)
+	hack/image.sh $(VERSION) $(IMAGE) dist/nsregistry_$(VERSION)_image.tar $(ARCHES)
 
 kube-tools:
 	@hack/kube-tools.sh

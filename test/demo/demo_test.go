@@ -13,11 +13,13 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/proc"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
 
 func TestTheDemoRunsItsSuggestionsWorkAndCtrlCLeavesNothing(t *testing.T) {
+	cluster.SkipIfShort(t)
 	// Built here, so that the wait for the demo is not a wait for the compiler.
 	rig.Binary(t, rig.RegistryProgram)
 	rig.Binary(t, rig.ComponentProgram)

@@ -1,0 +1,198 @@
+package compat_test
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/config"
+	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
+	"github.com/fission-nsregistry/nsregistry/test/proc"
+	"github.com/fission-nsregistry/nsregistry/test/rig"
+)
+
+func TestAgainstTheRelease(t *testing.T) {
+	cluster.SkipIfShort(t)
+	plane := rig.New(t, cluster.Options{NoControllers: true})
+	for name, test := range map[string]func(*testing.T, *rig.Rig){
+		"its client and CLI with this server":     releasedClient,
+		"this client with its server":             releasedServer,
+		"upgrade from it, and roll back":          upgradeAndRollBack,
+		"its metrics keep their names and labels": metricNames,
+	} {
+		t.Run(name, func(t *testing.T) { test(t, plane) })
+	}
+}
+
+func serveRelease(t *testing.T, plane *rig.Rig, options rig.Options) (*rig.Install, *rig.Registry) {
+	t.Helper()
+	options.Checkout = released(t)
+	in := plane.Install(t, options)
+	registry := in.NewRegistry()
+	registry.Binary = releasedBinary(t, rig.RegistryProgram)
+	registry.Start()
+	registry.AwaitReady()
+	return in, registry
+}
+
+func releasedClient(t *testing.T, plane *rig.Rig) {
+	in := plane.Install(t, rig.Options{TLS: true})
+	in.Serve()
+	var components []*rig.Component
+	for _, name := range rig.Required() {
+		component := in.NewComponent(name)
+		component.Binary = releasedBinary(t, rig.ComponentProgram)
+		component.Start()
+		components = append(components, component)
+	}
+	tenant := in.Tenant("a")
+	in.AwaitActive(tenant)
+	in.SetLabel(tenant, config.LabelSuspended, "true")
+	in.AwaitPhase(tenant, rig.Suspended)
+
+	list := rig.Run(t, proc.Command{
+		Path: releasedBinary(t, rig.RegistryProgram), Args: []string{"list"}, Env: in.ClientEnv(in.Address, in.TokenFile(in.AdminAccount("viewer"))),
+	})
+	assert.Equal(t, 0, list.Code, list.Stderr)
+	assert.Contains(t, list.Stdout, tenant)
+
+	in.SetLabel(tenant, config.LabelSuspended, "")
+	in.AwaitActive(tenant)
+	in.Unlabel(tenant)
+	in.AwaitRemoved(tenant)
+	for _, component := range components {
+		var events []string
+		for _, event := range rig.Events(component.Process) {
+			if event.Namespace == tenant && (event.Event == "add" || event.Event == "remove") {
+				events = append(events, event.Event)
+			}
+		}
+		assert.Equal(t, []string{"add", "remove", "add", "remove"}, events, "a suspension is a plain remove and add")
+	}
+}
+
+func releasedServer(t *testing.T, plane *rig.Rig) {
+	in, _ := serveRelease(t, plane, rig.Options{TLS: true})
+	subscribers := in.SubscribeAll()
+	tenant := in.Tenant("a")
+	in.AwaitActive(tenant)
+
+	// The release takes no retraction, so the client must find another way.
+	heal := subscribers.Router.Fail(rig.Match{Name: tenant}, "broken")
+	subscribers.Router.Client.Recheck("", tenant)
+	in.AwaitPhase(tenant, rig.Failed)
+	heal()
+	in.AwaitActive(tenant)
+
+	in.Unlabel(tenant)
+	in.AwaitRemoved(tenant)
+	subscribers.Router.Stop()
+	in.AwaitSubscribers(2)
+}
+
+func upgradeAndRollBack(t *testing.T, plane *rig.Rig) {
+	in, registry := serveRelease(t, plane, rig.Options{Values: `
+removal: {strategy: track-only, revokeDelay: 1h}
+standardQuota: {enabled: true}
+tenantIsolation: {enabled: true}`})
+	subscribers := in.SubscribeAll()
+	active, held, halfRemoved := in.Tenant("active"), in.Tenant("held"), in.Tenant("half-removed")
+	in.AwaitActive(active, held, halfRemoved, in.Static)
+	in.Unlabel(held, halfRemoved)
+	for _, name := range []string{held, halfRemoved} {
+		in.Await("the hold on "+name+" to be stored", func() error {
+			if message := in.Condition(name).Message; !strings.HasPrefix(message, "Served, removal held") {
+				return fmt.Errorf("the condition says %q", message)
+			}
+			return nil
+		})
+	}
+	_, err := in.Admin.ApproveRemovals(t.Context(), &nsregistryv1.ApproveRemovalsRequest{Names: []string{halfRemoved}})
+	require.NoError(t, err)
+	for _, s := range subscribers.All() {
+		s.AwaitDropped(halfRemoved)
+	}
+	objects := slices.Concat(in.Objects(active), in.Objects(held), in.Objects(halfRemoved), in.Objects(in.Static))
+
+	// switchTo restarts the registry as another version, and returns its writes to the old tenants' objects.
+	switchTo := func(checkout, binary string) map[string]int {
+		registry.Kill()
+		since := time.Now()
+		in.UpgradeTo(checkout, "")
+		registry.Binary = binary
+		registry.Restart()
+		in.AwaitSubscribers(3)
+		for _, name := range []string{active, in.Static} {
+			in.AwaitRecord(name, "to be provisioned", func(r *rig.Record) bool {
+				return r.GetParts()["provisioning.access"].GetState() == nsregistryv1.PartState_PART_STATE_ACTIVE
+			})
+		}
+		in.Marker()
+
+		assert.Equal(t, rig.Active, in.Record(active).GetPhase())
+		assert.True(t, in.Record(held).GetRemovalHeld())
+		assert.Equal(t, rig.Deregistering, in.Record(halfRemoved).GetPhase())
+		for _, s := range subscribers.All() {
+			for _, name := range []string{active, held, in.Static} {
+				assert.Equal(t, []rig.Op{rig.Add}, s.Ops(name), "%s heard of %s", s.Config.Instance, name)
+			}
+			assert.Equal(t, []rig.Op{rig.Add, rig.Remove}, s.Ops(halfRemoved), s.Config.Instance)
+		}
+		writes := map[string]int{}
+		for _, write := range in.Writes(since) {
+			if object := fmt.Sprintf("%s %s/%s", write.Resource, write.Namespace, write.Name); slices.Contains(objects, object) {
+				assert.Contains(t, []string{"patch", "update"}, write.Verb, object)
+				writes[object]++
+			}
+		}
+		return writes
+	}
+
+	for object, count := range switchTo("", "") {
+		assert.Equal(t, 1, count, "writes to %s in the upgrade", object)
+	}
+	assert.Empty(t, switchTo(released(t), releasedBinary(t, rig.RegistryProgram)), "the rollback")
+	assert.Empty(t, switchTo("", ""), "the second upgrade")
+
+	in.Upgrade("removal: {revokeDelay: 100ms}")
+	registry.Restart()
+	in.AwaitRemoved(halfRemoved)
+	_, err = in.Admin.ApproveRemovals(t.Context(), &nsregistryv1.ApproveRemovalsRequest{Names: []string{held}})
+	require.NoError(t, err)
+	in.AwaitRemoved(held)
+}
+
+var labelValue = regexp.MustCompile(`="(?:[^"\\]|\\.)*"`)
+
+func metricNames(t *testing.T, plane *rig.Rig) {
+	// Some series appear only once a part has failed, or a tenant has left.
+	series := func(in *rig.Install, registry *rig.Registry) (names []string) {
+		subscribers := in.SubscribeAll()
+		leaving := in.Tenant("leaving")
+		in.AwaitActive(leaving)
+		in.Unlabel(leaving)
+		in.AwaitRemoved(leaving)
+		subscribers.Router.Fail(rig.Match{Name: in.NameOf("failing")}, "broken")
+		in.AwaitPhase(in.Tenant("failing"), rig.Failed)
+		metrics, err := registry.Scrape()
+		require.NoError(t, err)
+		for name := range metrics {
+			names = append(names, labelValue.ReplaceAllString(name, ""))
+		}
+		slices.Sort(names)
+		return slices.Compact(names)
+	}
+	before := series(serveRelease(t, plane, rig.Options{}))
+	require.Contains(t, before, "nsregistry_held_removals")
+
+	in := plane.Install(t, rig.Options{})
+	now := series(in, in.Serve())
+	assert.Empty(t, slices.DeleteFunc(before, func(name string) bool { return slices.Contains(now, name) }))
+}
