@@ -21,7 +21,10 @@ type served struct {
 }
 
 func (s *stage) serve() *served {
-	run := &served{stage: s, registry: s.Serve("--pprof"), active: 1}
+	run := &served{stage: s, registry: s.NewRegistry("--pprof"), active: 1}
+	run.registry.Binary = rig.PlainBinary(s.t, rig.RegistryProgram)
+	run.registry.Start()
+	run.registry.AwaitReady()
 	for _, component := range rig.Required() {
 		s.StartComponent(component, "--list=")
 	}

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -30,33 +31,41 @@ var built = struct {
 // the race detector if the caller does.
 func Binary(t T, program string) string {
 	t.Helper()
-	info, _ := debug.ReadBuildInfo()
-	return binary(t, program, info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}))
+	if info, _ := debug.ReadBuildInfo(); info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return binary(t, program, "race", func(output string) []string {
+			return []string{"go", "build", "-race", "-buildvcs=false", "-o", output, "./" + program}
+		})
+	}
+	return binary(t, program, "test", func(output string) []string {
+		return []string{"go", "build", "-buildvcs=false", "-ldflags=-w", "-o", output, "./" + program}
+	})
 }
 
 // PlainBinary is Binary as a release builds it, for measuring memory.
 func PlainBinary(t T, program string) string {
 	t.Helper()
-	return binary(t, program, false)
+	return binary(t, program, "release", func(output string) []string {
+		return []string{"hack/build.sh", "devel", runtime.GOOS + "/" + runtime.GOARCH, output, "./" + program}
+	})
 }
 
-func binary(t T, program string, race bool) string {
+func binary(t T, program, folder string, command func(output string) []string) string {
 	t.Helper()
 	root, err := cluster.Root()
 	Must(t, err)
 	// A lasting place lets the next run skip the link.
-	output := filepath.Join(root, "bin", map[bool]string{false: "plain", true: "race"}[race], path.Base(program))
+	output := filepath.Join(root, "bin", folder, path.Base(program))
 
 	built.Lock()
 	defer built.Unlock()
 	if !built.paths[output] {
-		Must(t, build(t.Context(), filepath.Join(root, program), output, race))
+		Must(t, build(t.Context(), root, output, command(output)))
 		built.paths[output] = true
 	}
 	return output
 }
 
-func build(ctx context.Context, source, output string, race bool) error {
+func build(ctx context.Context, root, output string, command []string) error {
 	if err := os.MkdirAll(filepath.Dir(output), 0o750); err != nil {
 		return err
 	}
@@ -69,14 +78,10 @@ func build(ctx context.Context, source, output string, race bool) error {
 	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
 		return err
 	}
-	mode := "-tags=grpcnotrace"
-	if race {
-		mode = "-race"
-	}
-	cmd := exec.CommandContext(ctx, "go", "build", mode, "-buildvcs=false", "-o", output, ".")
-	cmd.Dir = source
+	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
+	cmd.Dir = root
 	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("build %s: %w\n%s", source, err, out)
+		return fmt.Errorf("%s: %w\n%s", cmd, err, out)
 	}
 	return nil
 }
