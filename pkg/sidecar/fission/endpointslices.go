@@ -1,0 +1,47 @@
+package fission
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	discoveryv1 "k8s.io/api/discovery/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/proxy"
+)
+
+// The router listens only after its first list of EndpointSlices, and its liveness
+// probe kills it if that takes long. So without the registry that list is empty,
+// and the watch after it brings the slices later. It is not ready meanwhile,
+// because its triggers do wait.
+
+var endpointSlices = discoveryv1.SchemeGroupVersion.WithResource("endpointslices")
+
+const (
+	registryWait = 3 * time.Second
+	emptyVersion = "nsregistry-empty"
+)
+
+func (a *adapter) serveEndpointSlices(req *http.Request, c proxy.Collection) (*http.Response, error) {
+	switch {
+	case c.Watch && !c.StreamsList:
+		if c.ResourceVersion == emptyVersion {
+			req = req.Clone(req.Context())
+			params := req.URL.Query()
+			params.Del("resourceVersion")
+			req.URL.RawQuery = params.Encode()
+		}
+	case c.FromStart(): // A later list must not empty a cache that is in use.
+		ctx, cancel := context.WithTimeout(req.Context(), registryWait)
+		defer cancel()
+		if a.proxy.AwaitTenants(ctx) {
+			break
+		}
+		if c.StreamsList { // At a 400, an informer lists instead.
+			return nil, apierrors.NewBadRequest("nsregistry sidecar: the registry has yet to answer: list, then watch")
+		}
+		return a.proxy.EmptyList(req, c, emptyVersion)
+	}
+	return a.proxy.RoundTrip(req)
+}

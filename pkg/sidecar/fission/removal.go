@@ -1,0 +1,39 @@
+package fission
+
+import (
+	"time"
+
+	"github.com/fission-nsregistry/nsregistry/client"
+	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/proxy"
+)
+
+// A component ignores the deletion of an object outside its tenants. So a
+// FissionTenant stays until the component has had time to see its objects go, and
+// only then are the workloads that the component left swept.
+
+const linger = 5 * time.Second
+
+// retire deletes a FissionTenant in the background, so that the next stage of the
+// removal need not wait for it.
+func (a *adapter) retire(name string) {
+	leaving := a.tenants.startLeaving(a.ctx, name)
+	if leaving == nil {
+		return
+	}
+	go func() {
+		// After a restart of the sidecar, the objects go only when the informers return.
+		if a.proxy.AwaitWatches(leaving) != nil {
+			return
+		}
+		select {
+		case <-time.After(linger):
+		case <-leaving.Done():
+		}
+		if err := a.tenants.drop(leaving, name); err != nil {
+			a.log.Warn("cannot forget a removed tenant; a restart will remove it again", "namespace", name, "error", err.Error())
+		}
+	}()
+}
+
+// Sweeper has nothing to delete.
+func (a *adapter) Sweeper(*client.Client) (proxy.Call, error) { return nil, nil }

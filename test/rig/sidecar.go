@@ -1,0 +1,72 @@
+package rig
+
+import (
+	"os"
+	"path/filepath"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/proxy"
+	"github.com/fission-nsregistry/nsregistry/test/proc"
+)
+
+// Sidecar is `nsregistry sidecar` under a component's account. Its Server has no
+// HTTP port of its own: HTTPAddress is where it serves the Kubernetes API.
+type Sidecar struct {
+	Server
+	// Pod is its instance's name.
+	Pod string
+	// Kubeconfig is the file that it writes.
+	Kubeconfig string
+}
+
+// StartSidecar starts a sidecar and waits until its startup probe would pass.
+func (in *Install) StartSidecar(component string) *Sidecar {
+	in.t.Helper()
+	account := in.ComponentAccount(component)
+	upstream, err := in.Cluster.KubeconfigFor(in.t.Context(), account)
+	Must(in.t, err)
+	tokenFile := in.TokenFile(account)
+	dir := in.Cluster.Group.Path(component + "-pod")
+	Must(in.t, os.Mkdir(dir, 0o700))
+
+	s := &Sidecar{Pod: filepath.Base(dir), Kubeconfig: filepath.Join(dir, "kubeconfig")}
+	s.init(in, func() proc.Command {
+		return proc.Command{
+			Name: component + "-sidecar",
+			Path: Binary(in.t, RegistryProgram),
+			Args: []string{
+				"sidecar", "--component=" + component, "--listen=" + s.HTTPAddress,
+				"--kubeconfig=" + upstream, "--write-kubeconfig=" + s.Kubeconfig,
+			},
+			Env: append(in.ClientEnv(in.Address, tokenFile), proxy.EnvPodName+"="+s.Pod),
+		}
+	})
+	s.Start()
+	s.AwaitReady()
+	return s
+}
+
+// AwaitReady waits until the startup probe would pass.
+func (s *Sidecar) AwaitReady() {
+	s.in.t.Helper()
+	s.await("to pass its probe", func() error { return proxy.Probe(s.in.t.Context(), s.Kubeconfig) })
+}
+
+// Restart kills the latest run if need be, starts another and awaits it.
+func (s *Sidecar) Restart() {
+	s.in.t.Helper()
+	s.Kill()
+	s.Start()
+	s.AwaitReady()
+}
+
+// Config is the written kubeconfig, with no client-side rate limit.
+func (s *Sidecar) Config() *rest.Config {
+	s.in.t.Helper()
+	config, err := clientcmd.BuildConfigFromFlags("", s.Kubeconfig)
+	Must(s.in.t, err)
+	config.QPS = -1
+	return config
+}
