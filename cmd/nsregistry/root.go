@@ -36,7 +36,7 @@ or no connection.`,
 	root.AddCommand(newStatusCommand(), newListCommand(), newDescribeCommand(), newWaitCommand())
 	root.AddCommand(newResyncCommand(), newApproveRemovalsCommand())
 	root.AddCommand(newDoctorCommand(), newAuditCommand(), newCleanupCommand())
-	root.AddCommand(newServeCommand())
+	root.AddCommand(newServeCommand(), newSidecarCommand())
 	root.AddCommand(newPlanCommand(), newInjectCommand())
 	root.AddCommand(newVersionCommand())
 	asPlugin(root, os.Args)
