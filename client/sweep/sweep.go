@@ -35,21 +35,31 @@ const (
 // Enable makes registry sweep for a Fission component, and must come before
 // [client.Client.Run]. It does nothing for a component that makes no workloads.
 func Enable(config *rest.Config, registry *client.Client, component string) error {
+	sweep, err := New(config, registry, component)
+	if err != nil || sweep == nil {
+		return err
+	}
+	return registry.HandleSweep(sweep)
+}
+
+// New returns the function that [Enable] gives to [client.Client.HandleSweep], for
+// a caller that wraps it. That is nil for a component that makes no workloads.
+func New(config *rest.Config, registry *client.Client, component string) (func(context.Context, client.Namespace) error, error) {
 	if config == nil || registry == nil {
-		return errors.New("nsregistry: sweep.Enable needs a rest.Config and a client")
+		return nil, errors.New("nsregistry: a sweep needs a rest.Config and a client")
 	}
 	w, ok := workloadsOf[component]
 	if !ok {
-		return nil
+		return nil, nil
 	}
 	config = rest.CopyConfig(config)
 	config.QPS, config.RateLimiter = -1, nil // maxInFlight is the bound.
 	kube, err := metadata.NewForConfig(config)
 	if err != nil {
-		return fmt.Errorf("nsregistry: connect to the API server: %w", err)
+		return nil, fmt.Errorf("nsregistry: connect to the API server: %w", err)
 	}
 	s := &sweeper{api: api{kube: kube, slots: limit.NewSemaphore(maxInFlight)}, registry: registry, workloads: w}
-	return registry.HandleSweep(s.sweep)
+	return s.sweep, nil
 }
 
 type sweeper struct {
