@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fission-nsregistry/nsregistry/client"
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/scripted"
 )
 
@@ -34,6 +35,7 @@ func TestAckWaitsForEveryOpenWatch(t *testing.T) {
 }
 
 func TestUnreadWatchFailsTheAckAndKeepsEventsInOrder(t *testing.T) {
+	cluster.SkipIfShort(t)
 	for _, m := range []mode{perNamespace, clusterWide} {
 		t.Run(m.name, func(t *testing.T) {
 			f := newFixture(t, m, func(c *client.Config) { c.Timeout = time.Second }).synced()
@@ -53,6 +55,7 @@ func TestUnreadWatchFailsTheAckAndKeepsEventsInOrder(t *testing.T) {
 }
 
 func TestForbiddenTenantFailsAloneAndHeals(t *testing.T) {
+	cluster.SkipIfShort(t)
 	f := newFixture(t, perNamespace).synced()
 	a, b, c := f.namespace("a", "one"), f.forbiddenNamespace("b", "one"), f.namespace("c", "one")
 	f.add(a)
@@ -70,6 +73,7 @@ func TestForbiddenTenantFailsAloneAndHeals(t *testing.T) {
 }
 
 func TestLostAccessKeepsTheObjectsAndTakesBackTheAck(t *testing.T) {
+	cluster.SkipIfShort(t)
 	f := newFixture(t, perNamespace).synced()
 	a := f.namespace("a", "one")
 	f.add(a)
@@ -78,7 +82,7 @@ func TestLostAccessKeepsTheObjectsAndTakesBackTheAck(t *testing.T) {
 	f.revoke(a)
 	f.faults.cut()
 	assert.Equal(t, a, f.stream.Retraction().GetName())
-	assert.Contains(t, f.do(scripted.Resync, scripted.Namespace(a)), `cannot watch resource "configmaps"`)
+	assert.Contains(t, f.do(scripted.Resync, scripted.Namespace(a)), `cannot list resource "configmaps"`)
 	assert.Equal(t, []string{a + "/one"}, store.ListKeys())
 
 	f.remove(a)
@@ -95,6 +99,7 @@ func TestResyncNoticesLostAccessWhileTheWatchRunsOn(t *testing.T) {
 }
 
 func TestOutageFailsANewTenantAndHeals(t *testing.T) {
+	cluster.SkipIfShort(t)
 	inBothModes(t, func(t *testing.T, f *fixture) {
 		a, b := f.namespace("a", "one"), f.namespace("b", "one")
 		f.add(a)

@@ -8,31 +8,36 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
-// clusterWatch serves all feeds of a watch from one cluster-wide upstream watch.
-// A feed that has joined needs no goroutine, and objects of namespaces that are
-// not held are not kept.
+// maxBacklog bounds the events kept for a namespace whose list is slow. Past it,
+// the namespace is listed again.
+const maxBacklog = 1024
+
+// clusterWatch serves all namespaces of a watch from one cluster-wide upstream
+// watch. They then need no goroutine, and objects of other namespaces are not kept.
 //
-// A feed joins by a list of its namespace, while the stream runs on. The stream
-// may be ahead of that list or behind it, so events are kept while the list is
-// in flight, and from then on those that it already covers are dropped.
+// A namespace joins by a list of its own, while the upstream watch goes on. That
+// watch may be ahead of the list or behind it, so its events are kept while the
+// list is in flight, and those that the list already covers are dropped.
 type clusterWatch struct {
 	watch  *watch
 	health health
 	// denied is set while the cluster is forbidden and a tenant's namespace is not.
-	// It belongs to the stream's goroutine.
+	// Only the reflector's goroutine uses it.
 	denied bool
 
-	mu        sync.Mutex // held while delivering; never take the scope's lock under it
-	members   map[string]*member
-	relists   int  // each skips events, which a list in flight may have missed too
-	disbanded bool // the permission is gone, and feeds run alone
+	mu       sync.Mutex // held while delivering; never take the scope's lock under it
+	members  map[string]*member
+	fellBack bool // the permission is gone, and each namespace has its own upstream watch
 }
 
 type member struct {
-	feed    *feed
-	backlog []event     // while joining
-	floor   uint64      // the revision of the list by which it joined
-	unpark  func() bool // set once joined; reports whether the feed is still ours
+	*namespaceWatch
+	// While its list is in flight:
+	backlog []event
+	missed  bool // events were skipped that the list may lack too
+	// Once it has joined:
+	listed uint64      // the revision of its list
+	detach func() bool // stops the wait for its end; false if that has already come
 }
 
 func newClusterWatch(w *watch) *clusterWatch {
@@ -40,89 +45,89 @@ func newClusterWatch(w *watch) *clusterWatch {
 }
 
 // revision orders the versions of one resource. Those of an aggregated API server
-// need not be numbers, and then feeds run alone.
+// need not be numbers, and then each namespace has its own upstream watch.
 func revision(version string) (n uint64, ordered bool) {
 	n, err := strconv.ParseUint(version, 10, 64)
 	return n, err == nil
 }
 
 func (c *clusterWatch) run(version string) {
-	(&follower{watch: c.watch, sink: c, health: &c.health, version: version}).run(c.watch.ctx)
+	(&reflector{watch: c.watch, sink: c, health: &c.health, version: version}).run(c.watch.ctx)
 }
 
-// adopt takes a feed from the list that the stream starts at, before it starts.
-func (c *clusterWatch) adopt(f *feed) {
+// addListed adds a namespace from the list that the upstream watch will start at.
+func (c *clusterWatch) addListed(n *namespaceWatch) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	m := &member{feed: f}
-	c.members[f.namespace] = m
-	c.park(m)
+	m := &member{namespaceWatch: n}
+	c.members[n.namespace] = m
+	c.attach(m)
 }
 
-// join reports whether the feed became a member. If not, it was stopped or must run alone.
-func (c *clusterWatch) join(f *feed) bool {
-	for f.ctx.Err() == nil {
-		m, relists, ok := c.beginJoin(f)
-		if !ok {
+// join reports whether the namespace became a member. If not, it was stopped or
+// needs its own upstream watch.
+func (c *clusterWatch) join(n *namespaceWatch) bool {
+	for n.ctx.Err() == nil {
+		m := c.beginJoin(n)
+		if m == nil {
 			break
 		}
-		l, err := c.watch.scope.api.list(f.ctx, c.watch.query, f.namespace)
-		if c.finishJoin(m, relists, l, err) {
+		l, err := c.watch.scope.api.list(n.ctx, c.watch.query, n.namespace, nil)
+		if c.finishJoin(m, l, err) {
 			return true
 		}
-		if err != nil && f.ctx.Err() == nil {
-			f.failed(err)
-			f.health.pause(f.ctx, retryAfter(err))
+		if err != nil && n.ctx.Err() == nil {
+			n.failed(err)
+			n.health.pause(n.ctx, retryAfter(err))
 		}
 	}
 	return false
 }
 
-func (c *clusterWatch) beginJoin(f *feed) (m *member, relists int, ok bool) {
+func (c *clusterWatch) beginJoin(n *namespaceWatch) *member {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.disbanded {
-		return nil, 0, false
+	if c.fellBack {
+		return nil
 	}
-	m = &member{feed: f}
-	c.members[f.namespace] = m
-	return m, c.relists, true
+	m := &member{namespaceWatch: n}
+	c.members[n.namespace] = m
+	return m
 }
 
-func (c *clusterWatch) finishJoin(m *member, relists int, l listing, err error) bool {
+func (c *clusterWatch) finishJoin(m *member, l listing, err error) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if err != nil || c.disbanded || c.relists != relists {
-		delete(c.members, m.feed.namespace)
+	if err != nil || c.fellBack || m.missed {
+		delete(c.members, m.namespace)
 		return false
 	}
-	m.floor, _ = revision(l.version)
-	m.feed.replace(l.objects)
+	m.listed, _ = revision(l.version)
+	m.replace(l.objects)
 	for _, e := range m.backlog {
-		m.apply(e)
+		m.applyIfNew(e)
 	}
 	m.backlog = nil
-	c.park(m)
+	c.attach(m)
 	return true
 }
 
-// park leaves a feed to the stream until it is stopped. The caller holds the lock.
-func (c *clusterWatch) park(m *member) {
-	f := m.feed
-	f.health.succeed()
-	m.unpark = context.AfterFunc(f.ctx, func() {
+// attach serves a member until it is stopped. The caller holds the lock.
+func (c *clusterWatch) attach(m *member) {
+	m.health.succeed()
+	m.detach = context.AfterFunc(m.ctx, func() {
 		c.mu.Lock()
-		delete(c.members, f.namespace)
+		delete(c.members, m.namespace)
 		c.mu.Unlock()
-		f.end()
+		m.end()
 	})
 }
 
-func (m *member) joined() bool { return m.unpark != nil }
+func (m *member) joined() bool { return m.detach != nil }
 
-func (m *member) apply(e event) {
-	if n, ordered := revision(e.object.ResourceVersion); !ordered || n > m.floor {
-		m.feed.apply(e)
+func (m *member) applyIfNew(e event) {
+	if n, ordered := revision(e.object.ResourceVersion); !ordered || n > m.listed {
+		m.apply(e)
 	}
 }
 
@@ -132,7 +137,9 @@ func (c *clusterWatch) apply(e event) {
 	switch m := c.members[e.object.Namespace]; {
 	case m == nil:
 	case m.joined():
-		m.apply(e)
+		m.applyIfNew(e)
+	case m.missed || len(m.backlog) == maxBacklog:
+		m.backlog, m.missed = nil, true
 	default:
 		m.backlog = append(m.backlog, e)
 	}
@@ -142,16 +149,15 @@ func (c *clusterWatch) apply(e event) {
 func (c *clusterWatch) relist(ctx context.Context) (string, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	all, err := c.watch.scope.api.list(ctx, c.watch.query, "")
+	all, err := c.watch.scope.api.list(ctx, c.watch.query, "", func(namespace string) bool { return c.members[namespace] != nil })
 	if err != nil {
 		return "", err
 	}
-	c.relists++
 	groups := all.byNamespace()
 	for namespace, m := range c.members {
-		if m.joined() {
-			m.floor = 0
-			m.feed.replace(groups[namespace])
+		if m.missed = !m.joined(); m.joined() {
+			m.listed = 0
+			m.replace(groups[namespace])
 		}
 	}
 	return all.version, nil
@@ -163,7 +169,7 @@ func (c *clusterWatch) relist(ctx context.Context) (string, error) {
 func (c *clusterWatch) failed(err error) (keepTrying bool) {
 	forbidden := apierrors.IsForbidden(err)
 	if forbidden && c.denied && c.health.failing() {
-		c.disband(err)
+		c.fallBack(err)
 		return false
 	}
 	lasting := c.health.fail(err)
@@ -186,7 +192,7 @@ func (c *clusterWatch) failed(err error) (keepTrying bool) {
 	return true
 }
 
-// anyMember picks at random, so that one forbidden tenant does not speak for all.
+// anyMember picks at random, so that one forbidden tenant does not decide for all.
 func (c *clusterWatch) anyMember() (namespace string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -196,19 +202,19 @@ func (c *clusterWatch) anyMember() (namespace string) {
 	return namespace
 }
 
-// disband gives each feed an upstream watch of its own, for the rest of the watch.
-func (c *clusterWatch) disband(cause error) {
+// fallBack gives each namespace its own upstream watch, for the rest of the watch.
+func (c *clusterWatch) fallBack(cause error) {
 	c.watch.scope.log.Info("a scoped watch may not watch the whole cluster; watching each namespace instead",
 		"resource", c.watch.query.resource.GroupResource().String(), "error", cause.Error())
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.disbanded = true
+	c.fellBack = true
 	for _, m := range c.members {
-		if m.joined() && m.unpark() {
-			m.feed.health.reset(false)
-			go m.feed.runAlone("")
+		if m.joined() && m.detach() {
+			m.health.reset(false)
+			go m.run("")
 		}
 	}
 	clear(c.members)
-	c.health.succeed() // No feed depends on it now.
+	c.health.succeed() // Nothing depends on it now.
 }

@@ -11,15 +11,16 @@
 // # Lists
 //
 // A list blocks until the registry has sent the initial namespaces. It is always
-// current and complete in one page. A namespace that answers 403 is left out, with
-// a warning, so never delete something because a scoped list lacks it.
+// current and complete in one page. A namespace that answers 403, or whose list
+// hangs while the API server answers for others, is left out with a warning, so
+// never delete something because a scoped list lacks it.
 //
 // # Watches
 //
 // A watch starts from the resourceVersion of a scoped list, once and within 30
-// seconds, or from none, with ADDED events first. It then lasts until its caller
-// stops it, whatever the API server does. Events are in order within a namespace,
-// and a DELETED event always carries the whole object.
+// seconds, or with ADDED events if it names none or sets sendInitialEvents. It then
+// lasts until its caller stops it, whatever the API server does. Events are in order
+// within a namespace, and a DELETED event always carries the whole object.
 //
 // # Acknowledgements
 //

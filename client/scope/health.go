@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// patience is how long a failure must last to count. A new RoleBinding takes a
+	// failureThreshold is how long a failure must last to count. A new RoleBinding takes a
 	// moment to reach the authorizer, and that must not fail its tenant.
-	patience = time.Second
+	failureThreshold = time.Second
 
 	minBackoff = 25 * time.Millisecond
 	maxBackoff = 10 * time.Second
@@ -28,7 +28,7 @@ type health struct {
 	err         error // of the last attempt
 	first, last time.Time
 	backoff     time.Duration
-	hurry       bool          // skip the next pause
+	skipPause   bool          // skip the next pause
 	changed     chan struct{} // made by a waiter, closed at the next change
 }
 
@@ -37,11 +37,11 @@ func (h *health) succeed() { h.reset(true) }
 func (h *health) reset(working bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.working, h.err, h.hurry = working, nil, false
+	h.working, h.err, h.skipPause = working, nil, false
 	h.notify()
 }
 
-// fail records an attempt, and reports whether the failure has outlasted patience.
+// fail records an attempt, and reports whether the failure has outlasted failureThreshold.
 func (h *health) fail(err error) (lasting bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -50,7 +50,7 @@ func (h *health) fail(err error) (lasting bool) {
 	}
 	h.working, h.err = false, err
 	h.notify()
-	return h.last.Sub(h.first) >= patience
+	return h.last.Sub(h.first) >= failureThreshold
 }
 
 func (h *health) failing() bool {
@@ -59,13 +59,13 @@ func (h *health) failing() bool {
 	return h.err != nil
 }
 
-// await returns nil once the loop works or moot is closed, and the error of the
-// first attempt that fails after giveUp.
-func (h *health) await(ctx context.Context, moot <-chan struct{}, giveUp time.Time) error {
+// await returns nil once the loop works or stopped is closed, and the error of the
+// first attempt that fails after failAfter.
+func (h *health) await(ctx context.Context, stopped <-chan struct{}, failAfter time.Time) error {
 	for {
 		h.mu.Lock()
 		err := h.err
-		if h.working || (err != nil && h.last.After(giveUp)) {
+		if h.working || (err != nil && h.last.After(failAfter)) {
 			h.mu.Unlock()
 			return err
 		}
@@ -74,7 +74,7 @@ func (h *health) await(ctx context.Context, moot <-chan struct{}, giveUp time.Ti
 
 		select {
 		case <-changed:
-		case <-moot:
+		case <-stopped:
 			return nil
 		case <-ctx.Done():
 			if err == nil {
@@ -91,7 +91,7 @@ func (h *health) pause(ctx context.Context, floor time.Duration) {
 	h.backoff = min(max(2*h.backoff, minBackoff), maxBackoff)
 	timer := time.NewTimer(max(wait.Jitter(h.backoff, 0.25), floor))
 	defer timer.Stop()
-	for !h.hurry {
+	for !h.skipPause {
 		changed := h.nextChange()
 		h.mu.Unlock()
 		select {
@@ -103,7 +103,7 @@ func (h *health) pause(ctx context.Context, floor time.Duration) {
 		}
 		h.mu.Lock()
 	}
-	h.hurry = false
+	h.skipPause = false
 	h.mu.Unlock()
 }
 
@@ -112,7 +112,7 @@ func (h *health) retryNow() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.err != nil {
-		h.hurry, h.backoff = true, 0
+		h.skipPause, h.backoff = true, 0
 		h.notify()
 	}
 }

@@ -14,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/scripted"
 )
 
@@ -37,7 +38,7 @@ func TestListWaitsForTheWholeInitialSet(t *testing.T) {
 
 func TestListOfNoNamespaceIsEmpty(t *testing.T) {
 	inBothModes(t, func(t *testing.T, f *fixture) {
-		f.namespace("stranger", "one")
+		f.namespace("unheld", "one")
 		keys, version := f.list(metav1.ListOptions{})
 		assert.Empty(t, keys)
 		assert.NotEmpty(t, version)
@@ -57,6 +58,7 @@ func TestListLeavesOutAForbiddenNamespaceAndSaysSo(t *testing.T) {
 }
 
 func TestListRetriesOtherErrorsAndThenFails(t *testing.T) {
+	cluster.SkipIfShort(t)
 	f := newFixture(t, perNamespace).synced()
 	a, b := f.namespace("a", "one"), f.namespace("b", "one")
 	f.add(a, b)

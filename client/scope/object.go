@@ -1,6 +1,7 @@
 package scope
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -69,23 +70,79 @@ func (q query) opening(suffix string) []byte {
 
 // list makes one attempt at a consistent list of one namespace, or of all if that
 // is empty. A cached one could lack an object made just before the tenant was added.
-func (u *upstream) list(ctx context.Context, q query, namespace string) (listing, error) {
-	var list struct {
-		Metadata metav1.ListMeta   `json:"metadata"`
-		Items    []json.RawMessage `json:"items"`
-	}
+// If keep is set, it picks the namespaces whose objects are returned.
+func (u *upstream) list(ctx context.Context, q query, namespace string, keep func(namespace string) bool) (l listing, err error) {
 	r := request{path: q.path(namespace), params: q.filters, accept: q.accept("List")}
-	if err := u.get(ctx, r, func(body io.Reader) error { return json.NewDecoder(body).Decode(&list) }); err != nil {
-		return listing{}, err
+	err = u.get(ctx, r, func(body io.Reader) error {
+		l.version, err = decodeList(json.NewDecoder(body), func(raw []byte) error {
+			o, err := q.parseObject(raw)
+			if err == nil && (keep == nil || keep(o.Namespace)) {
+				l.objects = append(l.objects, o)
+			}
+			return err
+		})
+		return err
+	})
+	return l, err
+}
+
+func (u *upstream) listWithRetries(ctx context.Context, q query, namespace string, keep func(namespace string) bool) (l listing, err error) {
+	err = retry(ctx, func() error {
+		l, err = u.list(ctx, q, namespace, keep)
+		return err
+	})
+	return l, err
+}
+
+var errNoList = errors.New("the API server's answer is not a list")
+
+// decodeList reads one item at a time, so that what is not kept is never all in memory.
+func decodeList(decoder *json.Decoder, item func(raw []byte) error) (version string, err error) {
+	if start, err := decoder.Token(); err != nil || start != json.Delim('{') {
+		return "", cmp.Or(err, errNoList)
 	}
-	result := listing{version: list.Metadata.ResourceVersion, objects: make([]*object, len(list.Items))}
-	for i, raw := range list.Items {
-		var err error
-		if result.objects[i], err = q.parseObject(raw); err != nil {
-			return listing{}, err
+	var metadata metav1.ListMeta
+	hasItems := false
+	for decoder.More() {
+		key, err := decoder.Token()
+		switch {
+		case err != nil:
+		case key == "metadata":
+			err = decoder.Decode(&metadata)
+		case key == "items":
+			hasItems, err = true, decodeItems(decoder, item)
+		default:
+			err = decoder.Decode(new(json.RawMessage))
+		}
+		if err != nil {
+			return "", err
 		}
 	}
-	return result, nil
+	// Taking anything else for an empty list would delete the namespace's objects.
+	if _, err := decoder.Token(); err != nil || !hasItems {
+		return "", cmp.Or(err, errNoList)
+	}
+	return metadata.ResourceVersion, nil
+}
+
+func decodeItems(decoder *json.Decoder, item func(raw []byte) error) error {
+	switch start, err := decoder.Token(); {
+	case err != nil || start == nil:
+		return err
+	case start != json.Delim('['):
+		return errNoList
+	}
+	for decoder.More() {
+		var raw json.RawMessage
+		if err := decoder.Decode(&raw); err != nil {
+			return err
+		}
+		if err := item(raw); err != nil {
+			return err
+		}
+	}
+	_, err := decoder.Token()
+	return err
 }
 
 // probe checks, cheaply, that a namespace can still be listed.

@@ -1,6 +1,8 @@
 package scope
 
 import (
+	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -34,5 +36,25 @@ func TestParseObject(t *testing.T) {
 	for _, raw := range []string{``, `null`, `{}`, `[]`} {
 		_, err := whole.parseObject([]byte(raw))
 		assert.Error(t, err, raw)
+	}
+}
+
+func TestOnlyAWholeListIsDecoded(t *testing.T) {
+	decode := func(body string) (version string, items int, err error) {
+		version, err = decodeList(json.NewDecoder(strings.NewReader(body)), func([]byte) error { items++; return nil })
+		return version, items, err
+	}
+	for body, want := range map[string]int{
+		`{"items":[{},{}],"kind":"L","metadata":{"resourceVersion":"7"}}`: 2,
+		`{"metadata":{"resourceVersion":"7"},"items":null}`:               0,
+	} {
+		version, items, err := decode(body)
+		require.NoError(t, err)
+		assert.Equal(t, "7", version)
+		assert.Equal(t, want, items)
+	}
+	for _, body := range []string{``, `[]`, `{}`, `{"kind":"Status"}`, `{"items":{}}`, `{"items":[{}`, `{"items":[{}]`} {
+		_, _, err := decode(body)
+		assert.Error(t, err, body)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/features"
 	featuretesting "k8s.io/client-go/features/testing"
 
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/scripted"
 )
 
@@ -26,6 +27,7 @@ var (
 const historySteps = 200
 
 func TestInformerEndsEqualToTheTruth(t *testing.T) {
+	cluster.SkipIfShort(t)
 	seed := *firstSeed
 	for range *seedCount {
 		for _, m := range []mode{perNamespace, clusterWide} {

@@ -58,11 +58,15 @@ func parseTarget(base *url.URL, req *http.Request) (target, bool) {
 		return target{}, false
 	}
 	t.resource.Resource, t.watch = strings.CutPrefix(rest, "watch/") // the deprecated form
-	if !t.watch {
-		values := req.URL.Query()["watch"]
-		_ = runtime.Convert_Slice_string_To_bool(&values, &t.watch, nil) // The server's own rule; it cannot fail.
-	}
+	t.watch = t.watch || isSet(req.URL.Query(), "watch")
 	return t, !strings.Contains(t.resource.Resource, "/")
+}
+
+// isSet reads a boolean parameter as the API server does.
+func isSet(params url.Values, name string) (set bool) {
+	values := params[name]
+	_ = runtime.Convert_Slice_string_To_bool(&values, &set, nil) // It cannot fail.
+	return set
 }
 
 // parseQuery refuses what cannot be answered correctly across namespaces.
@@ -76,7 +80,7 @@ func parseQuery(req *http.Request, t target, resource metav1.APIResource) (query
 			"the API server cannot %s %s", verb, t.resource.GroupResource())
 	}
 	params := req.URL.Query()
-	if problem := checkParams(params); problem != "" {
+	if problem := checkParams(params, t.watch); problem != "" {
 		return query{}, refusal(http.StatusBadRequest, metav1.StatusReasonBadRequest, "%s", problem)
 	}
 	metadataOnly, ok := negotiate(req.Header.Get("Accept"))
@@ -96,11 +100,10 @@ func parseQuery(req *http.Request, t target, resource metav1.APIResource) (query
 	return q, nil
 }
 
-func checkParams(params url.Values) (problem string) {
+func checkParams(params url.Values, watch bool) (problem string) {
 	switch {
-	case params.Has("sendInitialEvents"):
-		// A 400 makes a reflector fall back to a list; it would retry a 410 for ever.
-		return "a scoped watch does not support sendInitialEvents: list, then watch (informers do so by themselves)"
+	case !watch && params.Has("sendInitialEvents"):
+		return "sendInitialEvents is for a watch, not a list"
 	case params.Get("continue") != "":
 		return "a scoped list has one page, so this continue token is not from one"
 	case params.Get("resourceVersionMatch") == string(metav1.ResourceVersionMatchExact):

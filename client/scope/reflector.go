@@ -30,7 +30,7 @@ type event struct {
 	object    *object
 }
 
-// sink takes what a follower reads.
+// sink takes what a reflector reads.
 type sink interface {
 	// relist catches up by a list, and returns its version.
 	relist(context.Context) (version string, err error)
@@ -38,9 +38,9 @@ type sink interface {
 	failed(error) (keepTrying bool)
 }
 
-// follower keeps one upstream watch going. It is client-go's reflector without
-// the decoded objects, the queue and their goroutines.
-type follower struct {
+// reflector keeps one upstream watch going. Unlike client-go's it decodes no objects
+// and has no queue, since there is one for each tenant and informer.
+type reflector struct {
 	watch     *watch
 	namespace string // empty for all
 	sink      sink
@@ -48,58 +48,63 @@ type follower struct {
 	version   string // where to resume; empty if a list is needed
 }
 
-func (f *follower) run(ctx context.Context) {
+func (r *reflector) run(ctx context.Context) {
 	for ctx.Err() == nil {
-		progressed, err := f.attempt(ctx)
-		if ctx.Err() != nil || (err != nil && !f.sink.failed(err)) {
+		progressed, err := r.attempt(ctx)
+		if ctx.Err() != nil || (err != nil && !r.sink.failed(err)) {
 			return
 		}
 		if progressed {
-			f.health.resetBackoff()
+			r.health.resetBackoff()
 		}
 		if err != nil || !progressed {
-			f.health.pause(ctx, retryAfter(err))
+			r.health.pause(ctx, retryAfter(err))
 		}
 	}
 }
 
 // attempt lists if need be, then watches until the stream ends. It reports
 // whether it got anywhere, so that the next one cannot be part of a tight loop.
-func (f *follower) attempt(ctx context.Context) (progressed bool, err error) {
-	resumed := f.version != ""
+func (r *reflector) attempt(ctx context.Context) (progressed bool, err error) {
+	resumed := r.version != ""
 	if !resumed {
-		if f.version, err = f.sink.relist(ctx); err != nil {
+		if r.version, err = r.sink.relist(ctx); err != nil {
 			return false, err
 		}
 	}
 	lifetime := wait.Jitter(minWatchTime, 1)
 	ctx, cancel := context.WithTimeout(ctx, lifetime+requestTimeout)
 	defer cancel()
-	body, err := f.watch.scope.api.open(ctx, cancel, f.request(lifetime))
+	began := time.Now()
+	body, err := r.watch.scope.api.open(ctx, cancel, r.request(lifetime))
 	if err == nil {
-		f.health.succeed()
-		opened, from := time.Now(), f.version
-		err = f.read(body)
+		r.health.succeed()
+		opened, from := time.Now(), r.version
+		err = r.read(body)
 		_ = body.Close()
-		progressed = time.Since(opened) >= steadyAfter || (err == nil && f.version != from)
+		progressed = time.Since(opened) >= steadyAfter || (err == nil && r.version != from)
+	}
+	// Any other end may be a restore of etcd, after which the server accepts our old
+	// version and silently skips what differs. Only a list shows that.
+	if timedOut := err == nil && time.Since(began) >= lifetime-time.Second; !timedOut && !apierrors.IsTooManyRequests(err) {
+		r.version = ""
 	}
 	if expired(err) {
-		f.version = ""
-		f.health.reset(false)
+		r.health.reset(false)
 		return progressed || resumed, nil
 	}
 	return progressed, err
 }
 
-func (f *follower) request(lifetime time.Duration) request {
-	q := f.watch.query
-	params := fmt.Sprintf("watch=true&allowWatchBookmarks=true&timeoutSeconds=%.0f&resourceVersion=%s", lifetime.Seconds(), url.QueryEscape(f.version))
-	return request{path: q.path(f.namespace), params: q.params(params), accept: q.accept("")}
+func (r *reflector) request(lifetime time.Duration) request {
+	q := r.watch.query
+	params := fmt.Sprintf("watch=true&allowWatchBookmarks=true&timeoutSeconds=%.0f&resourceVersion=%s", lifetime.Seconds(), url.QueryEscape(r.version))
+	return request{path: q.path(r.namespace), params: q.params(params), accept: q.accept("")}
 }
 
-// read passes on events until the stream ends. A connection that breaks is no
-// failure: reopening it will tell.
-func (f *follower) read(body io.Reader) error {
+// read passes on events until the stream ends. A broken connection is not
+// an error; the next attempt fails if the server is gone.
+func (r *reflector) read(body io.Reader) error {
 	decoder := json.NewDecoder(body)
 	for {
 		var frame struct {
@@ -109,10 +114,7 @@ func (f *follower) read(body io.Reader) error {
 		if err := decoder.Decode(&frame); err != nil {
 			return syntaxError(err)
 		}
-		if err := f.handle(frame.Type, frame.Object); err != nil {
-			if !apierrors.IsTooManyRequests(err) {
-				f.version = "" // Resuming would meet the same event again.
-			}
+		if err := r.handle(frame.Type, frame.Object); err != nil {
 			return err
 		}
 		// Thousands of idle decoders would each keep a buffer the size of their
@@ -123,24 +125,24 @@ func (f *follower) read(body io.Reader) error {
 	}
 }
 
-func (f *follower) handle(eventType apiwatch.EventType, raw []byte) error {
+func (r *reflector) handle(eventType apiwatch.EventType, raw []byte) error {
 	if eventType == apiwatch.Error {
 		return statusError(http.StatusInternalServerError, raw)
 	}
-	o, err := f.watch.query.parseObject(raw)
+	o, err := r.watch.query.parseObject(raw)
 	if err != nil {
 		return err
 	}
 	if eventType != apiwatch.Bookmark {
-		f.sink.apply(event{eventType: eventType, object: o})
+		r.sink.apply(event{eventType: eventType, object: o})
 	}
-	f.version = o.ResourceVersion
+	r.version = o.ResourceVersion
 	return nil
 }
 
 func drained(decoder *json.Decoder) bool {
 	var rest [4]byte
-	n, _ := io.ReadFull(decoder.Buffered(), rest[:]) // Short is what we hope for.
+	n, _ := io.ReadFull(decoder.Buffered(), rest[:]) // A short read means that little is buffered.
 	return n < len(rest) && len(bytes.TrimSpace(rest[:n])) == 0
 }
 

@@ -70,7 +70,7 @@ func TestWhatCannotBeServedIsRefusedClearly(t *testing.T) {
 			code         int
 			text         string
 		}{
-			{"/api/v1/configmaps?watch=1&sendInitialEvents=true", "", 400, "does not support sendInitialEvents"},
+			{"/api/v1/configmaps?sendInitialEvents=true", "", 400, "is for a watch"},
 			{"/api/v1/configmaps?continue=abc", "", 400, "has one page"},
 			{"/api/v1/configmaps?resourceVersion=5&resourceVersionMatch=Exact", "", 400, "always current"},
 			{"/api/v1/configmaps?labelSelector=" + url.QueryEscape("a in"), "", 400, "invalid label selector"},

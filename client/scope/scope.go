@@ -86,9 +86,9 @@ func (s *Scope) Transport(next http.RoundTripper) http.RoundTripper {
 
 // Scope joins the namespaces that the component holds to the watches it has open.
 //
-// Each watch has a feed for each namespace. A feed remembers the objects that it
-// has delivered, and gets their changes from an upstream watch of its own or from
-// the watch's clusterWatch. Every goroutine belongs to a request and ends with it.
+// Each watch has a namespaceWatch for each namespace, which remembers the objects
+// that it has delivered and gets their changes from an upstream watch of its own or
+// from the clusterWatch. Every goroutine belongs to a request and ends with it.
 type Scope struct {
 	impersonates string
 	registry     *client.Client

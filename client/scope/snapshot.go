@@ -2,72 +2,121 @@ package scope
 
 import (
 	"crypto/rand"
+	"maps"
 	"slices"
 	"sync"
 	"time"
 )
 
+// An informer claims its snapshot at once, so these bound only what other lists pin.
 const (
-	snapshotLifetime = 30 * time.Second
-	// maxSnapshots bounds the memory that polling one list can pin. An informer
-	// claims its snapshot at once, so only the newest few matter.
-	maxSnapshots = 16
+	snapshotLifetime     = 30 * time.Second
+	maxSnapshotsPerQuery = 16
+	// maxSnapshotBytes never evicts the largest or the newest, so a list of any size can be watched.
+	maxSnapshotBytes = 16 << 20
 )
 
 // snapshot is what a list answered, from which a watch can go on without a gap.
 // It is not changed once taken.
 type snapshot struct {
-	query     query
-	listings  map[string]listing // by namespace
-	forbidden []string           // the namespaces left out, sorted
+	query    query
+	listings map[string]listing // by namespace
+	// forbidden and unanswered are the namespaces left out, sorted.
+	forbidden, unanswered []string
 	// clusterVersion is set if one cluster-wide watch can go on from here.
 	clusterVersion string
 }
 
+// objects returns all of a snapshot, by namespace and then in the server's order.
+func (snap *snapshot) objects() []*object {
+	var objects []*object
+	for _, namespace := range slices.Sorted(maps.Keys(snap.listings)) {
+		objects = append(objects, snap.listings[namespace].objects...)
+	}
+	return objects
+}
+
+// size estimates a snapshot's memory.
+func (snap *snapshot) size() int {
+	const perSnapshot, perNamespace, perObject = 16 << 10, 128, 256
+	size := perSnapshot + len(snap.query.filters)
+	for _, l := range snap.listings {
+		size += perNamespace
+		for _, o := range l.objects {
+			size += perObject + len(o.json)
+		}
+	}
+	return size
+}
+
+// newVersion returns a version that can be mistaken for none of the API server's.
+func newVersion() string { return "nsregistry-" + rand.Text() }
+
 // snapshots keeps recent snapshots under the versions that their lists returned.
 type snapshots struct {
 	mu   sync.Mutex
-	kept map[query][]keptSnapshot // oldest first
+	kept []*keptSnapshot // oldest first
 }
 
 type keptSnapshot struct {
-	version  string
-	snapshot *snapshot
-	expiry   *time.Timer
+	*snapshot
+	version string
+	bytes   int
+	expiry  *time.Timer
 }
 
-// keep returns a version that can be mistaken for none of the API server's.
+// keep returns the version by which snap can be claimed.
 func (s *snapshots) keep(snap *snapshot) string {
-	q, version := snap.query, "nsregistry-"+rand.Text()
+	q, version := snap.query, newVersion()
+	k := &keptSnapshot{snapshot: snap, version: version, bytes: snap.size()}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.kept == nil {
-		s.kept = map[query][]keptSnapshot{}
-	}
-	if len(s.kept[q]) == maxSnapshots {
-		s.drop(q, 0)
-	}
-	expiry := time.AfterFunc(snapshotLifetime, func() { s.claim(q, version) })
-	s.kept[q] = append(s.kept[q], keptSnapshot{version: version, snapshot: snap, expiry: expiry})
+	k.expiry = time.AfterFunc(snapshotLifetime, func() { s.claim(q, version) })
+	s.kept = append(s.kept, k)
+	s.evict(q)
 	return version
+}
+
+// evict keeps the newest snapshots that fit the bounds, after one of q was added.
+func (s *snapshots) evict(q query) {
+	largest := s.kept[0]
+	for _, k := range s.kept {
+		if k.bytes >= largest.bytes {
+			largest = k
+		}
+	}
+	var bytes, ofQuery int
+	for i := len(s.kept) - 1; i >= 0; i-- {
+		k := s.kept[i]
+		if k.query == q {
+			ofQuery++
+		}
+		switch {
+		case k.query == q && ofQuery > maxSnapshotsPerQuery:
+			s.drop(i)
+		case k == largest:
+		case bytes > 0 && bytes+k.bytes > maxSnapshotBytes:
+			s.drop(i)
+		default:
+			bytes += k.bytes
+		}
+	}
 }
 
 // claim removes and returns a snapshot, or nil if there is none.
 func (s *snapshots) claim(q query, version string) *snapshot {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	i := slices.IndexFunc(s.kept[q], func(k keptSnapshot) bool { return k.version == version })
+	i := slices.IndexFunc(s.kept, func(k *keptSnapshot) bool { return k.version == version && k.query == q })
 	if i < 0 {
 		return nil
 	}
-	snap := s.kept[q][i].snapshot
-	s.drop(q, i)
+	snap := s.kept[i].snapshot
+	s.drop(i)
 	return snap
 }
 
-func (s *snapshots) drop(q query, i int) {
-	s.kept[q][i].expiry.Stop()
-	if s.kept[q] = slices.Delete(s.kept[q], i, i+1); len(s.kept[q]) == 0 {
-		delete(s.kept, q)
-	}
+func (s *snapshots) drop(i int) {
+	s.kept[i].expiry.Stop()
+	s.kept = slices.Delete(s.kept, i, i+1)
 }

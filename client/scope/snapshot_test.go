@@ -19,3 +19,18 @@ func TestUnclaimedSnapshotIsFreedAfterThirtySeconds(t *testing.T) {
 		assert.Empty(t, s.kept)
 	})
 }
+
+func TestListOfAnySizeCanBeClaimedAfterSmallOnes(t *testing.T) {
+	sized := func(bytes int) *snapshot {
+		return &snapshot{listings: map[string]listing{"a": {objects: []*object{{json: make([]byte, bytes)}}}}}
+	}
+	var s snapshots
+	large := s.keep(sized(2 * maxSnapshotBytes))
+	var last string
+	for range 8 {
+		last = s.keep(sized(maxSnapshotBytes / 3))
+	}
+	assert.Len(t, s.kept, 3)
+	assert.NotNil(t, s.claim(query{}, large))
+	assert.NotNil(t, s.claim(query{}, last))
+}

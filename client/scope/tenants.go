@@ -23,19 +23,19 @@ func (s *Scope) add(ctx context.Context, tenant client.Namespace) error {
 // resync is add, and then a check of the tenant's access: the API server lets a
 // watch run on after its permission is withdrawn.
 func (s *Scope) resync(ctx context.Context, tenant client.Namespace) error {
-	feeds, err := s.deliver(ctx, tenant)
+	watches, err := s.deliver(ctx, tenant)
 	if err != nil {
 		return err
 	}
 	var probes sync.WaitGroup
-	errs := make([]error, len(feeds))
-	for i, f := range feeds {
-		probes.Go(func() { errs[i] = s.api.probe(ctx, f.watch.query, f.namespace) })
+	errs := make([]error, len(watches))
+	for i, n := range watches {
+		probes.Go(func() { errs[i] = s.api.probe(ctx, n.watch.query, n.namespace) })
 	}
 	probes.Wait()
 	for i, err := range errs {
 		if err != nil {
-			return feeds[i].explain(err)
+			return watches[i].explain(err)
 		}
 	}
 	return nil
@@ -46,13 +46,13 @@ func (s *Scope) resync(ctx context.Context, tenant client.Namespace) error {
 func (s *Scope) remove(ctx context.Context, tenant client.Namespace) error {
 	s.mu.Lock()
 	s.setAccess(tenant.Name, nil)
-	// From the event and not from setAccess, so that a retry waits too.
-	ending := s.feedsOf(s.unheld(tenant.AccessNamespaces))
+	// Going by the event makes a retry wait too, although its access is already forgotten.
+	ending := s.watchesOf(s.unheld(tenant.AccessNamespaces))
 	s.mu.Unlock()
 	return awaitEnded(ctx, ending)
 }
 
-func (s *Scope) deliver(ctx context.Context, tenant client.Namespace) ([]*feed, error) {
+func (s *Scope) deliver(ctx context.Context, tenant client.Namespace) ([]*namespaceWatch, error) {
 	for _, namespace := range tenant.AccessNamespaces {
 		if len(validation.IsDNS1123Label(namespace)) > 0 {
 			return nil, fmt.Errorf("the registry sent %q as an access namespace, which is no namespace name", namespace)
@@ -61,33 +61,33 @@ func (s *Scope) deliver(ctx context.Context, tenant client.Namespace) ([]*feed, 
 	s.mu.Lock()
 	before := s.access[tenant.Name]
 	s.setAccess(tenant.Name, tenant.AccessNamespaces)
-	feeds, ending := s.feedsOf(tenant.AccessNamespaces), s.feedsOf(s.unheld(before))
+	watches, ending := s.watchesOf(tenant.AccessNamespaces), s.watchesOf(s.unheld(before))
 	s.mu.Unlock()
 
-	giveUp := time.Now().Add(patience)
-	for _, f := range feeds {
-		f.retryNow()
+	failAfter := time.Now().Add(failureThreshold)
+	for _, n := range watches {
+		n.retryNow()
 	}
-	for _, f := range feeds {
-		if err := f.awaitDelivered(ctx, giveUp); err != nil {
-			return nil, f.explain(err)
+	for _, n := range watches {
+		if err := n.awaitDelivered(ctx, failAfter); err != nil {
+			return nil, n.explain(err)
 		}
 	}
-	return feeds, awaitEnded(ctx, ending)
+	return watches, awaitEnded(ctx, ending)
 }
 
-func awaitEnded(ctx context.Context, feeds []*feed) error {
-	for _, f := range feeds {
+func awaitEnded(ctx context.Context, watches []*namespaceWatch) error {
+	for _, n := range watches {
 		select {
-		case <-f.ended:
+		case <-n.ended:
 		case <-ctx.Done():
-			return f.explain(errUndelivered)
+			return n.explain(errUndelivered)
 		}
 	}
 	return nil
 }
 
-// setAccess starts and stops feeds to match. Tenants can share a namespace: the
+// setAccess starts and stops namespaces in every watch. Tenants can share a namespace: the
 // one where default's pods run may be a tenant too. The caller holds the lock.
 func (s *Scope) setAccess(tenant string, namespaces []string) {
 	for _, namespace := range namespaces {
@@ -97,7 +97,7 @@ func (s *Scope) setAccess(tenant string, namespaces []string) {
 		}
 		if len(holders) == 0 {
 			for _, w := range s.watches {
-				w.startFeed(namespace)
+				w.startNamespace(namespace)
 			}
 		}
 	}
@@ -109,7 +109,7 @@ func (s *Scope) setAccess(tenant string, namespaces []string) {
 		if len(s.holders[namespace]) == 0 {
 			delete(s.holders, namespace)
 			for _, w := range s.watches {
-				w.stopFeed(namespace)
+				w.stopNamespace(namespace)
 			}
 		}
 	}
@@ -123,17 +123,17 @@ func (s *Scope) unheld(namespaces []string) []string {
 	return slices.DeleteFunc(slices.Clone(namespaces), func(namespace string) bool { return s.holders[namespace] != nil })
 }
 
-// feedsOf returns every watch's feeds for namespaces. The caller holds the lock.
-func (s *Scope) feedsOf(namespaces []string) []*feed {
-	var feeds []*feed
+// watchesOf returns every watch's share of namespaces. The caller holds the lock.
+func (s *Scope) watchesOf(namespaces []string) []*namespaceWatch {
+	var watches []*namespaceWatch
 	for _, w := range s.watches {
 		for _, namespace := range namespaces {
-			if f := w.feeds[namespace]; f != nil {
-				feeds = append(feeds, f)
+			if n := w.namespaces[namespace]; n != nil {
+				watches = append(watches, n)
 			}
 		}
 	}
-	return feeds
+	return watches
 }
 
 // held returns the namespaces held, sorted, once the initial ones are known. An

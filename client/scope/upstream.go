@@ -15,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
+
+	"github.com/fission-nsregistry/nsregistry/internal/limit"
 )
 
 const (
@@ -32,7 +34,7 @@ const (
 type upstream struct {
 	base      *url.URL
 	transport http.RoundTripper
-	slots     chan struct{}
+	slots     *limit.Semaphore
 }
 
 type request struct {
@@ -52,15 +54,16 @@ func newUpstream(config *rest.Config) (*upstream, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &upstream{base: base, transport: transport, slots: make(chan struct{}, maxInFlight)}, nil
+	return &upstream{base: base, transport: transport, slots: limit.NewSemaphore(maxInFlight)}, nil
 }
 
 // get makes one request and hands its body to read.
 func (u *upstream) get(ctx context.Context, r request, read func(io.Reader) error) error {
-	if err := u.acquire(ctx); err != nil {
+	release, err := u.slots.Acquire(ctx)
+	if err != nil {
 		return err
 	}
-	defer u.release()
+	defer release()
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	body, err := u.send(ctx, r)
@@ -74,24 +77,14 @@ func (u *upstream) get(ctx context.Context, r request, read func(io.Reader) erro
 // open starts a request whose body may last. It calls cancel, which must end
 // ctx, if the server does not begin to answer.
 func (u *upstream) open(ctx context.Context, cancel context.CancelFunc, r request) (io.ReadCloser, error) {
-	if err := u.acquire(ctx); err != nil {
+	release, err := u.slots.Acquire(ctx)
+	if err != nil {
 		return nil, err
 	}
-	defer u.release()
+	defer release()
 	defer time.AfterFunc(requestTimeout, cancel).Stop()
 	return u.send(ctx, r)
 }
-
-func (u *upstream) acquire(ctx context.Context) error {
-	select {
-	case u.slots <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (u *upstream) release() { <-u.slots }
 
 func (u *upstream) send(ctx context.Context, r request) (io.ReadCloser, error) {
 	location := *u.base
@@ -104,7 +97,7 @@ func (u *upstream) send(ctx context.Context, r request) (io.ReadCloser, error) {
 	}
 	if response.StatusCode != http.StatusOK {
 		defer func() { _ = response.Body.Close() }()
-		body, _ := io.ReadAll(io.LimitReader(response.Body, 16<<10)) // Any part of it helps.
+		body, _ := io.ReadAll(io.LimitReader(response.Body, 16<<10)) // A partial body still makes a message.
 		return nil, statusError(response.StatusCode, body)
 	}
 	return response.Body, nil

@@ -2,9 +2,11 @@ package scope
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"slices"
 	"time"
 
@@ -21,38 +23,55 @@ type watch struct {
 	ctx   context.Context // the request's, ended also by closing the body
 	// out has no buffer, so a write that returned was delivered, and a slow reader
 	// slows the upstream watches instead of filling memory.
-	out      *io.PipeWriter
-	cluster  *clusterWatch    // nil if each feed has its own upstream watch
-	feeds    map[string]*feed // by namespace, until ended; guarded by scope.mu
-	warnings rate.Sometimes   // An outage fails every feed at once.
+	out        *io.PipeWriter
+	cluster    *clusterWatch              // nil if each namespace has its own upstream watch
+	namespaces map[string]*namespaceWatch // each until it has ended; guarded by scope.mu
+	warnings   rate.Sometimes             // An outage fails every namespace at once.
 }
 
 func (s *Scope) serveWatch(req *http.Request, q query) (*http.Response, error) {
-	var snap *snapshot
-	var initial net.Buffers
-	switch version := req.URL.Query().Get("resourceVersion"); version {
-	case "", "0":
-		var err error
-		if snap, err = s.takeSnapshot(req.Context(), q); err != nil {
-			return nil, err
-		}
-		for _, o := range snap.objects() {
-			initial = append(initial, encodeEvent(apiwatch.Added, o))
-		}
-	default:
-		if snap = s.snapshots.claim(q, version); snap == nil {
-			return nil, refusal(http.StatusGone, metav1.StatusReasonExpired,
-				"cannot watch from resourceVersion %q: list again, and use that list's version once, within %s and with the same selectors",
-				version, snapshotLifetime)
-		}
+	snap, initial, err := s.watchStart(req.Context(), q, req.URL.Query())
+	if err != nil {
+		return nil, err
 	}
-
 	ctx, cancel := context.WithCancel(req.Context())
 	events, out := io.Pipe()
-	w := &watch{scope: s, query: q, ctx: ctx, out: out, feeds: map[string]*feed{}, warnings: rate.Sometimes{Interval: 10 * time.Second}}
+	w := &watch{scope: s, query: q, ctx: ctx, out: out, namespaces: map[string]*namespaceWatch{}, warnings: rate.Sometimes{Interval: 10 * time.Second}}
 	w.open(snap)
 	context.AfterFunc(ctx, func() { w.close(req.Context().Err()) })
-	return newResponse(req, http.StatusOK, watchBody{io.MultiReader(&initial, events), cancel}), nil
+	for _, namespace := range snap.unanswered {
+		s.recheck(namespace)
+	}
+	return snap.newResponse(req, watchBody{io.MultiReader(&initial, events), cancel}), nil
+}
+
+// watchStart returns the snapshot that a watch goes on from, and its first events.
+func (s *Scope) watchStart(ctx context.Context, q query, params url.Values) (*snapshot, net.Buffers, error) {
+	version, streamingList := params.Get("resourceVersion"), isSet(params, "sendInitialEvents")
+	// A streaming list is current, and so not older than any version that it names.
+	if version != "" && version != "0" && !streamingList {
+		if snap := s.snapshots.claim(q, version); snap != nil {
+			return snap, nil, nil
+		}
+		return nil, nil, refusal(http.StatusGone, metav1.StatusReasonExpired,
+			"cannot watch from resourceVersion %q: list again, and use that list's version once, within %s and with the same selectors",
+			version, snapshotLifetime)
+	}
+	snap, err := s.takeSnapshot(ctx, q)
+	if err != nil || (params.Has("sendInitialEvents") && !streamingList) {
+		return snap, nil, err
+	}
+	var initial net.Buffers
+	added := eventPrefix(apiwatch.Added)
+	for _, o := range snap.objects() {
+		initial = append(initial, added, o.json, eventSuffix)
+	}
+	if streamingList && isSet(params, "allowWatchBookmarks") {
+		bookmark := fmt.Appendf(q.opening(""), `"metadata":{"resourceVersion":%q,"annotations":{%q:"true"}}}`,
+			newVersion(), metav1.InitialEventsAnnotationKey)
+		initial = append(initial, eventPrefix(apiwatch.Bookmark), bookmark, eventSuffix)
+	}
+	return snap, initial, nil
 }
 
 type watchBody struct {
@@ -76,21 +95,21 @@ func (w *watch) open(snap *snapshot) {
 		w.cluster = newClusterWatch(w)
 	}
 	for namespace, l := range snap.listings {
-		f := w.newFeed(namespace)
-		f.remember(l.objects)
+		n := w.newNamespaceWatch(namespace)
+		n.remember(l.objects)
 		switch {
 		case s.holders[namespace] == nil:
-			f.stop()
-			go f.end()
+			n.stop()
+			go n.end()
 		case w.cluster != nil:
-			w.cluster.adopt(f)
+			w.cluster.addListed(n)
 		default:
-			go f.runAlone(l.version)
+			go n.run(l.version)
 		}
 	}
 	for namespace := range s.holders {
-		if w.feeds[namespace] == nil {
-			w.startFeed(namespace)
+		if w.namespaces[namespace] == nil {
+			w.startNamespace(namespace)
 		}
 	}
 	if w.cluster != nil {
@@ -106,24 +125,24 @@ func (w *watch) close(err error) {
 	s.watches = slices.DeleteFunc(s.watches, func(other *watch) bool { return other == w })
 }
 
-// startFeed starts delivering a namespace. The caller holds the scope's lock.
-func (w *watch) startFeed(namespace string) {
-	previous := w.feeds[namespace]
-	f := w.newFeed(namespace)
+// startNamespace starts delivering a namespace. The caller holds the scope's lock.
+func (w *watch) startNamespace(namespace string) {
+	previous := w.namespaces[namespace]
+	n := w.newNamespaceWatch(namespace)
 	go func() {
 		if previous != nil {
 			<-previous.ended // Its DELETED events must come before our ADDED ones.
 		}
-		if w.cluster == nil || !w.cluster.join(f) {
-			f.runAlone("")
+		if w.cluster == nil || !w.cluster.join(n) {
+			n.run("")
 		}
 	}()
 }
 
-// stopFeed starts deleting a namespace's objects. The caller holds the scope's lock.
-func (w *watch) stopFeed(namespace string) {
-	if f := w.feeds[namespace]; f != nil {
-		f.stop()
+// stopNamespace starts deleting a namespace's objects. The caller holds the scope's lock.
+func (w *watch) stopNamespace(namespace string) {
+	if n := w.namespaces[namespace]; n != nil {
+		n.stop()
 	}
 }
 
@@ -131,13 +150,15 @@ func (w *watch) stopFeed(namespace string) {
 // writes apart.
 func (w *watch) send(eventType apiwatch.EventType, o *object) {
 	if w.ctx.Err() == nil {
-		_, _ = w.out.Write(encodeEvent(eventType, o)) // It fails only once closed.
+		_, _ = w.out.Write(slices.Concat(eventPrefix(eventType), o.json, eventSuffix)) // It fails only once closed.
 	}
 }
 
-func encodeEvent(eventType apiwatch.EventType, o *object) []byte {
-	return slices.Concat([]byte(`{"type":"`), []byte(eventType), []byte(`","object":`), o.json, []byte("}\n"))
+func eventPrefix(eventType apiwatch.EventType) []byte {
+	return []byte(`{"type":"` + eventType + `","object":`)
 }
+
+var eventSuffix = []byte("}\n")
 
 // warn logs a lasting failure of an upstream list or watch.
 func (w *watch) warn(namespace string, err error) {

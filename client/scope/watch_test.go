@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/scripted"
 )
 
@@ -69,6 +70,7 @@ func TestRelistBecomesTheEventsThatWereMissed(t *testing.T) {
 }
 
 func TestWatchOutlivesGarbageAndItsOwnTimeout(t *testing.T) {
+	cluster.SkipIfShort(t)
 	inBothModes(t, func(t *testing.T, f *fixture) {
 		a := f.namespace("a")
 		f.add(a)
@@ -83,7 +85,10 @@ func TestWatchOutlivesGarbageAndItsOwnTimeout(t *testing.T) {
 		} {
 			f.awaitWatching(func() bool { return true })
 			answered := make(chan struct{})
-			f.faults.set(func(req *http.Request, _ roundTripper) (*http.Response, error) {
+			f.faults.set(func(req *http.Request, send roundTripper) (*http.Response, error) {
+				if !isWatch(req) {
+					return send(req)
+				}
 				f.faults.set(healthy)
 				close(answered)
 				return answer(req, http.StatusOK, garbage), nil
@@ -92,11 +97,17 @@ func TestWatchOutlivesGarbageAndItsOwnTimeout(t *testing.T) {
 			<-answered
 			f.put(a, fmt.Sprint("after-", i), nil)
 			require.Equal(t, []string{fmt.Sprint("ADDED ", a, "/after-", i)}, f.next(w, 1), garbage)
+
+			// An event on the new upstream watch resets its backoff.
+			f.awaitWatching(func() bool { return true })
+			f.put(a, fmt.Sprint("after-", i), nil)
+			f.next(w, 1)
 		}
 	})
 }
 
 func TestInformerRidesOutARestartOfTheAPIServer(t *testing.T) {
+	cluster.SkipIfShort(t)
 	var checks []func()
 	for _, m := range []mode{perNamespace, clusterWide} {
 		f := newFixture(t, m).synced()
