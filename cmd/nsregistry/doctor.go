@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/kubernetes"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/cli"
 	"github.com/fission-nsregistry/nsregistry/pkg/doctor"
@@ -17,10 +16,11 @@ func newDoctorCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Check the registry's permissions, roles and accounts",
-		Long: `Check each permission that the registry needs, and that each ClusterRole and
-component ServiceAccount exists. Print the fix for every gap, and exit 1 if there is
-one. The kubeconfig may be an administrator's or the registry's own. Nothing is changed.`,
+		Short: "Check the registry's permissions, and that Fission fits it",
+		Long: `Check each permission, role, account and source that the registry needs, and
+Fission's version, values and pods. Print the fix for every gap, and exit 1 if there
+is one; a warning is no gap. The kubeconfig may be an administrator's or the
+registry's own. Nothing is changed.`,
 	}
 	cmd.Flags().StringVar(&options.ConfigFile, "config", "", "the registry's config `file`; else the chart's ConfigMap, else the defaults")
 	cmd.Flags().StringVar(&options.ServiceAccount, "service-account", "", "`name` of the registry's ServiceAccount, if it is not --name")
@@ -29,16 +29,12 @@ one. The kubeconfig may be an administrator's or the registry's own. Nothing is 
 	flags.addTo(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		cluster, err := flags.load()
+		cluster, deployed, err := flags.find(cmd.Context())
 		if err != nil {
 			return err
 		}
-		client, err := kubernetes.NewForConfig(cluster)
-		if err != nil {
-			return usageError(err)
-		}
-		options.Install = flags.install
-		report, err := doctor.Examine(cmd.Context(), client, options)
+		options.Install, options.Deployed = flags.install, deployed
+		report, err := doctor.Examine(cmd.Context(), cluster.Client, options)
 		if err != nil {
 			return cli.ExplainCluster(err)
 		}

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -13,26 +14,60 @@ import (
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
 )
 
-// chartConfigKey is where the chart keeps the config file, in a ConfigMap named as the install.
-const chartConfigKey = "config.yaml"
+// What the chart keeps in the ConfigMap that is named as the install.
+const (
+	chartConfigKey           = "config.yaml"
+	annotationFissionVersion = "nsregistry.fission.io/fission-version"
+	annotationSubchart       = "nsregistry.fission.io/subchart"
+	annotationRelease        = "meta.helm.sh/release-name"
+)
 
-// loadConfig returns the config, whose components decide the roles and accounts
-// to check, and says where it came from.
-func loadConfig(ctx context.Context, client kubernetes.Interface, options Options) (cfg config.Config, origin string, err error) {
-	if options.ConfigFile != "" {
-		cfg, err = config.Load(options.ConfigFile, os.Getenv)
-		return cfg, options.ConfigFile, cli.Usage(err)
+// settings are what the install asks for.
+type settings struct {
+	config.Config
+	// origin says where the config came from.
+	origin string
+	// chart is nil unless the chart's ConfigMap could be read.
+	chart *release
+}
+
+// release is what the chart tells of itself.
+type release struct {
+	name           string
+	subchart       bool
+	fissionVersion version
+}
+
+func loadSettings(ctx context.Context, client kubernetes.Interface, options Options) (s settings, err error) {
+	install := options.Install
+	s.origin = fmt.Sprintf("ConfigMap %s/%s", install.Namespace, install.Name)
+	configMap, readErr := client.CoreV1().ConfigMaps(install.Namespace).Get(ctx, install.Name, metav1.GetOptions{})
+	if readErr == nil {
+		// A chart that has no such annotation is for Fission 1.22.
+		declared, _ := parseVersion(configMap.Annotations[annotationFissionVersion])
+		s.chart = &release{
+			name:           cmp.Or(configMap.Annotations[annotationRelease], install.Name),
+			subchart:       configMap.Annotations[annotationSubchart] != "",
+			fissionVersion: cmp.Or(declared, oldestVersion),
+		}
 	}
-	origin = fmt.Sprintf("ConfigMap %s/%s", options.Install.Namespace, options.Install.Name)
-	configMap, err := client.CoreV1().ConfigMaps(options.Install.Namespace).Get(ctx, options.Install.Name, metav1.GetOptions{})
+	getenv := os.Getenv
+	if options.Deployed != nil {
+		getenv = options.Deployed.Getenv
+	}
 	switch {
-	case apierrors.IsForbidden(err):
-		return config.Default(), "the defaults: this kubeconfig may not read " + origin + ", so pass --config for others", nil
-	case apierrors.IsNotFound(err):
-		return config.Default(), "the defaults: there is no " + origin + ", so pass --config for others", nil
-	case err != nil:
-		return cfg, origin, fmt.Errorf("cannot read %s: %w", origin, err)
+	case options.ConfigFile != "":
+		s.origin = options.ConfigFile
+		s.Config, err = config.Load(options.ConfigFile, getenv)
+		err = cli.Usage(err)
+	case apierrors.IsForbidden(readErr):
+		s.Config, s.origin = config.Default(), "the defaults: this kubeconfig may not read "+s.origin+", so pass --config for others"
+	case apierrors.IsNotFound(readErr):
+		s.Config, s.origin = config.Default(), "the defaults: there is no "+s.origin+", so pass --config for others"
+	case readErr != nil:
+		err = fmt.Errorf("cannot read %s: %w", s.origin, readErr)
+	default:
+		s.Config, err = config.Parse(s.origin, []byte(configMap.Data[chartConfigKey]), getenv)
 	}
-	cfg, err = config.Parse(origin, []byte(configMap.Data[chartConfigKey]), os.Getenv)
-	return cfg, origin, err
+	return s, err
 }

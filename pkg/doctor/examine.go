@@ -14,6 +14,7 @@ import (
 
 	"github.com/fission-nsregistry/nsregistry/pkg/cli"
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
+	"github.com/fission-nsregistry/nsregistry/pkg/remote"
 )
 
 const (
@@ -21,11 +22,15 @@ const (
 
 	kindClusterRole    = "ClusterRole"
 	kindServiceAccount = "ServiceAccount"
+	kindSecret         = string(config.CopySecret)
+	kindConfigMap      = string(config.CopyConfigMap)
 )
 
 // Options say which install to examine.
 type Options struct {
 	Install config.Install
+	// Deployed is the chart's Deployment, or nil if none was found.
+	Deployed *remote.Install
 	// ConfigFile may be empty, for the chart's ConfigMap or else the defaults.
 	ConfigFile string
 	// ServiceAccount is the registry's, in Install.Namespace. Empty means Install.Name.
@@ -45,6 +50,10 @@ const (
 	Empty Result = "empty"
 	// Unknown means that the kubeconfig may not read the object.
 	Unknown Result = "unknown"
+	// Wrong is a Finding that keeps tenants from working.
+	Wrong Result = "wrong"
+	// Warning is a Finding that does not.
+	Warning Result = "warning"
 )
 
 // Report is all that an examination found.
@@ -52,9 +61,12 @@ type Report struct {
 	// User is who the registry runs as.
 	User string `json:"user"`
 	// Config says where the list of components came from.
-	Config      string            `json:"config"`
-	Permissions []PermissionCheck `json:"permissions"`
-	Objects     []ObjectCheck     `json:"objects"`
+	Config string `json:"config"`
+	// FissionVersion is that of the installed Fission, if it is known.
+	FissionVersion string            `json:"fissionVersion,omitempty"`
+	Permissions    []PermissionCheck `json:"permissions"`
+	Objects        []ObjectCheck     `json:"objects"`
+	Findings       []Finding         `json:"findings"`
 	// Fixes is empty if nothing is missing.
 	Fixes []Fix `json:"fixes"`
 }
@@ -70,7 +82,7 @@ type PermissionCheck struct {
 	Result    Result `json:"result"`
 }
 
-// ObjectCheck says whether a ClusterRole or a ServiceAccount exists.
+// ObjectCheck says whether a ClusterRole, a ServiceAccount or the source of a copy exists.
 type ObjectCheck struct {
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace,omitempty"`
@@ -79,8 +91,8 @@ type ObjectCheck struct {
 	Result    Result `json:"result"`
 }
 
-// Gaps counts the checks whose result is Missing or Empty.
-func (r Report) Gaps() int { return r.count(Missing) + r.count(Empty) }
+// Gaps counts the checks whose result is Missing, Empty or Wrong.
+func (r Report) Gaps() int { return r.count(Missing) + r.count(Empty) + r.count(Wrong) }
 
 func (r Report) count(result Result) int {
 	n := 0
@@ -91,6 +103,11 @@ func (r Report) count(result Result) int {
 	}
 	for _, check := range r.Objects {
 		if check.Result == result {
+			n++
+		}
+	}
+	for _, finding := range r.Findings {
+		if finding.Result == result {
 			n++
 		}
 	}
@@ -107,13 +124,13 @@ func Examine(ctx context.Context, client kubernetes.Interface, options Options) 
 	if options.Self || caller == registry.user {
 		registry = subject{user: caller, self: true}
 	}
-	cfg, origin, err := loadConfig(ctx, client, options)
+	s, err := loadSettings(ctx, client, options)
 	if err != nil {
 		return Report{}, err
 	}
 
-	report := Report{User: registry.user, Config: origin}
-	report.Permissions, err = checkPermissions(ctx, client, registry, Needs(cfg, options.Install))
+	report := Report{User: registry.user, Config: s.origin}
+	report.Permissions, err = checkPermissions(ctx, client, registry, Needs(s.Config, options.Install))
 	if apierrors.IsForbidden(err) && !registry.self {
 		return Report{}, &cli.Error{
 			Err:  fmt.Errorf("%s may not review the permissions of %s", caller, registry.user),
@@ -124,10 +141,16 @@ func Examine(ctx context.Context, client kubernetes.Interface, options Options) 
 	if err != nil {
 		return Report{}, fmt.Errorf("cannot check a permission: %w", err)
 	}
-	if report.Objects, err = checkObjects(ctx, client, registry, cfg, options.Install); err != nil {
+	if report.Objects, err = checkObjects(ctx, client, registry, s.Config, options.Install); err != nil {
 		return Report{}, err
 	}
-	report.Fixes, err = fixes(report, registry.rbac(), options.Install)
+	var installed version
+	if report.Findings, installed, err = inspect(ctx, client, s, options); err != nil {
+		return Report{}, err
+	} else if installed != 0 {
+		report.FissionVersion = installed.String()
+	}
+	report.Fixes, err = fixes(report, registry.rbac(), options.Install, s.chart)
 	return report, err
 }
 
@@ -164,15 +187,21 @@ func checkObjects(ctx context.Context, client kubernetes.Interface, registry sub
 			Kind: kindServiceAccount, Namespace: install.FissionNamespace, Name: component.ServiceAccount, Purpose: "run " + component.Name,
 		})
 	}
+	checks = append(checks, sources(cfg, install)...)
 
 	for i, check := range checks {
 		var (
 			role *rbacv1.ClusterRole
 			err  error
 		)
-		if check.Kind == kindClusterRole {
+		switch check.Kind {
+		case kindClusterRole:
 			role, err = client.RbacV1().ClusterRoles().Get(ctx, check.Name, metav1.GetOptions{})
-		} else {
+		case kindSecret:
+			_, err = client.CoreV1().Secrets(check.Namespace).Get(ctx, check.Name, metav1.GetOptions{})
+		case kindConfigMap:
+			_, err = client.CoreV1().ConfigMaps(check.Namespace).Get(ctx, check.Name, metav1.GetOptions{})
+		default:
 			_, err = client.CoreV1().ServiceAccounts(check.Namespace).Get(ctx, check.Name, metav1.GetOptions{})
 		}
 		switch {
@@ -190,4 +219,23 @@ func checkObjects(ctx context.Context, client kubernetes.Interface, registry sub
 		}
 	}
 	return checks, nil
+}
+
+// sources lists what the registry copies, or derives keys from.
+func sources(cfg config.Config, install config.Install) []ObjectCheck {
+	var checks []ObjectCheck
+	if cfg.InternalAuth.TenantSecret != config.TenantSecretNone {
+		checks = append(checks, ObjectCheck{
+			Kind: kindSecret, Namespace: install.FissionNamespace, Name: cfg.InternalAuth.SecretName, Purpose: "provision Fission's internalAuth",
+		})
+	}
+	for _, profile := range cfg.Profiles {
+		for _, source := range profile.Copies {
+			check := ObjectCheck{Kind: string(source.Kind), Namespace: install.Namespace, Name: source.Name, Purpose: "copy it to tenants"}
+			if !slices.Contains(checks, check) {
+				checks = append(checks, check)
+			}
+		}
+	}
+	return checks
 }

@@ -20,17 +20,20 @@ type Fix struct {
 	Script string `json:"script"`
 }
 
-func fixes(report Report, registry rbacv1.Subject, install config.Install) ([]Fix, error) {
+func fixes(report Report, registry rbacv1.Subject, install config.Install, chart *release) ([]Fix, error) {
 	all := []Fix{}
 	var (
-		roleGap  bool
-		accounts []string
+		roleGap           bool
+		accounts, sources []string
 	)
 	for _, check := range report.Objects {
 		switch {
 		case check.Result != Missing && check.Result != Empty:
 		case check.Kind == kindClusterRole:
 			roleGap = true
+		case check.Kind != kindServiceAccount:
+			kind := strings.Replace(strings.ToLower(check.Kind), "secret", "secret generic", 1)
+			sources = append(sources, fmt.Sprintf("kubectl -n %s create %s %s --from-file=FILE", check.Namespace, kind, check.Name))
 		default:
 			accounts = append(accounts, fmt.Sprintf("kubectl -n %s create serviceaccount %s", check.Namespace, check.Name))
 		}
@@ -38,11 +41,7 @@ func fixes(report Report, registry rbacv1.Subject, install config.Install) ([]Fi
 	missing := slices.DeleteFunc(slices.Clone(report.Permissions), func(check PermissionCheck) bool { return check.Result != Missing })
 
 	if roleGap || len(missing) > 0 {
-		all = append(all, Fix{
-			Advice: "If the release has another name or namespace, run doctor again with --name and --namespace. " +
-				"Otherwise restore its roles from the chart that you installed; with Helm 3, leave out --force-conflicts.",
-			Script: fmt.Sprintf("helm -n %s upgrade %s deploy/helm/nsregistry --reuse-values --force-conflicts", install.Namespace, install.Name),
-		})
+		all = append(all, restoreChart(install, chart))
 	}
 	if len(missing) > 0 {
 		manifest, err := grant(missing, registry, install.Name+":doctor")
@@ -60,7 +59,29 @@ func fixes(report Report, registry rbacv1.Subject, install config.Install) ([]Fi
 			Script: strings.Join(slices.Compact(accounts), "\n"),
 		})
 	}
+	if len(sources) > 0 {
+		all = append(all, Fix{
+			Advice: "Create each source with its data, or correct its name in the values. Fission's chart makes the Secret of its internalAuth.",
+			Script: strings.Join(sources, "\n"),
+		})
+	}
 	return all, nil
+}
+
+func restoreChart(install config.Install, chart *release) Fix {
+	name, path := install.Name, "deploy/helm/nsregistry"
+	if chart != nil {
+		name = chart.name
+		// An upgrade to our chart alone would delete the rest of the release.
+		if chart.subchart {
+			path = "PARENT_CHART"
+		}
+	}
+	return Fix{
+		Advice: "If the release has another name or namespace, run doctor again with --name and --namespace. " +
+			"Otherwise restore its roles from the chart that you installed; with Helm 3, leave out --force-conflicts.",
+		Script: fmt.Sprintf("helm -n %s upgrade %s %s --reuse-values --force-conflicts", install.Namespace, name, path),
+	}
 }
 
 // rbacObject is any of the four RBAC kinds, without the empty fields that their own types print.

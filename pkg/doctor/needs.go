@@ -1,5 +1,5 @@
-// Package doctor checks that a cluster gives the registry all that it needs,
-// and says how to close every gap at once. It changes nothing.
+// Package doctor checks that a cluster gives the registry all that it needs and
+// that Fission fits it, and says how to close every gap at once. It changes nothing.
 //
 // It is one of the service's own parts, not an API for other programs.
 package doctor

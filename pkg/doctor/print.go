@@ -12,6 +12,9 @@ func (r Report) Print(out *cli.Terminal) error {
 	table := out.Table()
 	table.Row(cli.Plain("Registry:"), cli.Plain(r.User))
 	table.Row(cli.Plain("Config:"), cli.Plain(r.Config))
+	if r.FissionVersion != "" {
+		table.Row(cli.Plain("Fission:"), cli.Plain(r.FissionVersion))
+	}
 	table.Flush()
 
 	out.Heading("Permissions:")
@@ -29,6 +32,14 @@ func (r Report) Print(out *cli.Terminal) error {
 	}
 	table.Flush()
 
+	if len(r.Findings) > 0 {
+		out.Heading("Findings:")
+	}
+	for _, finding := range r.Findings {
+		out.Line(mark(finding.Result, finding.Problem))
+		out.Line(cli.Plain("    " + finding.Fix))
+	}
+
 	if len(r.Fixes) > 0 {
 		out.Heading("To fix:")
 	}
@@ -45,6 +56,8 @@ func (r Report) Print(out *cli.Terminal) error {
 	switch unknown := r.count(Unknown); {
 	case unknown > 0:
 		out.Linef("This kubeconfig may not read %s: run doctor as an administrator to check everything.", cli.Count(unknown, "object"))
+	case r.Gaps() == 0 && len(r.Findings) > 0:
+		out.Linef("All %d checks passed, with %s.", r.count(OK), cli.Count(len(r.Findings), "warning"))
 	case r.Gaps() == 0:
 		out.Linef("All %d checks passed.", r.count(OK))
 	}
@@ -66,8 +79,10 @@ func mark(result Result, what string) cli.Span {
 	switch result {
 	case OK:
 		return cli.Span{Text: "  ✓ " + what, Color: cli.Green}
-	case Missing, Empty:
+	case Missing, Empty, Wrong:
 		return cli.Span{Text: "  ✗ " + what, Color: cli.Red}
+	case Warning:
+		return cli.Span{Text: "  ! " + what, Color: cli.Yellow}
 	default:
 		return cli.Span{Text: "  ? " + what, Color: cli.Yellow}
 	}

@@ -82,13 +82,14 @@ func TestDoctorPassesTheChartFromEitherKubeconfig(t *testing.T) {
 		assert.Regexp(t, `All \d+ checks passed`, output)
 	}
 
-	stranger, err := in.Cluster.KubeconfigFor(t.Context(), cluster.Account{Namespace: in.Static, Name: "stranger"})
+	outsider, err := in.Cluster.KubeconfigFor(t.Context(), cluster.Account{Namespace: in.Static, Name: "outsider"})
 	require.NoError(t, err)
-	assert.Contains(t, doctorRun(t, in, 2, stranger).Stderr, "add --self")
-	assert.Contains(t, doctorRun(t, in, 1, stranger, "--self").Stdout, "may not read 8 objects")
+	assert.Contains(t, doctorRun(t, in, 2, outsider).Stderr, "add --self")
+	assert.Contains(t, doctorRun(t, in, 1, outsider, "--self").Stdout, "may not read 8 objects")
 }
 
 func TestDoctorNamesEveryGapAtOnceAndItsFixesWork(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := doctorInstall(t, rig.Options{Values: "components: {timer: {enabled: true}}"}, rig.Required()...)
 	ctx, rbac := t.Context(), in.Cluster.Client.RbacV1()
 	role, err := rbac.ClusterRoles().Get(ctx, in.Name, metav1.GetOptions{})
@@ -128,6 +129,7 @@ func TestDoctorNamesEveryGapAtOnceAndItsFixesWork(t *testing.T) {
 }
 
 func TestDoctorsHelmFixRestoresTheChartAndLeavesItUpgradable(t *testing.T) {
+	cluster.SkipIfShort(t)
 	t.Parallel()
 	// The rig only applies what the chart renders; this needs a release that Helm knows.
 	const name = "doctor-helm"
@@ -152,6 +154,7 @@ func TestDoctorsHelmFixRestoresTheChartAndLeavesItUpgradable(t *testing.T) {
 // The chart is held to the same list by a test beside it, so this shows that
 // the list is enough, whoever grants it.
 func TestDoctorsFixAloneLetsARegistryWork(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := doctorInstall(t, rig.Options{TLS: true, LeaderElect: true}, rig.Required()...)
 	bare, err := in.Cluster.KubeconfigFor(t.Context(), cluster.Account{Namespace: in.Namespace, Name: "bare"})
 	require.NoError(t, err)

@@ -1,0 +1,168 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/config"
+)
+
+// Topic says what a Finding is about. Scripts may branch on it.
+type Topic string
+
+// The values of Topic.
+const (
+	TopicFission         Topic = "fission"
+	TopicVersion         Topic = "version"
+	TopicValues          Topic = "values"
+	TopicInternalAuth    Topic = "internalAuth"
+	TopicInjection       Topic = "injection"
+	TopicCopyMaster      Topic = "copyMaster"
+	TopicFunctionRoute   Topic = "functionRoute"
+	TopicAdmissionPolicy Topic = "admissionPolicy"
+)
+
+// Finding is a mismatch between the install and Fission, or a risk in either.
+type Finding struct {
+	Topic Topic `json:"topic"`
+	// Result is Wrong or Warning.
+	Result  Result `json:"result"`
+	Problem string `json:"problem"`
+	Fix     string `json:"fix"`
+}
+
+// inspection collects the findings on an install of the chart.
+type inspection struct {
+	settings
+	options  Options
+	fission  fission
+	findings []Finding
+}
+
+func (in *inspection) add(topic Topic, result Result, problem, fix string) {
+	in.findings = append(in.findings, Finding{topic, result, problem, fix})
+}
+
+// inspect returns the findings, and the version of the installed Fission if it is known.
+func inspect(ctx context.Context, client kubernetes.Interface, s settings, options Options) (_ []Finding, installed version, err error) {
+	in := &inspection{settings: s, options: options, findings: []Finding{}}
+	if s.chart == nil {
+		in.add(TopicFission, Warning, "Fission was not checked: that takes the chart's ConfigMap", "If the chart is installed, run doctor as an administrator.")
+		return in.findings, 0, nil
+	}
+	namespace := options.Install.FissionNamespace
+	switch in.fission, err = readFission(ctx, client, namespace); {
+	case apierrors.IsForbidden(err):
+		in.add(TopicFission, Warning, "Fission was not checked: this kubeconfig may not list Deployments and Pods in "+namespace,
+			"Run doctor as an administrator.")
+	case err != nil:
+		return nil, 0, fmt.Errorf("cannot read Fission's namespace: %w", err)
+	default:
+		installed = in.checkVersion()
+		in.checkPods()
+		in.checkOptionalComponents()
+	}
+
+	running, signed := cmp.Or(installed, s.chart.fissionVersion), s.InternalAuth.TenantSecret != config.TenantSecretNone
+	if executor, found := in.component("executor"); found {
+		in.checkExecutor(executor)
+		in.checkNamespaces(executor)
+		signed = in.checkInternalAuth(executor, running)
+	}
+	in.warnOfRisks(running, signed)
+	err = in.checkAdmissionPolicy(ctx, client)
+	return in.findings, installed, err
+}
+
+func (in *inspection) component(name string) (workload, bool) {
+	component, configured := in.Component(name)
+	if !configured {
+		return workload{}, false
+	}
+	return in.fission.runningAs(component.ServiceAccount)
+}
+
+func (in *inspection) checkVersion() (installed version) {
+	declared, found := in.chart.fissionVersion, false
+	for _, component := range in.Components {
+		deployment, running := in.component(component.Name)
+		// A component of the user's own has a version of its own.
+		if !running || !slices.Contains(slices.Concat(requiredComponents, optionalComponents), component.Name) {
+			continue
+		}
+		found = true
+		if v, known := deployment.version(); known && (installed == 0 || installed == declared) {
+			installed = v
+		}
+	}
+	switch {
+	case !found:
+		in.add(TopicFission, Warning, "No Deployment in "+in.options.Install.FissionNamespace+" runs as one of Fission's components",
+			"Install Fission, or correct fissionNamespace.")
+	case installed == 0:
+		in.add(TopicVersion, Warning, "Neither the images' tags nor the chart's label give Fission's version",
+			fmt.Sprintf("Make sure that it is %s, or correct fission.version.", declared))
+	case installed < oldestVersion || installed > newestVersion:
+		in.add(TopicVersion, Wrong, fmt.Sprintf("Fission %s is installed, and its rights are not known", installed),
+			fmt.Sprintf("Run a Fission from %s to %s.", oldestVersion, newestVersion))
+	case installed != declared:
+		in.add(TopicVersion, Wrong, fmt.Sprintf("Fission %s is installed, but it has the rights of %s", installed, declared),
+			fmt.Sprintf("Set fission.version=%s in nsregistry's chart.", installed))
+	}
+	return installed
+}
+
+var (
+	requiredComponents = []string{"buildermgr", "executor", "router"}
+	optionalComponents = []string{"canaryconfig", "kafka", "keda", "kubewatcher", "timer"}
+)
+
+func (in *inspection) checkOptionalComponents() {
+	for _, name := range optionalComponents {
+		_, configured := in.Component(name)
+		if _, running := in.fission.runningAs("fission-" + name); running && !configured {
+			in.add(TopicValues, Warning, name+" runs, but is no component of the registry, so it serves no labelled tenant",
+				fmt.Sprintf("Set components.%s.enabled=true in nsregistry's chart.", name))
+		}
+	}
+}
+
+func (in *inspection) flag(name string) string {
+	if in.options.Deployed == nil {
+		return ""
+	}
+	return in.options.Deployed.Flag(name)
+}
+
+func (in *inspection) warnOfRisks(running version, signed bool) {
+	if in.InternalAuth.TenantSecret == config.TenantSecretMaster {
+		in.add(TopicCopyMaster, Warning, "copyMaster puts Fission's master Secret in every tenant, so any of them can sign as any part of Fission",
+			fmt.Sprintf("Move to Fission %s, where each tenant has keys of its own.", tenantKeysVersion))
+	}
+	const route = "can call any tenant's function at /fission-function/NAMESPACE/NAME, with no trigger"
+	if running < internalAuthVersion {
+		in.add(TopicFunctionRoute, Warning, fmt.Sprintf("On Fission %s, whoever reaches the router %s", running, route),
+			fmt.Sprintf("Move to Fission %s. Until then, block that path in front of the router; pods can still reach it.", newestVersion))
+	} else if !signed {
+		in.add(TopicFunctionRoute, Warning, "Without internalAuth, any pod that reaches the router's internal port "+route,
+			"Turn internalAuth on in both charts, or set networkPolicy.enabled=true in Fission's.")
+	}
+}
+
+func (in *inspection) checkAdmissionPolicy(ctx context.Context, client kubernetes.Interface) error {
+	name := in.options.Install.Name + "-bindings"
+	_, err := client.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().Get(ctx, name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		in.add(TopicAdmissionPolicy, Warning, "No admission policy confines the registry's account, so its token leads to every Secret in the cluster",
+			"Set admissionPolicy.enabled=true in nsregistry's chart.")
+	} else if err != nil && !apierrors.IsForbidden(err) {
+		return fmt.Errorf("cannot read the admission policy %s: %w", name, err)
+	}
+	return nil
+}
