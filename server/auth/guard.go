@@ -9,30 +9,25 @@ package auth
 
 import (
 	"context"
-	"crypto/sha256"
-	"net"
 	"time"
 
-	grpcauth "github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/auth"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	authenticationv1 "k8s.io/client-go/kubernetes/typed/authentication/v1"
 	authorizationv1 "k8s.io/client-go/kubernetes/typed/authorization/v1"
 
+	"github.com/fission-nsregistry/nsregistry/internal/rpcerror"
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 	"github.com/fission-nsregistry/nsregistry/server/call"
 )
 
-const (
-	// recheckEvery is how often an open stream's caller is verified again.
-	recheckEvery  = 20 * time.Second
-	maxTokenBytes = 16 << 10
-)
+// recheckEvery is how often an open stream's caller is verified again.
+const recheckEvery = 20 * time.Second
 
 // Config is what a Guard needs.
 type Config struct {
@@ -49,6 +44,7 @@ type Guard struct {
 	reviews *reviews
 	// accounts has each component's user name.
 	accounts map[string]string
+	readers  *readerCalls
 	log      *zap.Logger
 }
 
@@ -58,15 +54,29 @@ func New(c Config) *Guard {
 	for _, component := range c.Components {
 		accounts[component.Name] = "system:serviceaccount:" + c.FissionNamespace + ":" + component.ServiceAccount
 	}
-	return &Guard{reviews: newReviews(c), accounts: accounts, log: c.Log}
+	return &Guard{reviews: newReviews(c), accounts: accounts, readers: &readerCalls{byTenant: map[string]int{}}, log: c.Log}
 }
 
 // Unary is a grpc.UnaryServerInterceptor.
 func (g *Guard) Unary(ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
-	if !rules[info.FullMethod].public {
-		if _, _, err := g.admit(ctx, info.FullMethod); err != nil {
+	rule, who, err := identify(ctx, info.FullMethod)
+	if err != nil {
+		return nil, err
+	}
+	if rule.public {
+		return handler(ctx, request)
+	}
+	user, err := g.verify(ctx, who, rule)
+	if named, ok := request.(namedRequest); ok && rule.ownTenant && isDenial(err) {
+		if err := g.admitReader(ctx, who, named, err); err != nil {
 			return nil, err
 		}
+		defer g.readers.end(named.GetName())
+	} else if err != nil {
+		return nil, err
+	}
+	if rule.verb == verbUpdate {
+		g.log.Info("operator's call", zap.String("method", info.FullMethod), zap.String("user", user))
 	}
 	return handler(ctx, request)
 }
@@ -74,96 +84,84 @@ func (g *Guard) Unary(ctx context.Context, request any, info *grpc.UnaryServerIn
 // Stream is a grpc.StreamServerInterceptor. It ends a stream whose caller is
 // refused later on, so it must run inside call.Interruptible.
 func (g *Guard) Stream(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
-	if rules[info.FullMethod].public {
+	rule, who, err := identify(stream.Context(), info.FullMethod)
+	if err != nil {
+		return err
+	}
+	if rule.public {
 		return handler(service, stream)
 	}
 	ctx, stopRechecks := context.WithCancel(stream.Context())
 	defer stopRechecks()
 
-	who, user, err := g.admit(ctx, info.FullMethod)
-	if err != nil {
+	var tenant string
+	user, err := g.verify(ctx, who, rule)
+	switch {
+	case rule.ownTenant && isDenial(err):
+		denial, request := err, &nsregistryv1.WatchNamespacesRequest{}
+		if stream, err = peek(stream, request); err != nil {
+			return err
+		}
+		if err := g.admitReader(ctx, who, request, denial); err != nil {
+			return err
+		}
+		tenant = request.GetName()
+		defer g.readers.end(tenant)
+	case err != nil:
 		return err
-	}
-	if info.FullMethod == nsregistryv1.RegistryService_Subscribe_FullMethodName {
+	case info.FullMethod == nsregistryv1.RegistryService_Subscribe_FullMethodName:
 		if stream, err = g.admitSubscriber(stream, who, user); err != nil {
 			return err
 		}
 	}
-	g.recheckLater(ctx, who, rules[info.FullMethod])
+	go g.recheck(ctx, who, rule, tenant)
 	return handler(service, stream)
 }
 
-// admit returns the caller and its user name if it may call the method.
-func (g *Guard) admit(ctx context.Context, method string) (caller, string, error) {
+// identify returns a method's rule and, unless the method is public, the caller.
+func identify(ctx context.Context, method string) (rule, caller, error) {
 	rule, known := rules[method]
 	if !known {
-		return caller{}, "", status.Errorf(codes.PermissionDenied, "no rule allows calling %s", method)
+		return rule, caller{}, rpcerror.New(codes.PermissionDenied, rpcerror.AccessDenied, "no rule allows calling %s", method)
+	}
+	if rule.public {
+		return rule, caller{}, nil
 	}
 	who, err := callerOf(ctx)
-	if err != nil {
-		return caller{}, "", err
-	}
-	user, err := g.verify(ctx, who, rule)
-	if err == nil && rule.verb == verbUpdate {
-		g.log.Info("operator's call", zap.String("method", method), zap.String("user", user))
-	}
-	return who, user, err
+	return rule, who, err
 }
 
+// verify returns the caller's user name if it has the rule's verb in the whole cluster.
 func (g *Guard) verify(ctx context.Context, who caller, rule rule) (string, error) {
 	user, err := g.reviews.authenticate(ctx, who)
 	if err != nil || rule.verb == "" {
 		return user.Username, err
 	}
-	if err := g.reviews.authorize(ctx, who, user, rule.verb); err != nil {
+	if err := g.reviews.authorize(ctx, who, user, rule.verb, metav1.NamespaceAll); err != nil {
 		return "", err
 	}
 	g.reviews.trust(who)
 	return user.Username, nil
 }
 
-// recheckLater ends the stream on a refusal, and not for want of an answer.
-func (g *Guard) recheckLater(ctx context.Context, who caller, rule rule) {
-	go func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(wait.Jitter(recheckEvery, 0.1)):
-			}
-			if _, err := g.verify(ctx, who, rule); isRefusal(err) {
-				call.End(ctx, err)
-				return
-			}
+// recheck ends the stream on a refusal, and not for want of an answer.
+func (g *Guard) recheck(ctx context.Context, who caller, rule rule, tenant string) {
+	who.admitted = rule.verb != ""
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(wait.Jitter(recheckEvery, 0.1)):
 		}
-	}()
-}
-
-func isRefusal(err error) bool {
-	code := status.Code(err)
-	return code == codes.Unauthenticated || code == codes.PermissionDenied
-}
-
-// caller is what a call claims, unverified.
-type caller struct {
-	token string
-	// digest stands for the token in caches.
-	digest digest
-	// source is the host that the call came from.
-	source string
-}
-
-type digest [sha256.Size]byte
-
-func callerOf(ctx context.Context) (caller, error) {
-	token, err := grpcauth.AuthFromMD(ctx, "bearer")
-	if err != nil || token == "" || len(token) > maxTokenBytes {
-		return caller{}, status.Errorf(codes.Unauthenticated,
-			`send a ServiceAccount token for the audience %q, as the metadata "authorization: Bearer TOKEN"`, Audience)
+		_, err := g.verify(ctx, who, rule)
+		if isDenial(err) {
+			err = g.verifyReader(ctx, who, tenant, err)
+		}
+		if isDenial(err) || status.Code(err) == codes.Unauthenticated {
+			call.End(ctx, err)
+			return
+		}
 	}
-	who := caller{token: token, digest: sha256.Sum256([]byte(token))}
-	if from, ok := peer.FromContext(ctx); ok {
-		who.source, _, _ = net.SplitHostPort(from.Addr.String())
-	}
-	return who, nil
 }
+
+func isDenial(err error) bool { return status.Code(err) == codes.PermissionDenied }

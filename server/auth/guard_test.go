@@ -45,11 +45,12 @@ func (r *tokenReviewer) Create(_ context.Context, review *authenticationv1.Token
 	return review, nil
 }
 
-// accessReviewer allows the users whose name starts with "admin".
+// accessReviewer allows the users whose name starts with "admin", and get in a namespace to "NAMESPACE/...".
 type accessReviewer struct{}
 
 func (accessReviewer) Create(_ context.Context, review *authorizationv1.SubjectAccessReview, _ metav1.CreateOptions) (*authorizationv1.SubjectAccessReview, error) {
-	review.Status.Allowed = strings.HasPrefix(review.Spec.User, "admin")
+	user, action := review.Spec.User, review.Spec.ResourceAttributes
+	review.Status.Allowed = strings.HasPrefix(user, "admin") || action.Verb == "get" && strings.HasPrefix(user, action.Namespace+"/")
 	return review, nil
 }
 
@@ -58,10 +59,13 @@ func newTestGuard() (*Guard, *tokenReviewer) {
 	return New(Config{Tokens: tokens, Access: accessReviewer{}, Log: zap.NewNop()}), tokens
 }
 
-func callMethod(guard *Guard, method, token string, source int) codes.Code {
+func incoming(token string, source int) context.Context {
 	ctx := metadata.NewIncomingContext(context.Background(), metadata.Pairs("authorization", "Bearer "+token))
-	ctx = peer.NewContext(ctx, &peer.Peer{Addr: &net.TCPAddr{IP: net.IPv4(127, 0, byte(source>>8), byte(source))}})
-	_, err := guard.Unary(ctx, nil, &grpc.UnaryServerInfo{FullMethod: method}, func(context.Context, any) (any, error) { return nil, nil })
+	return peer.NewContext(ctx, &peer.Peer{Addr: &net.TCPAddr{IP: net.IPv4(127, 0, byte(source>>8), byte(source))}})
+}
+
+func callMethod(guard *Guard, method, token string, source int) codes.Code {
+	_, err := guard.Unary(incoming(token, source), nil, &grpc.UnaryServerInfo{FullMethod: method}, func(context.Context, any) (any, error) { return nil, nil })
 	return status.Code(err)
 }
 
@@ -133,7 +137,7 @@ func TestAFloodFromEverywhereLocksOutNobodyWhoWasVerified(t *testing.T) {
 			getSummary(guard, fmt.Sprint("junk", source), source)
 		}
 		assert.EqualValues(t, 1+sharedBurst, tokens.reviews.Load())
-		assert.Equal(t, cacheSize, guard.reviews.budget.strange.Len())
+		assert.Equal(t, cacheSize, guard.reviews.budget.unknown.Len())
 
 		assert.Equal(t, codes.ResourceExhausted, getSummary(guard, "admin, unknown so far", 3))
 		assert.Equal(t, codes.OK, getSummary(guard, "admin", 2), "the same token from anywhere")

@@ -31,6 +31,20 @@ const (
 type rule struct {
 	public bool
 	verb   verb
+	// ownTenant also admits a caller who has get in the one namespace that the request names.
+	ownTenant bool
+}
+
+// role names the chart's ClusterRole that has the verb.
+func (v verb) role() string {
+	switch v {
+	case verbUpdate:
+		return "operator"
+	case verbCreate:
+		return "console"
+	default:
+		return "viewer"
+	}
 }
 
 // rules has every method that may be called.
@@ -48,10 +62,10 @@ var rules = map[string]rule{
 	nsregistryv1.AdminService_GetSummary_FullMethodName:      {verb: verbGet},
 	nsregistryv1.AdminService_GetSettings_FullMethodName:     {verb: verbGet},
 	nsregistryv1.AdminService_EnsureNamespace_FullMethodName: {verb: verbCreate},
-	nsregistryv1.AdminService_GetNamespace_FullMethodName:    {verb: verbGet},
+	nsregistryv1.AdminService_GetNamespace_FullMethodName:    {verb: verbGet, ownTenant: true},
 	nsregistryv1.AdminService_ListNamespaces_FullMethodName:  {verb: verbList},
 	nsregistryv1.AdminService_ListSubscribers_FullMethodName: {verb: verbList},
-	nsregistryv1.AdminService_WatchNamespaces_FullMethodName: {verb: verbWatch},
+	nsregistryv1.AdminService_WatchNamespaces_FullMethodName: {verb: verbWatch, ownTenant: true},
 	nsregistryv1.AdminService_Resync_FullMethodName:          {verb: verbUpdate},
 	nsregistryv1.AdminService_ApproveRemovals_FullMethodName: {verb: verbUpdate},
 }

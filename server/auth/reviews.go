@@ -18,12 +18,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/utils/lru"
 
+	"github.com/fission-nsregistry/nsregistry/internal/rpcerror"
 	"github.com/fission-nsregistry/nsregistry/pkg/kube"
 	"github.com/fission-nsregistry/nsregistry/pkg/text"
 )
 
 const (
-	// answerTTL is how long a yes or a no stands, and failureTTL the lack of either.
+	// answerTTL is how long a review is cached, and failureTTL a failure to get one.
 	answerTTL  = 10 * time.Second
 	failureTTL = time.Second
 	// cacheSize leaves room for a token per stream at the limit of streams.
@@ -37,9 +38,8 @@ type reviews struct {
 	config  Config
 	answers *cache.LRUExpireCache // question to answer
 	asking  singleflight.Group
-	// trusted has the digests of tokens that were allowed to subscribe or to make
-	// an admin call. Asking about them costs no budget. A valid token is not
-	// enough: any tenant can get those, in any number.
+	// trusted has the digests of tokens that had a right in the whole cluster, and
+	// cost no budget. A valid token is not enough, since any tenant can get many.
 	trusted *lru.Cache
 	budget  *budget
 	logging rate.Sometimes
@@ -49,6 +49,8 @@ type reviews struct {
 type question struct {
 	token digest
 	verb  verb
+	// tenant is empty for the whole cluster.
+	tenant string
 }
 
 type answer struct {
@@ -68,7 +70,7 @@ func newReviews(config Config) *reviews {
 }
 
 func (r *reviews) authenticate(ctx context.Context, who caller) (authenticationv1.UserInfo, error) {
-	result := r.ask(ctx, who, "", func(ctx context.Context) answer {
+	result := r.ask(ctx, who, question{token: who.digest}, func(ctx context.Context) answer {
 		spec := authenticationv1.TokenReviewSpec{Token: who.token, Audiences: []string{Audience}}
 		review, err := r.config.Tokens.Create(ctx, &authenticationv1.TokenReview{Spec: spec}, metav1.CreateOptions{})
 		if err != nil {
@@ -83,17 +85,21 @@ func (r *reviews) authenticate(ctx context.Context, who caller) (authenticationv
 		if review.Status.Error != "" {
 			message += ": " + text.Line(review.Status.Error, maxReasonBytes)
 		}
-		return answer{err: status.Error(codes.Unauthenticated, message)}
+		reason := rpcerror.TokenInvalid
+		if hasExpired(who.token) {
+			reason = rpcerror.TokenExpired
+		}
+		return answer{err: rpcerror.New(codes.Unauthenticated, reason, "%s", message)}
 	})
 	return result.user, result.err
 }
 
-func (r *reviews) authorize(ctx context.Context, who caller, user authenticationv1.UserInfo, verb verb) error {
-	return r.ask(ctx, who, verb, func(ctx context.Context) answer {
+func (r *reviews) authorize(ctx context.Context, who caller, user authenticationv1.UserInfo, verb verb, tenant string) error {
+	return r.ask(ctx, who, question{who.digest, verb, tenant}, func(ctx context.Context) answer {
 		spec := authorizationv1.SubjectAccessReviewSpec{
 			User: user.Username, UID: user.UID, Groups: user.Groups,
 			Extra:              make(map[string]authorizationv1.ExtraValue, len(user.Extra)),
-			ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: string(verb), Group: adminGroup, Resource: adminResource},
+			ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: string(verb), Group: adminGroup, Resource: adminResource, Namespace: tenant},
 		}
 		for key, values := range user.Extra {
 			spec.Extra[key] = authorizationv1.ExtraValue(values)
@@ -102,39 +108,44 @@ func (r *reviews) authorize(ctx context.Context, who caller, user authentication
 		if err != nil {
 			return r.unanswered(err, kube.Permission{Verb: "create", Group: authorizationv1.GroupName, Resource: "subjectaccessreviews"})
 		}
-		if review.Status.Allowed {
-			return answer{}
+		if !review.Status.Allowed {
+			needed := kube.Permission{Verb: string(verb), Group: adminGroup, Resource: adminResource}
+			return answer{err: rpcerror.New(codes.PermissionDenied, rpcerror.AccessDenied,
+				"%s lacks %s; give it the registry's %s ClusterRole with a ClusterRoleBinding", user.Username, needed, verb.role())}
 		}
-		role := "viewer"
-		if verb == verbUpdate {
-			role = "operator"
+		if tenant != "" && !who.admitted && !r.budget.chargeTenant(tenant, who.source) {
+			return answer{err: rpcerror.New(codes.ResourceExhausted, rpcerror.LimitReached, "too many different tokens read this tenant; try again shortly")}
 		}
-		needed := kube.Permission{Verb: string(verb), Group: adminGroup, Resource: adminResource}
-		return answer{err: status.Errorf(codes.PermissionDenied,
-			"%s lacks %s; give it the registry's %s ClusterRole with a ClusterRoleBinding", user.Username, needed, role)}
+		return answer{}
 	}).err
 }
 
 // trust exempts the caller's token from the budget, until it is refused.
 func (r *reviews) trust(who caller) {
-	if _, known := r.trusted.Get(who.digest); !known {
+	if !r.trusts(who) {
 		r.trusted.Add(who.digest, nil)
-		r.budget.vouchFor(who.source)
+		r.budget.trust(who.source)
 	}
 }
 
+func (r *reviews) trusts(who caller) bool {
+	_, trusted := r.trusted.Get(who.digest)
+	return trusted
+}
+
 // ask answers from the cache, or runs review once for all who ask the same.
-func (r *reviews) ask(ctx context.Context, who caller, verb verb, review func(context.Context) answer) answer {
-	key := question{token: who.digest, verb: verb}
+func (r *reviews) ask(ctx context.Context, who caller, key question, review func(context.Context) answer) answer {
 	if cached, ok := r.cached(key); ok {
 		return cached
 	}
-	done := r.asking.DoChan(string(who.digest[:])+string(verb), func() (any, error) {
+	done := r.asking.DoChan(string(key.token[:])+string(key.verb)+"/"+key.tenant, func() (any, error) {
 		if cached, ok := r.cached(key); ok {
 			return cached, nil
 		}
-		if _, trusted := r.trusted.Get(who.digest); !trusted && !r.budget.spend(who.source) {
-			return answer{err: status.Error(codes.ResourceExhausted, "too many calls with unverified tokens; try again shortly")}, nil
+		// A caller chooses the tenant, so even a trusted one could ask without end.
+		free := who.admitted || key.tenant == "" && r.trusts(who)
+		if !free && !r.budget.spend(who.source) {
+			return answer{err: rpcerror.New(codes.ResourceExhausted, rpcerror.LimitReached, "too many calls with unverified tokens; try again shortly")}, nil
 		}
 		// Others may be waiting for it when this caller leaves.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), reviewTimeout)
@@ -166,7 +177,7 @@ func (r *reviews) unanswered(err error, needed kube.Permission) answer {
 		r.config.Log.Error("cannot verify callers at the API server; refusing new calls", zap.Error(kube.Explain(err, needed)))
 	})
 	if apierrors.IsForbidden(err) {
-		return answer{err: status.Errorf(codes.Unavailable, "cannot verify the caller: the registry's account lacks %s", needed)}
+		return answer{err: rpcerror.New(codes.Unavailable, rpcerror.ReviewFailed, "cannot verify the caller: the registry's account lacks %s", needed)}
 	}
-	return answer{err: status.Error(codes.Unavailable, "cannot verify the caller: the API server is not answering the registry")}
+	return answer{err: rpcerror.New(codes.Unavailable, rpcerror.ReviewFailed, "cannot verify the caller: the API server is not answering the registry")}
 }
