@@ -4,26 +4,69 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
+	"go.uber.org/zap"
+	"golang.org/x/sync/semaphore"
+	"google.golang.org/protobuf/types/known/durationpb"
+	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
+	"github.com/fission-nsregistry/nsregistry/internal/rpcerror"
+	"github.com/fission-nsregistry/nsregistry/pkg/config"
 	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
 	"github.com/fission-nsregistry/nsregistry/pkg/registry"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 )
+
+// maxAPIRequests bounds what callers have in flight at the API server, for each kind of call.
+const maxAPIRequests = 16
+
+// AdminOptions are what Admin needs besides the registry.
+type AdminOptions struct {
+	Client  corev1.CoreV1Interface
+	Config  config.Config
+	Install config.Install
+	// Protected lists, sorted, the namespaces that no label selects.
+	Protected            []string
+	RemovalGrace         time.Duration
+	RemovalsNeedApproval bool
+	Log                  *zap.Logger
+}
 
 // Admin implements AdminService.
 type Admin struct {
 	nsregistryv1.UnimplementedAdminServiceServer
 
 	registry *registry.Registry
-	places   places
+	options  AdminOptions
+
+	watches, ensures      places
+	creations, quotaReads *semaphore.Weighted
 }
 
-// NewAdmin returns the service that operators call.
+// NewAdmin is NewAdminService with no options.
 func NewAdmin(r *registry.Registry) *Admin {
-	return &Admin{registry: r, places: places{kind: "WatchNamespaces"}}
+	return NewAdminService(r, AdminOptions{Config: config.Default()})
+}
+
+// NewAdminService returns the service that operators and consoles call.
+func NewAdminService(r *registry.Registry, options AdminOptions) *Admin {
+	return &Admin{
+		registry: r, options: options,
+		watches: places{kind: "WatchNamespaces"}, ensures: places{kind: "EnsureNamespace"},
+		creations: semaphore.NewWeighted(maxAPIRequests), quotaReads: semaphore.NewWeighted(maxAPIRequests),
+	}
+}
+
+// GetSettings implements the RPC.
+func (a *Admin) GetSettings(context.Context, *nsregistryv1.GetSettingsRequest) (*nsregistryv1.GetSettingsResponse, error) {
+	return &nsregistryv1.GetSettingsResponse{
+		Selector:             a.options.Config.Selector.String(),
+		StaticNamespaces:     a.options.Config.Static,
+		ProtectedNamespaces:  a.options.Protected,
+		RemovalGrace:         durationpb.New(a.options.RemovalGrace),
+		RemovalsNeedApproval: a.options.RemovalsNeedApproval,
+	}, nil
 }
 
 // GetSummary implements the RPC.
@@ -36,7 +79,7 @@ func (a *Admin) GetSummary(context.Context, *nsregistryv1.GetSummaryRequest) (*n
 }
 
 // GetNamespace implements the RPC.
-func (a *Admin) GetNamespace(_ context.Context, request *nsregistryv1.GetNamespaceRequest) (*nsregistryv1.GetNamespaceResponse, error) {
+func (a *Admin) GetNamespace(ctx context.Context, request *nsregistryv1.GetNamespaceRequest) (*nsregistryv1.GetNamespaceResponse, error) {
 	if err := checkLabel("name", request.GetName()); err != nil {
 		return nil, err
 	}
@@ -44,14 +87,21 @@ func (a *Admin) GetNamespace(_ context.Context, request *nsregistryv1.GetNamespa
 	if err != nil {
 		return nil, toStatus(err)
 	}
-	return &nsregistryv1.GetNamespaceResponse{Namespace: toRecord(record)}, nil
+	response := &nsregistryv1.GetNamespaceResponse{Namespace: toRecord(record)}
+	if _, hasProfile := response.GetNamespace().GetParts()[lifecycle.PartProfile]; hasProfile && a.options.Client != nil {
+		// The record is what explains an outage, so it must not fail with the quota.
+		if response.Quota, err = a.quota(ctx, record.Name); err != nil {
+			response.QuotaError = err.Error()
+		}
+	}
+	return response, nil
 }
 
 // ListNamespaces implements the RPC.
 func (a *Admin) ListNamespaces(_ context.Context, request *nsregistryv1.ListNamespacesRequest) (*nsregistryv1.ListNamespacesResponse, error) {
 	size := int(min(request.GetPageSize(), maxPageSize))
 	if size < 0 {
-		return nil, status.Errorf(codes.InvalidArgument, "page_size: %d is negative; leave it out for %d", size, defaultPageSize)
+		return nil, rpcerror.Invalid("page_size: %d is negative; leave it out for %d", size, defaultPageSize)
 	}
 	if size == 0 {
 		size = defaultPageSize
@@ -83,10 +133,10 @@ func (a *Admin) WatchNamespaces(request *nsregistryv1.WatchNamespacesRequest, st
 	if err := checkOptionalLabel("name", request.GetName()); err != nil {
 		return err
 	}
-	if err := a.places.take(); err != nil {
+	if err := a.watches.take(); err != nil {
 		return err
 	}
-	defer a.places.release()
+	defer a.watches.release()
 	watch, err := a.registry.Watch(request.GetName())
 	if err != nil {
 		return toStatus(err)
@@ -164,7 +214,7 @@ func (a *Admin) Resync(_ context.Context, request *nsregistryv1.ResyncRequest) (
 // ApproveRemovals implements the RPC.
 func (a *Admin) ApproveRemovals(_ context.Context, request *nsregistryv1.ApproveRemovalsRequest) (*nsregistryv1.ApproveRemovalsResponse, error) {
 	if len(request.GetNames()) == 0 {
-		return nil, status.Error(codes.InvalidArgument, "names: give at least one namespace; held_removals in GetSummary lists those that are held")
+		return nil, rpcerror.Invalid("names: give at least one namespace; held_removals in GetSummary lists those that are held")
 	}
 	for _, name := range request.GetNames() {
 		if err := checkLabel("names", name); err != nil {

@@ -4,8 +4,7 @@ import (
 	"encoding/base64"
 	"strings"
 
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
+	"github.com/fission-nsregistry/nsregistry/internal/rpcerror"
 )
 
 // pageQuery names a listing and its filters. A token holds that and the last
@@ -24,7 +23,7 @@ func (q pageQuery) resume(token string) (string, error) {
 	decoded, err := base64.RawURLEncoding.DecodeString(token)
 	lastKey, sameQuery := strings.CutPrefix(string(decoded), string(q)+"/")
 	if err != nil || !sameQuery {
-		return "", status.Error(codes.InvalidArgument, "page_token: pass next_page_token of the previous page, with the same filters")
+		return "", rpcerror.Invalid("page_token: pass next_page_token of the previous page, with the same filters")
 	}
 	return lastKey, nil
 }
