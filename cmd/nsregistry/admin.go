@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/cli"
+	"github.com/fission-nsregistry/nsregistry/pkg/remote"
 )
 
 // completionTimeout keeps a registry that does not answer from freezing the shell.
@@ -19,6 +20,8 @@ const completionTimeout = 3 * time.Second
 type adminFlags struct {
 	connection cli.Connection
 	format     cli.Format
+	// acts reports whether the command needs the operator's account. Nil means never.
+	acts func() bool
 }
 
 type (
@@ -31,12 +34,20 @@ func (f *adminFlags) bind(cmd *cobra.Command, action adminAction, moreFormats ..
 	cmd.GroupID = groupRegistry
 	cmd.Flags().SortFlags = false
 	addOutputFlag(cmd, &f.format, moreFormats...)
+	addKubeconfigFlags(cmd, &f.connection.Kubeconfig)
 	f.connection.AddFlags(cmd.Flags())
-	for _, name := range []string{"address", "server-name", "request-timeout"} {
+	f.connection.Account = remote.Viewer
+	for _, name := range []string{"namespace", "name", "address", "server-name", "request-timeout"} {
 		completeFlag(cmd, name, cobra.NoFileCompletions)
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		admin, err := cli.Connect(f.connection, cli.Output{Format: f.format, Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr()})
+		if f.acts != nil && f.acts() {
+			f.connection.Account = remote.Operator
+		}
+		admin, err := cli.Connect(cmd.Context(), f.connection, cli.Output{
+			Format: f.format, Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(),
+			Invocation: cli.Invocation{Program: cmd.Root().DisplayName()},
+		})
 		if err != nil {
 			return err
 		}
@@ -48,13 +59,13 @@ func (f *adminFlags) bind(cmd *cobra.Command, action adminAction, moreFormats ..
 // complete offers what source gets from the registry, but for the arguments already given.
 func (f *adminFlags) complete(source adminSource) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		admin, err := cli.Connect(f.connection, cli.Output{Stdout: io.Discard, Stderr: io.Discard})
+		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
+		defer cancel()
+		admin, err := cli.Connect(ctx, f.connection, cli.Output{Stdout: io.Discard, Stderr: io.Discard})
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
 		defer admin.Close()
-		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
-		defer cancel()
 		// A shell has no place for an error; running the command will show it.
 		choices, _ := source(admin, ctx)
 		return slices.DeleteFunc(choices, func(choice string) bool {

@@ -53,7 +53,7 @@ func newDescribeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "describe NAME",
 		Short: "Say how far a namespace has come, or why it is not served",
-		Long: `Show how far a namespace has come, each part's state and error, and the next step.
+		Long: `Show how far a namespace has come, each part's state, its quota, and the next step.
 For a namespace that is not a tenant, say why and how to change that, and exit 1.`,
 		Example: "  nsregistry describe team-a",
 		Args: func(_ *cobra.Command, args []string) error {
@@ -90,10 +90,10 @@ restart of the registry. On a timeout, name what each still lacks, and exit 1.`,
   nsregistry wait team-a --for removed --timeout 10m`,
 		ValidArgsFunction: flags.complete((*cli.Admin).CompleteNamespaces),
 	}
-	cmd.Flags().BoolVar(&options.All, "all", false, "every namespace that is not being removed; with --for removed, every one that is")
-	cmd.Flags().StringVar(&options.For, "for", cli.ForActive, "the `phase` to wait for: active or removed")
+	cmd.Flags().BoolVar(&options.All, "all", false, "every namespace that is on its way to that phase")
+	cmd.Flags().StringVar(&options.For, "for", cli.ForActive, "the `phase` to wait for: active, suspended or removed")
 	cmd.Flags().DurationVar(&options.Timeout, "timeout", time.Minute, "how long to wait; 0 checks once")
-	completeFlag(cmd, "for", oneOf(cli.ForActive, cli.ForRemoved))
+	completeFlag(cmd, "for", oneOf(cli.ForActive, cli.ForSuspended, cli.ForRemoved))
 	completeFlag(cmd, "timeout", cobra.NoFileCompletions)
 	flags.bind(cmd, func(ctx context.Context, admin *cli.Admin, args []string) error {
 		options.Names = args

@@ -25,6 +25,7 @@ returns once the registry has the request; use wait for the outcome.`,
   nsregistry resync --all --component router`,
 		ValidArgsFunction: flags.complete((*cli.Admin).CompleteNamespaces),
 	}
+	flags.acts = func() bool { return true }
 	cmd.Flags().BoolVar(&options.All, "all", false, "every namespace")
 	cmd.Flags().StringVar(&options.Component, "component", "", "only the component of this `name`, and no provisioning")
 	completeFlag(cmd, "component", flags.complete((*cli.Admin).CompleteComponents))
@@ -42,14 +43,15 @@ func newApproveRemovalsCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "approve-removals (NAME... | --all)",
-		Short: "Let held removals go ahead",
-		Long: `Show the held namespaces that will be released, then release them. Components stop
-serving them, and their access is revoked. If a name is not held, none is released.`,
+		Short: "Let held removals, suspensions and deletions go ahead",
+		Long: `Show what is held for each namespace and what releasing it does, then release it.
+If a name is not held, none is released.`,
 		Example: `  nsregistry approve-removals --all --dry-run
   nsregistry approve-removals team-a team-b
   nsregistry approve-removals --all --confirm`,
 		ValidArgsFunction: flags.complete((*cli.Admin).CompleteHeld),
 	}
+	flags.acts = func() bool { return !options.DryRun }
 	cmd.Flags().BoolVar(&options.All, "all", false, "every held namespace; asks first")
 	cmd.Flags().BoolVar(&options.Confirm, "confirm", false, "with --all, do not ask")
 	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "only show what would be released")

@@ -2,16 +2,12 @@ package cli
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/kube"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 )
-
-// refusedByRBAC tells the refusals that doctor can explain from those of quotas
-// and admission, which say "forbidden" too.
-var refusedByRBAC = regexp.MustCompile(`forbidden: [Uu]ser "`)
 
 // advice is a sentence, and the command that it leads to, if any.
 type advice struct{ text, command string }
@@ -33,55 +29,82 @@ func (t *Terminal) Paragraph(indent, s string) {
 }
 
 // Command writes a command for the reader to run. It stays on one line, to be copied.
-func (t *Terminal) Command(command string) { t.Line(Plain("    "), Span{command, Bold}) }
+func (t *Terminal) Command(command string) {
+	t.Line(Plain("    "), Span{t.invocation.adapt(command), Bold})
+}
 
 // nextSteps says what an operator can do about a record. It is empty for a
 // tenant that is simply active.
 func nextSteps(record *nsregistryv1.NamespaceRecord) []advice {
 	name, phase := record.GetName(), record.GetPhase()
 	var steps []advice
-	add := func(text, command string) {
-		if step := (advice{text, command}); !slices.Contains(steps, step) {
-			steps = append(steps, step)
-		}
-	}
-
 	if record.GetRemovalHeld() {
-		add("To keep it, restore its label or the registry's configuration. To remove it:",
-			"nsregistry approve-removals "+name)
+		steps = append(steps, advice{holdOf(record).choice, "nsregistry approve-removals " + name})
 	}
 	if phase == nsregistryv1.Phase_PHASE_DISCOVERED && record.GetUid() == "" {
-		add("Create the namespace, or take it out of the static list:", "kubectl create namespace "+name)
+		steps = append(steps, advice{"Create the namespace, or take it out of the static list:", "kubectl create namespace " + name})
 	}
-	for _, partName := range partNames(record) {
-		part, component := record.GetParts()[partName], componentOf(partName)
-		failed := part.GetState() == nsregistryv1.PartState_PART_STATE_FAILED
-		if refusedByRBAC.MatchString(part.GetLastError()) {
-			add("The API server refused a request. Look for missing roles and permissions:", "nsregistry doctor")
+	for _, part := range partNames(record) {
+		for _, step := range partSteps(name, part, record.GetParts()[part]) {
+			if !slices.Contains(steps, step) {
+				steps = append(steps, step)
+			}
 		}
-		switch {
-		case failed && strings.HasPrefix(partName, provisioningPrefix):
-			add("Fix what the error names. It is retried anyway, but to retry now:", "nsregistry resync "+name)
-		case failed:
-			add(fmt.Sprintf("Fix the cause; the log of %s may say more. It is retried anyway, but to retry now:", component),
-				fmt.Sprintf("nsregistry resync %s --component %s", name, component))
-		case lacksInstance(partName, part):
-			add("Start what is not connected, or read in its log why it cannot connect. Then check:",
-				"nsregistry status")
-		}
-	}
-	if len(steps) > 0 {
-		return steps
 	}
 
-	switch phase {
-	case nsregistryv1.Phase_PHASE_REGISTERING:
-		add("Nothing has failed. Wait for it:", "nsregistry wait "+name)
-	case nsregistryv1.Phase_PHASE_DEREGISTERING:
-		add("Select it again to cancel the removal, or wait for that to finish:", "nsregistry wait --for removed "+name)
-	case nsregistryv1.Phase_PHASE_REMOVED:
-		add("Select it again to have it served.", "")
+	switch {
+	case isSuspended(record):
+		return append(steps, advice{"To have it served again:", "nsregistry resume " + name})
+	case len(steps) > 0:
+		return steps
+	case phase == nsregistryv1.Phase_PHASE_REGISTERING:
+		return []advice{{"Nothing has failed. Wait for it:", "nsregistry wait " + name}}
+	case record.GetReasonCode() == nsregistryv1.ReasonCode_REASON_CODE_UNSELECTED:
+		return []advice{{"To keep it:", "nsregistry onboard " + name}}
+	case record.GetFix() != "":
+		return []advice{{text: "Fix: " + record.GetFix()}}
+	case phase == nsregistryv1.Phase_PHASE_DEREGISTERING:
+		return []advice{{"Select it again to cancel the removal, or wait for that to finish:", "nsregistry wait --for removed " + name}}
+	case phase == nsregistryv1.Phase_PHASE_REMOVED:
+		return []advice{{"To have it served again:", "nsregistry onboard " + name}}
 	default:
+		return nil
 	}
-	return steps
+}
+
+func partSteps(tenant, name string, part *nsregistryv1.Part) []advice {
+	if lacksInstance(name, part) {
+		return []advice{{"Start what is not connected, or read in its log why it cannot connect. Then check:", "nsregistry status"}}
+	}
+	if part.GetState() != nsregistryv1.PartState_PART_STATE_FAILED {
+		return nil
+	}
+	var steps []advice
+	if refusedByRBAC(part) {
+		steps = append(steps, advice{"The API server refused a request. Look for missing roles and permissions:", "nsregistry doctor"})
+	}
+	component := componentOf(name)
+	switch {
+	case strings.HasPrefix(name, provisioningPrefix):
+		return append(steps, advice{"Fix what the error names. It is retried anyway, but to retry now:", "nsregistry resync " + tenant})
+	case part.GetReasonCode() == nsregistryv1.ReasonCode_REASON_CODE_ACK_TIMEOUT:
+		return append(steps, advice{fmt.Sprintf("Read the log of the instance of %s that has timed out, or restart it. To find it:", component), "nsregistry status"})
+	default:
+		return append(steps, advice{
+			fmt.Sprintf("Fix the cause; the log of %s may say more. It is retried anyway, but to retry now:", component),
+			fmt.Sprintf("nsregistry resync %s --component %s", tenant, component),
+		})
+	}
+}
+
+func refusedByRBAC(part *nsregistryv1.Part) bool {
+	switch part.GetReasonCode() {
+	case nsregistryv1.ReasonCode_REASON_CODE_PERMISSION_MISSING:
+		return true
+	case nsregistryv1.ReasonCode_REASON_CODE_COMPONENT_FAILED, nsregistryv1.ReasonCode_REASON_CODE_UNSPECIFIED:
+		// Components and older registries send only the API server's words.
+		return kube.MentionsRBACRefusal(part.GetLastError())
+	default:
+		return false
+	}
 }

@@ -43,10 +43,7 @@ func (a *Admin) ApproveRemovals(ctx context.Context, options ApproveOptions) err
 	if len(held) == 0 {
 		a.notes.Linef("No removal is held.")
 	} else if !a.format.Structured() {
-		a.out.Paragraph("", "Once released, these are taken from every component, and Fission deletes their Deployments:")
-		a.out.Line()
-		printRecords(recordTable(a.out, false), held, time.Now())
-		a.out.Line()
+		printHeld(a.out, held, time.Now())
 	}
 
 	chosen := make([]string, len(held))
@@ -86,9 +83,9 @@ func (a *Admin) heldRecords(ctx context.Context, names []string) ([]*nsregistryv
 	})
 	if notHeld := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return found[name] }); len(notHeld) > 0 {
 		return nil, &Error{
-			Err:  fmt.Errorf("no removal is held for %s, so nothing was released", some(notHeld, len(notHeld))),
+			Err:  fmt.Errorf("nothing is held for %s, so nothing was released", some(notHeld, len(notHeld))),
 			Code: ExitFailed,
-			Hint: "to see what is held: nsregistry approve-removals --all --dry-run",
+			Hint: "to see what is held: " + a.out.invocation.adapt("nsregistry approve-removals --all --dry-run"),
 		}
 	}
 	return held, nil

@@ -2,39 +2,41 @@ package cli
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"strings"
+	"net"
 	"time"
 
 	"github.com/spf13/pflag"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/credentials/insecure"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/fission-nsregistry/nsregistry/internal/dial"
+	"github.com/fission-nsregistry/nsregistry/pkg/remote"
 )
 
 // defaultRequestTimeout outlasts the election that follows a leader's crash.
 const defaultRequestTimeout = 20 * time.Second
 
-// maxCredentialBytes is far above any token or CA bundle.
-const maxCredentialBytes = 4 << 20
-
-// Connection says how to reach the registry.
+// Connection says how to reach the registry: at an address, or else through a kubeconfig.
 type Connection struct {
 	dial.Options
+	Kubeconfig Kubeconfig
+	Target     remote.Target
+	// Account is whose token to get, if there is no address and no token file.
+	Account remote.Account
 	// RequestTimeout bounds each call but a watch.
 	RequestTimeout time.Duration
 }
 
-// AddFlags registers the connection flags.
+// AddFlags registers the connection flags, but for the kubeconfig's.
 func (c *Connection) AddFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&c.Address, "address", "", "the registry's `host:port` ($"+dial.EnvAddress+")")
-	flags.StringVar(&c.CAFile, "ca-file", "", "`file` with the CA of the registry's certificate; else the system's ($"+dial.EnvCAFile+")")
+	flags.StringVarP(&c.Target.Namespace, "namespace", "n", "", "`namespace` that the registry runs in; else it is looked for")
+	flags.StringVar(&c.Target.Name, "name", "", "`name` of the install; else it is looked for")
+	flags.StringVar(&c.Address, "address", "", "the registry's `host:port`, instead of going through the kubeconfig ($"+dial.EnvAddress+")")
+	flags.StringVar(&c.CAFile, "ca-file", "", "`file` with the CA of the registry's certificate ($"+dial.EnvCAFile+")")
 	flags.StringVar(&c.TokenFile, "token-file", "", "`file` with a token for the audience nsregistry ($"+dial.EnvTokenFile+")")
 	flags.StringVar(&c.ServerName, "server-name", "", "`name` to expect in the certificate, if not the address's ($"+dial.EnvServerName+")")
 	flags.BoolVar(&c.Insecure, "insecure", false, "no TLS and no token, for a registry run with --insecure ($"+dial.EnvInsecure+")")
@@ -45,78 +47,85 @@ func (c *Connection) AddFlags(flags *pflag.FlagSet) {
 func (c Connection) resolve(getenv func(string) string) (Connection, error) {
 	var err error
 	if c.Options, err = c.WithEnv(getenv); err != nil {
-		return c, Usage(err)
-	}
-	if c.Address == "" {
-		return c, &Error{
-			Err:  fmt.Errorf("no registry address: pass --address or set %s", dial.EnvAddress),
-			Code: ExitUsage,
-			Hint: "from outside the cluster, use --address localhost:9090 after\n" + portForwardCommand,
-		}
+		return c, err
 	}
 	if c.RequestTimeout <= 0 {
-		return c, Usage(errors.New("--request-timeout must be above zero, such as 30s"))
+		return c, errors.New("--request-timeout must be above zero, such as 30s")
 	}
-	return c, Usage(c.Validate())
+	for flag, value := range map[string]string{"--namespace": c.Target.Namespace, "--name": c.Target.Name} {
+		if value != "" && len(validation.IsDNS1123Label(value)) > 0 {
+			return c, fmt.Errorf("%s: %q is not a valid name; use up to 63 lower-case letters, digits and inner hyphens", flag, value)
+		}
+	}
+	if c.Address == "" {
+		return c, nil
+	}
+	return c, c.Validate()
 }
 
-// credentialOptions reads both files now, so that a bad one is reported as such
-// and not as a failed call. A regular file is left to dial, which rereads it
-// as it rotates; a pipe, as from the shell's <(...), gives its content only once.
-func (c Connection) credentialOptions() (dial.Options, []grpc.DialOption, error) {
-	options := c.Options
-	var extra []grpc.DialOption
-	if c.Insecure {
-		return options, nil, nil
+// connect sets a.conn. What the flags leave open comes from the install, if there is no address.
+func (a *Admin) connect(ctx context.Context) error {
+	options := a.connection.Options
+	ca, token, err := credentialFiles(options)
+	if err != nil {
+		return Usage(err)
 	}
-	if c.CAFile != "" {
-		pem, regular, err := readCredential(c.CAFile)
-		if err != nil {
-			return options, nil, fmt.Errorf("cannot read the CA file: %w", err)
+	extra := []grpc.DialOption{grpc.WithUnaryInterceptor(a.awaitLeader)}
+
+	if options.Address == "" {
+		if err := a.findInstall(ctx); err != nil {
+			return err
 		}
-		roots := x509.NewCertPool()
-		if !roots.AppendCertsFromPEM(pem) {
-			return options, nil, fmt.Errorf("the CA file %s holds no PEM certificate", c.CAFile)
+		if !options.Insecure {
+			if ca, token, err = a.installCredentials(ctx, ca, token); err != nil {
+				return asUsage(ExplainCluster(err))
+			}
 		}
-		if !regular {
-			extra = append(extra, grpc.WithTransportCredentials(credentials.NewTLS(&tls.Config{MinVersion: tls.VersionTLS12, RootCAs: roots})))
-		}
+		// The address only names the certificate: the dialer picks a pod and its port.
+		options.Address = net.JoinHostPort(a.install.ServerName(), "9090")
+		extra = append(extra,
+			grpc.WithContextDialer(a.attempts.observeDials(a.install.Dialer().Dial)),
+			grpc.WithConnectParams(grpc.ConnectParams{
+				Backoff:           backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: 2 * time.Second},
+				MinConnectTimeout: a.connection.RequestTimeout / 2,
+			}))
 	}
-	if c.TokenFile != "" {
-		content, regular, err := readCredential(c.TokenFile)
-		if err != nil {
-			return options, nil, fmt.Errorf("cannot read the token file: %w", err)
-		}
-		token := strings.TrimSpace(string(content))
-		if token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-			return options, nil, fmt.Errorf("the token file %s does not hold one token", c.TokenFile)
-		}
-		if !regular {
-			options.TokenFile = ""
+
+	transport := insecure.NewCredentials()
+	if !options.Insecure {
+		transport = newTLS(ca)
+		if token != nil {
 			extra = append(extra, grpc.WithPerRPCCredentials(bearer(token)))
 		}
 	}
-	return options, extra, nil
+	options.TokenFile = ""
+	a.conn, err = dial.New(options, append(extra, grpc.WithTransportCredentials(a.attempts.observeHandshakes(transport)))...)
+	return Usage(err)
 }
 
-func readCredential(path string) (content []byte, regular bool, err error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, false, err
+func (a *Admin) findInstall(ctx context.Context) (err error) {
+	if a.cluster, err = a.connection.Kubeconfig.Load(); err != nil {
+		return &Error{Err: err, Code: ExitUsage, Hint: "to reach a registry without a kubeconfig, pass --address or set " + dial.EnvAddress}
 	}
-	defer func() { _ = file.Close() }()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, false, err
+	a.install, err = a.cluster.Find(ctx, a.connection.Target)
+	return asUsage(ExplainCluster(err))
+}
+
+// installCredentials fills in what no file gives. It asks now, since gRPC would
+// reduce a refusal to text.
+func (a *Admin) installCredentials(ctx context.Context, ca, token source) (source, source, error) {
+	if token == nil {
+		token = a.install.Tokens(a.connection.Account).Token
+		if _, err := token(ctx); err != nil {
+			return nil, nil, err
+		}
 	}
-	content, err = io.ReadAll(io.LimitReader(file, maxCredentialBytes))
-	return content, info.Mode().IsRegular(), err
+	if ca == nil {
+		pem, err := a.install.CA(ctx)
+		if err != nil {
+			return nil, nil, err
+		}
+		ca = constant(string(pem))
+	}
+	return ca, token, nil
 }
-
-type bearer string
-
-func (b bearer) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
-	return map[string]string{"authorization": "Bearer " + string(b)}, nil
-}
-
-func (bearer) RequireTransportSecurity() bool { return true }

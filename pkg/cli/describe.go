@@ -1,16 +1,22 @@
 package cli
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"k8s.io/apimachinery/pkg/api/resource"
+
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 )
 
-// Describe prints how far a namespace has come, each part, and the next step.
+// Describe prints how far a namespace has come, each part, its quota, and the next step.
 // For a namespace without a record, the error has the registry's explanation.
 func (a *Admin) Describe(ctx context.Context, name string) error {
 	names, err := namespaceNames([]string{name})
@@ -18,17 +24,64 @@ func (a *Admin) Describe(ctx context.Context, name string) error {
 		return err
 	}
 	response, err := a.api.GetNamespace(ctx, &nsregistryv1.GetNamespaceRequest{Name: names[0]})
-	if err != nil {
+	if status.Code(err) == codes.NotFound {
+		hint := "to see what would make it a tenant: " + a.out.invocation.adapt("nsregistry onboard "+names[0]+" --dry-run")
+		return &Error{Err: a.explain(err), Code: ExitFailed, Hint: hint}
+	} else if err != nil {
 		return a.explain(err)
 	}
 	if a.format.Structured() {
-		return a.out.Document(a.format, message{response.GetNamespace()})
+		return a.out.Document(a.format, description{response})
 	}
-	printRecord(a.out, response.GetNamespace(), time.Now())
+	printDescription(a.out, response, time.Now())
 	return a.out.Err()
 }
 
-func printRecord(out *Terminal, record *nsregistryv1.NamespaceRecord, now time.Time) {
+// description is the document of describe: the record, with the quota's fields added if there are any.
+type description struct {
+	*nsregistryv1.GetNamespaceResponse
+}
+
+func (d description) MarshalJSON() ([]byte, error) {
+	record, err := message{d.GetNamespace()}.MarshalJSON()
+	if err != nil || len(d.GetQuota()) == 0 && d.GetQuotaError() == "" {
+		return record, err
+	}
+	quota, err := message{&nsregistryv1.GetNamespaceResponse{Quota: d.GetQuota(), QuotaError: d.GetQuotaError()}}.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	// Joining the two objects as text keeps the order of their fields.
+	return slices.Concat(bytes.TrimSuffix(record, []byte("}")), []byte(","), bytes.TrimPrefix(quota, []byte("{"))), nil
+}
+
+func printDescription(out *Terminal, response *nsregistryv1.GetNamespaceResponse, now time.Time) {
+	record := response.GetNamespace()
+	printFields(out, record, now)
+	printParts(out, record, now)
+	printQuota(out, response)
+	if objects := record.GetPendingDeletions(); len(objects) > 0 {
+		out.Heading("To be deleted, since the config no longer wants them:")
+		for _, object := range objects {
+			out.Paragraph("  ", object)
+		}
+	}
+	if warnings := record.GetWarnings(); len(warnings) > 0 {
+		out.Heading("Warnings:")
+		for _, warning := range warnings {
+			out.Paragraph("  ", warning.GetMessage())
+			if warning.GetFix() != "" {
+				out.Paragraph("    ", "Fix: "+warning.GetFix())
+			}
+		}
+	}
+	if steps := nextSteps(record); len(steps) > 0 {
+		out.Heading("Next step:")
+		printAdvice(out, steps)
+	}
+}
+
+func printFields(out *Terminal, record *nsregistryv1.NamespaceRecord, now time.Time) {
 	fields := out.Table()
 	field := func(name string, value Span) {
 		if value.Text != "" {
@@ -39,6 +92,7 @@ func printRecord(out *Terminal, record *nsregistryv1.NamespaceRecord, now time.T
 	field("Phase:", phaseSpan(record))
 	field("Reason:", Plain(record.GetReason()))
 	field("Source:", Plain(sourceWord(record.GetSource())))
+	field("Profile:", Plain(record.GetProfile()))
 	field("UID:", Plain(record.GetUid()))
 	title := "Labels:"
 	for _, key := range slices.Sorted(maps.Keys(record.GetLabels())) {
@@ -47,8 +101,10 @@ func printRecord(out *Terminal, record *nsregistryv1.NamespaceRecord, now time.T
 	}
 	field("Updated:", Plain(age(record.GetUpdatedAt(), now)+" ago"))
 	fields.Flush()
+}
 
-	leaving := record.GetPhase() == nsregistryv1.Phase_PHASE_DEREGISTERING || record.GetPhase() == nsregistryv1.Phase_PHASE_REMOVED
+func printParts(out *Terminal, record *nsregistryv1.NamespaceRecord, now time.Time) {
+	leaving := isWithdrawn(record)
 	if !leaving {
 		out.Line()
 		out.Line(progress(record)...)
@@ -62,10 +118,28 @@ func printRecord(out *Terminal, record *nsregistryv1.NamespaceRecord, now time.T
 		}
 		parts.Flush()
 	}
-	if steps := nextSteps(record); len(steps) > 0 {
-		out.Heading("Next step:")
-		printAdvice(out, steps)
+}
+
+func printQuota(out *Terminal, response *nsregistryv1.GetNamespaceResponse) {
+	if problem := response.GetQuotaError(); problem != "" {
+		out.Line()
+		out.Paragraph("", "Its quota is unknown: "+problem)
 	}
+	if len(response.GetQuota()) == 0 {
+		return
+	}
+	out.Line()
+	table := out.Table("QUOTA", "USED", "ALLOWED")
+	for _, usage := range response.GetQuota() {
+		shown := Plain(cmp.Or(usage.GetUsed(), "-"))
+		used, usedErr := resource.ParseQuantity(usage.GetUsed())
+		allowed, allowedErr := resource.ParseQuantity(usage.GetAllowed())
+		if usedErr == nil && allowedErr == nil && used.Cmp(allowed) >= 0 {
+			shown = Span{shown.Text + " (full)", Red}
+		}
+		table.Row(Plain(usage.GetResource()), shown, Plain(usage.GetAllowed()))
+	}
+	table.Flush()
 }
 
 func partState(part *nsregistryv1.Part, leaving bool) Span {

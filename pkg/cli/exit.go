@@ -40,3 +40,11 @@ func AsError(err error) Error {
 	}
 	return Error{Err: err, Code: ExitFailed}
 }
+
+// asUsage gives a failure to connect its exit code, unless it is an interrupt. It returns nil for nil.
+func asUsage(err error) error {
+	if errors.Is(err, errInterrupted) || errors.As(err, new(*Error)) {
+		return err
+	}
+	return Usage(err)
+}

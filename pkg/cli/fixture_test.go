@@ -2,18 +2,16 @@ package cli
 
 import (
 	"bytes"
-	"context"
-	"net"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"google.golang.org/grpc"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/fission-nsregistry/nsregistry/internal/dial"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
+	"github.com/fission-nsregistry/nsregistry/test/scripted"
 )
 
 const (
@@ -71,16 +69,12 @@ type session struct {
 // real registry cannot be made to give on cue.
 func connect(t *testing.T, service nsregistryv1.AdminServiceServer, format Format) *session {
 	t.Helper()
-	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
+	address, err := scripted.Listen(t.Context(), nil, service)
 	require.NoError(t, err)
-	server := grpc.NewServer()
-	nsregistryv1.RegisterAdminServiceServer(server, service)
-	go func() { _ = server.Serve(listener) }()
-	t.Cleanup(server.Stop)
 
 	s := &session{}
-	s.Admin, err = Connect(
-		Connection{Options: dial.Options{Address: listener.Addr().String(), Insecure: true}, RequestTimeout: time.Minute},
+	s.Admin, err = Connect(t.Context(),
+		Connection{Options: dial.Options{Address: address, Insecure: true}, RequestTimeout: time.Minute},
 		Output{Format: format, Stdout: &s.stdout, Stderr: &s.stderr},
 	)
 	require.NoError(t, err)

@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"regexp"
@@ -8,40 +11,38 @@ import (
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+
+	"github.com/fission-nsregistry/nsregistry/internal/rpcerror"
+	"github.com/fission-nsregistry/nsregistry/pkg/config"
+	"github.com/fission-nsregistry/nsregistry/pkg/remote"
 )
 
-// The hints name the chart's defaults.
 const (
-	portForwardCommand = "kubectl -n fission port-forward service/nsregistry 9090"
-	caCommand          = `kubectl -n fission get configmap nsregistry-ca -o jsonpath='{.data.ca\.crt}' > ca.crt`
-	tokenCommand       = "kubectl -n NAMESPACE create token ACCOUNT --audience nsregistry > token"
-	grantCommand       = "kubectl create clusterrolebinding NAME --clusterrole nsregistry-operator --serviceaccount NAMESPACE:ACCOUNT"
+	tokenCommand = "kubectl -n NAMESPACE create token ACCOUNT --audience nsregistry > token"
+	// deadForward fits any connection that ends before the registry has said anything.
+	deadForward = "if the address is a port-forward, start it again, since it ends with its pod; or give no address, to go through the kubeconfig"
 )
 
-// gRPC flattens a connection's error into text, so text is all there is to match.
-var (
-	transportWrapping = regexp.MustCompile(`^connection error: desc = "(?:transport: )?(?:Error while dialing: |authentication handshake failed: )?(.*)"$`)
+// transportWrapping is what gRPC puts around the cause of a failed connection.
+var transportWrapping = regexp.MustCompile(`^connection error: desc = "(?:transport: )?(?:Error while dialing: |authentication handshake failed: )?(.*)"$`)
 
-	tlsHints = []struct{ symptom, hint string }{
-		{"does not look like a TLS handshake", "the server does not speak TLS; if it was started with --insecure, pass --insecure"},
-		{"certificate signed by unknown authority", "pass --ca-file with the CA of the registry's certificate; for the chart's own:\n" + caCommand},
-		{"certificate is not trusted", "pass --ca-file with the CA of the registry's certificate; for the chart's own:\n" + caCommand},
-		{"certificate has expired or is not yet valid", "renew the registry's certificate, or correct this machine's clock"},
-		{"x509:", "pass --server-name with a name that the certificate has, such as nsregistry.fission.svc"},
+// installed is the install that was found or, with an address, the flags and the defaults.
+func (a *Admin) installed() config.Install {
+	if a.install != nil {
+		return a.install.Install
 	}
-)
-
-func tlsHint(err error) string {
-	for _, h := range tlsHints {
-		if strings.Contains(err.Error(), h.symptom) {
-			return h.hint
-		}
-	}
-	return ""
+	install := config.DefaultInstall()
+	install.Name, install.Namespace = cmp.Or(a.connection.Target.Name, install.Name), cmp.Or(a.connection.Target.Namespace, install.Namespace)
+	return install
 }
 
-// isTLSMismatch reports a failure to connect that waiting will not cure.
-func isTLSMismatch(err error) bool { return tlsHint(err) != "" }
+// registry names the other end in a message.
+func (a *Admin) registry() string {
+	if a.install != nil {
+		return fmt.Sprintf("the registry %s/%s", a.install.Namespace, a.install.Name)
+	}
+	return "the registry at " + a.connection.Address
+}
 
 // explain turns a call's error into one line, an exit code and a hint. It returns nil for nil.
 func (a *Admin) explain(err error) error {
@@ -49,7 +50,7 @@ func (a *Admin) explain(err error) error {
 		return nil
 	}
 	s := status.Convert(err)
-	message, address := safe(s.Message()), a.connection.Address
+	message, name := safe(s.Message()), a.installed().Name
 	usage := func(hint, format string, args ...any) error {
 		return &Error{Err: fmt.Errorf(format, args...), Code: ExitUsage, Hint: hint}
 	}
@@ -57,30 +58,29 @@ func (a *Admin) explain(err error) error {
 	case codes.Canceled:
 		return errInterrupted
 	case codes.Unavailable, codes.DeadlineExceeded:
-		if a.connected() {
-			return usage("its log and /readyz say what it waits for; 'nsregistry doctor' checks its permissions",
-				"the registry at %s cannot answer: %s", address, message)
+		if a.fromRegistry(err) {
+			return usage(a.unavailableHint(err), "%s cannot answer: %s", a.registry(), message)
+		}
+		last := a.attempts.last()
+		if errors.As(last.err, new(*remote.RefusedError)) {
+			return ExplainCluster(last.err)
 		}
 		if match := transportWrapping.FindStringSubmatch(message); match != nil {
 			message = strings.ReplaceAll(match[1], `\"`, `"`)
 		}
-		return usage(a.connectionHint(err), "cannot connect to the registry at %s: %s", address, message)
+		return usage(a.connectionHint(last), "cannot connect to %s: %s", a.registry(), message)
 	case codes.Unauthenticated:
-		hint := "the token may have expired, or be for another audience or cluster; to make one:\n"
-		if a.connection.TokenFile == "" {
-			hint = "pass --token-file; to make a token:\n"
-		}
-		return usage(hint+tokenCommand, "the registry refused the credentials: %s", message)
+		return usage(a.tokenHint(err), "the registry refused the credentials: %s", message)
 	case codes.PermissionDenied:
-		return usage("bind the ClusterRole nsregistry-viewer to read, or nsregistry-operator to act as well:\n"+grantCommand,
-			"permission denied: %s", message)
+		hint := fmt.Sprintf("bind the ClusterRole %[1]s-viewer to read, or %[1]s-operator to act as well:\n"+
+			"kubectl create clusterrolebinding NAME --clusterrole %[1]s-%[2]s --serviceaccount NAMESPACE:ACCOUNT", name, a.connection.Account)
+		if a.usesChartAccount() {
+			hint = fmt.Sprintf("the chart's ClusterRoleBinding %s-cli-%s or its role is gone or changed; helm upgrade restores them", name, a.connection.Account)
+		}
+		return usage(hint, "permission denied: %s", message)
 	case codes.Unimplemented:
-		return usage("check --address, and that the registry is not older than this binary",
-			"the server at %s does not offer this call: %s", address, message)
-	case codes.NotFound:
-		// The fix is easier to see, and to copy, on a line of its own.
-		why, fix, _ := strings.Cut(message, "; run: ")
-		return &Error{Err: errors.New(why), Code: ExitFailed, Hint: fix}
+		return usage("upgrade the registry if it is older than this binary; or check --address",
+			"%s does not offer this call: %s", a.registry(), message)
 	case codes.InvalidArgument:
 		return Usage(errors.New(message))
 	default:
@@ -88,17 +88,55 @@ func (a *Admin) explain(err error) error {
 	}
 }
 
-func (a *Admin) connectionHint(err error) string {
-	if hint := tlsHint(err); hint != "" {
-		return hint
-	}
-	unreachable := strings.Contains(err.Error(), "Error while dialing") || status.Code(err) == codes.DeadlineExceeded
-	switch {
-	case unreachable:
-		return "check --address; from outside the cluster, first run\n" + portForwardCommand
-	case a.connection.Insecure:
-		return "the server may expect TLS: use --ca-file and --token-file instead of --insecure; or this is not its gRPC port"
+func (a *Admin) usesChartAccount() bool { return a.install != nil && a.connection.TokenFile == "" }
+
+func (a *Admin) unavailableHint(err error) string {
+	doctor := a.out.invocation.adapt("nsregistry doctor")
+	switch rpcerror.ReasonOf(err) {
+	case rpcerror.LeaderUnreachable:
+		return "check that NetworkPolicies let the registry's pods reach each other"
+	case rpcerror.Stopping:
+		return "try again once another replica is ready"
+	case rpcerror.ReviewFailed:
+		return "the registry cannot ask the API server who is calling; to check its permissions:\n" + doctor
 	default:
-		return "check that this is the registry's gRPC port, and drop TLS with --insecure only if the registry was started so"
+		return "its log and /readyz say what it waits for; to check its permissions:\n" + doctor
+	}
+}
+
+func (a *Admin) tokenHint(err error) string {
+	switch {
+	case a.usesChartAccount():
+		return "the registry does not take this cluster's tokens; check that it uses the same API server"
+	case a.connection.TokenFile == "":
+		return "pass --token-file; to make a token:\n" + tokenCommand
+	case rpcerror.ReasonOf(err) == rpcerror.TokenExpired:
+		return "to make a new token:\n" + tokenCommand
+	default:
+		return "the token may have expired, or be for another audience or cluster; to make one:\n" + tokenCommand
+	}
+}
+
+func (a *Admin) connectionHint(last attempt) string {
+	install := a.installed()
+	invalid, isInvalid := errors.AsType[x509.CertificateInvalidError](last.err)
+	switch {
+	case errors.As(last.err, new(tls.RecordHeaderError)):
+		return "the server does not speak TLS; if it was started with --insecure, pass --insecure"
+	case isInvalid && invalid.Reason == x509.Expired:
+		return "renew the registry's certificate, or correct this machine's clock"
+	case errors.As(last.err, new(x509.HostnameError)):
+		return fmt.Sprintf("pass --server-name with a name that the certificate has, such as %s.%s.svc", install.Name, install.Namespace)
+	case errors.As(last.err, new(*tls.CertificateVerificationError)):
+		return "pass --ca-file with the CA of the registry's certificate; for the chart's own:\n" +
+			fmt.Sprintf(`kubectl -n %s get configmap %s-ca -o jsonpath='{.data.ca\.crt}' > ca.crt`, install.FissionNamespace, install.Name)
+	case a.install != nil:
+		return fmt.Sprintf("to see its pods:\nkubectl -n %s get pods -l %s=%s", install.Namespace, config.LabelInstance, install.Name)
+	case !last.dialled || last.err != nil || a.answered.Load():
+		return "check --address; " + deadForward
+	case a.connection.Insecure:
+		return "the server may expect TLS: use --ca-file and --token-file instead of --insecure; or this is not its gRPC port;\n" + deadForward
+	default:
+		return "check that this is the registry's gRPC port"
 	}
 }

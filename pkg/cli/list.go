@@ -112,7 +112,7 @@ func recordTable(out *Terminal, noHeaders bool) *Table {
 func printRecords(table *Table, records []*nsregistryv1.NamespaceRecord, now time.Time) {
 	for _, record := range records {
 		table.Row(Plain(record.GetName()), phaseSpan(record), Plain(sourceWord(record.GetSource())),
-			Plain(activeParts(record)), Plain(age(record.GetUpdatedAt(), now)), Plain(record.GetReason()))
+			Plain(activeParts(record)), Plain(age(record.GetUpdatedAt(), now)), Plain(reasonOf(record)))
 	}
 	table.Flush()
 }
@@ -163,7 +163,7 @@ func (a *Admin) watchList(ctx context.Context, selected filter, noHeaders bool) 
 // sameRow leaves out the source and the time, which every new leader resets.
 func sameRow(a, b *nsregistryv1.NamespaceRecord) bool {
 	row := func(r *nsregistryv1.NamespaceRecord) []string {
-		return []string{r.GetUid(), phaseSpan(r).Text, activeParts(r), r.GetReason()}
+		return []string{r.GetUid(), phaseSpan(r).Text, activeParts(r), reasonOf(r)}
 	}
 	return slices.Equal(row(a), row(b))
 }

@@ -91,7 +91,7 @@ Next step:
     nsregistry resync team-c --component buildermgr
   Start what is not connected, or read in its log why it cannot connect. Then check:
     nsregistry status
-`, printed(func(out *Terminal) { printRecord(out, r, now) }))
+`, printed(func(out *Terminal) { printDescription(out, &nsregistryv1.GetNamespaceResponse{Namespace: r}, now) }))
 }
 
 func TestAnInstanceIsNotBlamedBeforeItIsAsked(t *testing.T) {
@@ -118,7 +118,7 @@ func TestNextStepFitsTheState(t *testing.T) {
 		"leaving":        {record("a", leaving, parts{"router": pendingPart("r-1")}), []string{"nsregistry wait --for removed a"}},
 		"denied":         {record("a", failed, parts{partAccess: failedPart("is forbidden: ValidatingAdmissionPolicy")}), []string{"nsregistry resync a"}},
 		"refused": {
-			record("a", failed, parts{partAccess: failedPart(`is forbidden: User "x" cannot create`), partProfile: failedPart(`is forbidden: User "x" cannot create`)}),
+			record("a", failed, parts{partAccess: failedPart(`roles is forbidden: User "x" cannot create`), partProfile: failedPart(`roles is forbidden: User "x" cannot create`)}),
 			[]string{"nsregistry doctor", "nsregistry resync a"},
 		},
 	} {

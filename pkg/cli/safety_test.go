@@ -138,5 +138,7 @@ lastError: ""
 updatedAt: "2026-01-01T11:59:00Z"
 waitingFor:
   - router
+reasonCode: REASON_CODE_UNSPECIFIED
+fix: ""
 `, printed(func(out *Terminal) { require.NoError(t, out.Document(FormatYAML, message{pendingPart("router")})) }))
 }

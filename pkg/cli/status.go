@@ -166,8 +166,14 @@ func (o overview) advice() []advice {
 	}
 	if held := o.summary.GetHeldRemovals(); len(held) > 0 {
 		all = append(all, advice{
-			fmt.Sprintf("The removal of %s awaits approval:", some(held, int(o.summary.GetHeldRemovalCount()))),
+			heldSentence(o.summary.GetHeldCounts(), some(held, int(o.summary.GetHeldRemovalCount()))),
 			"nsregistry approve-removals --all --dry-run",
+		})
+	}
+	if warned := o.summary.GetWarnedNamespaces(); len(warned) > 0 {
+		all = append(all, advice{
+			fmt.Sprintf("There are warnings, such as an object that another writer keeps changing, for %s:", some(warned, int(o.summary.GetWarnedNamespaceCount()))),
+			"nsregistry describe " + warned[0],
 		})
 	}
 	return all

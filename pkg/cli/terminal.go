@@ -44,7 +44,9 @@ type Terminal struct {
 	color   bool
 	// transient is true while the cursor's line holds text to be erased.
 	transient bool
-	err       error
+	// invocation is how the reader starts this program.
+	invocation Invocation
+	err        error
 }
 
 // NewTerminal finds out what w can show. It honours NO_COLOR and TERM=dumb.

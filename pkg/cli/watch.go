@@ -68,7 +68,7 @@ func (w *watch) worthRetrying(err error) bool {
 	if status.Code(err) != codes.Unavailable {
 		return false
 	}
-	return w.records != nil || w.admin.connected() || w.patient && !isTLSMismatch(err)
+	return w.records != nil || w.admin.fromRegistry(err) || w.admin.mayConnectSoon() || w.patient && !w.admin.attempts.last().permanent()
 }
 
 // stream follows one stream. If broken, the error is the stream's; else it is handle's.
@@ -89,6 +89,7 @@ func (w *watch) stream(ctx context.Context, handle changeHandler) (broken bool, 
 		if err != nil {
 			return true, err
 		}
+		w.admin.answered.Store(true)
 		for _, name := range response.GetDeleted() {
 			batch[name] = nil
 		}

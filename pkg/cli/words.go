@@ -33,7 +33,7 @@ func phaseWord(phase nsregistryv1.Phase) string { return word(phase, "PHASE_") }
 
 func sourceWord(source nsregistryv1.Source) string { return word(source, "SOURCE_") }
 
-// Phases lists the values of --phase, in the order of a namespace's life.
+// Phases lists the values of --phase.
 func Phases() []string { return words[nsregistryv1.Phase](nsregistryv1.Phase_name, phaseWord) }
 
 // Sources lists the values of --source.
@@ -47,16 +47,47 @@ func words[E ~int32](names map[int32]string, toWord func(E) string) []string {
 	return all
 }
 
-// phaseSpan shows a hold beside the phase, as kubectl shows a cordoned node.
+// phaseSpan shows a hold or a warning beside the phase, as kubectl shows a cordoned node.
 func phaseSpan(record *nsregistryv1.NamespaceRecord) Span {
-	span := Span{capitalize(phaseWord(record.GetPhase())), phaseColor(phaseWord(record.GetPhase()))}
+	states := []string{capitalize(phaseWord(record.GetPhase()))}
 	if record.GetRemovalHeld() {
-		span.Text += ",RemovalHeld"
-		if span.Color == Green {
-			span.Color = Yellow
-		}
+		states = append(states, holdOf(record).state)
+	}
+	if slices.ContainsFunc(record.GetWarnings(), func(w *nsregistryv1.Warning) bool {
+		return w.GetReasonCode() == nsregistryv1.ReasonCode_REASON_CODE_CONTESTED
+	}) {
+		states = append(states, "Contested")
+	} else if len(record.GetWarnings()) > 0 {
+		states = append(states, "Warning")
+	}
+	span := Span{strings.Join(states, ","), phaseColor(phaseWord(record.GetPhase()))}
+	if len(states) > 1 && span.Color == Green {
+		span.Color = Yellow
 	}
 	return span
+}
+
+// reasonOf is the record's reason or, failing that, its first warning.
+func reasonOf(record *nsregistryv1.NamespaceRecord) string {
+	if record.GetReason() == "" && len(record.GetWarnings()) > 0 {
+		return record.GetWarnings()[0].GetMessage()
+	}
+	return record.GetReason()
+}
+
+// isSuspended is true from the moment that a suspension begins to take the tenant from the components.
+func isSuspended(record *nsregistryv1.NamespaceRecord) bool {
+	return record.GetPhase() == nsregistryv1.Phase_PHASE_SUSPENDED || record.GetReasonCode() == nsregistryv1.ReasonCode_REASON_CODE_SUSPENDING
+}
+
+// isRemoved is also true for a namespace with no record.
+func isRemoved(record *nsregistryv1.NamespaceRecord) bool {
+	return record == nil || record.GetPhase() == nsregistryv1.Phase_PHASE_REMOVED
+}
+
+// isWithdrawn is true while components are not meant to serve the namespace.
+func isWithdrawn(record *nsregistryv1.NamespaceRecord) bool {
+	return isRemoved(record) || isSuspended(record) || record.GetPhase() == nsregistryv1.Phase_PHASE_DEREGISTERING
 }
 
 func phaseColor(phase string) Color {
@@ -93,6 +124,10 @@ func componentOf(part string) string {
 
 // lacksInstance reports whether a part waits for a component that is not connected.
 func lacksInstance(name string, part *nsregistryv1.Part) bool {
+	if code := part.GetReasonCode(); code != nsregistryv1.ReasonCode_REASON_CODE_UNSPECIFIED {
+		return code == nsregistryv1.ReasonCode_REASON_CODE_NO_INSTANCE
+	}
+	// An older registry sends no code, and names the component instead of an instance.
 	return slices.Equal(part.GetWaitingFor(), []string{componentOf(name)})
 }
 

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/kube"
@@ -81,9 +80,9 @@ func ShellQuote(s string) string {
 	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }
 
-// explain turns a 403 into a RefusedError, and says of any other error what was tried.
+// explain turns a refusal by RBAC into a RefusedError, and says of any other error what was tried.
 func (c *Cluster) explain(ctx context.Context, err error, needed kube.Permission, role grant) error {
-	if !apierrors.IsForbidden(err) {
+	if !kube.RefusedByRBAC(err) {
 		return fmt.Errorf("%s failed: %w", needed, err)
 	}
 	refused := &RefusedError{Needed: needed, grant: role, err: err}

@@ -37,6 +37,10 @@ func TestCLIRefusesBadUsageWithOneMessage(t *testing.T) {
 		"resync":                           "either namespace names or --all",
 		"doctor --kubeconfig=absent":       "cannot load the kubeconfig",
 		"cleanup --kubeconfig=x --name=A_": "--name",
+		"status -n A_":                     "--namespace",
+		"onboard":                          "at least one namespace name",
+		"onboard a --label tier":           "neither KEY=VALUE nor KEY-",
+		"suspend a --timeout=-1s":          "negative",
 	} {
 		result := cli.exits(2, strings.Fields(args)...)
 		assert.Empty(t, result.Stdout, args)
@@ -61,10 +65,16 @@ func TestCLISaysWhyItCannotConnect(t *testing.T) {
 	require.NoError(t, err)
 	address, ca := "--address="+secure.Address, "--ca-file="+secure.CAFile
 	viewer := "--token-file=" + secure.TokenFile(secure.AdminAccount("viewer"))
-	stranger := "--token-file=" + secure.TokenFile(cluster.Account{Namespace: secure.Static, Name: "stranger"})
+	outsider := "--token-file=" + secure.TokenFile(cluster.Account{Namespace: secure.Static, Name: "outsider"})
 
 	assert.Contains(t, cli.ok("status", address, ca, viewer), "Namespaces:")
 	cli.ok("list", address, ca, viewer, "--server-name="+secure.Name+"."+secure.Namespace+".svc")
+
+	// A proxy with nothing behind it accepts and then closes, as a port-forward does whose pod is gone.
+	deadForward := "--address=" + rig.NewProxy(t, closed).Address
+	lost := cli.exits(2, "status", deadForward, ca, viewer).Stderr
+	assert.Contains(t, lost, "port-forward, start it again")
+	assert.NotContains(t, lost, "--insecure")
 
 	for name, c := range map[string]struct {
 		args        []string
@@ -80,7 +90,7 @@ func TestCLISaysWhyItCannotConnect(t *testing.T) {
 		"wrong name":         {[]string{"status", address, ca, viewer, "--server-name=other.test"}, "not other.test", "--server-name"},
 		"no token":           {[]string{"status", address, ca}, "refused the credentials", "pass --token-file"},
 		"wrong audience":     {[]string{"list", "-w", address, ca, "--token-file=" + wrongAudience}, "refused the credentials", "--audience nsregistry"},
-		"no role":            {[]string{"describe", "a", address, ca, stranger}, "stranger", "nsregistry-viewer"},
+		"no role":            {[]string{"describe", "a", address, ca, outsider}, "outsider", "nsregistry-viewer"},
 		"viewer may not act": {[]string{"resync", "--all", address, ca, viewer}, "permission denied", "nsregistry-operator"},
 	} {
 		stderr := cli.exits(2, c.args...).Stderr
