@@ -10,10 +10,10 @@ GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 PROTOC_GEN_GO := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
 PROTOC_GEN_GO_GRPC := google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2
 
-.PHONY: help build test test-all test-node demo soak bench lint generate verify dist image kube-tools proto-tools
+.PHONY: help build test test-all test-node test-oldest demo soak bench lint generate verify dist image kube-tools proto-tools
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-11s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 # gRPC's unused trace page needs html/template, which stops the linker from dropping
 # unused methods: grpcnotrace makes the binary a third smaller, in memory too.
@@ -33,6 +33,12 @@ test-all: kube-tools ## Run every test with the race detector, and those against
 
 test-node: kube-tools ## Test a release with real pods, as root (or NODE_KUBECONFIG= NODE_LOAD=)
 	hack/test-node.sh $(ARGS)
+
+# The chart's kubeVersion starts at this one.
+test-oldest: kube-tools ## Test the chart on Kubernetes 1.30; needs micromamba
+	@test -x $(BIN)/oldest/bin/kube-apiserver || \
+		micromamba create --quiet --yes --prefix $(BIN)/oldest --override-channels --channel conda-forge kubernetes-server=1.30
+	KUBEBUILDER_ASSETS=$(BIN)/oldest/bin go test -count=1 $(ARGS) ./test/chart ./test/guard
 
 # Not `go run`, which reports Ctrl-C as a failure.
 demo: kube-tools ## Onboard a tenant on a local control plane, until Ctrl-C
