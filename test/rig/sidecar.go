@@ -19,10 +19,21 @@ type Sidecar struct {
 	Pod string
 	// Kubeconfig is the file that it writes.
 	Kubeconfig string
+	// Binary defaults to a build of this checkout, and applies from the next Start.
+	Binary string
 }
 
 // StartSidecar starts a sidecar and waits until its startup probe would pass.
 func (in *Install) StartSidecar(component string) *Sidecar {
+	in.t.Helper()
+	s := in.NewSidecar(component)
+	s.Start()
+	s.AwaitReady()
+	return s
+}
+
+// NewSidecar returns a sidecar that has yet to be started.
+func (in *Install) NewSidecar(component string) *Sidecar {
 	in.t.Helper()
 	account := in.ComponentAccount(component)
 	upstream, err := in.Cluster.KubeconfigFor(in.t.Context(), account)
@@ -33,9 +44,13 @@ func (in *Install) StartSidecar(component string) *Sidecar {
 
 	s := &Sidecar{Pod: filepath.Base(dir), Kubeconfig: filepath.Join(dir, "kubeconfig")}
 	s.init(in, func() proc.Command {
+		path := s.Binary
+		if path == "" {
+			path = Binary(in.t, RegistryProgram)
+		}
 		return proc.Command{
 			Name: component + "-sidecar",
-			Path: Binary(in.t, RegistryProgram),
+			Path: path,
 			Args: []string{
 				"sidecar", "--component=" + component, "--listen=" + s.HTTPAddress,
 				"--kubeconfig=" + upstream, "--write-kubeconfig=" + s.Kubeconfig,
@@ -43,8 +58,6 @@ func (in *Install) StartSidecar(component string) *Sidecar {
 			Env: append(in.ClientEnv(in.Address, tokenFile), proxy.EnvPodName+"="+s.Pod),
 		}
 	})
-	s.Start()
-	s.AwaitReady()
 	return s
 }
 

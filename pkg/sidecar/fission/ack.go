@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/proxy"
 )
 
@@ -21,9 +19,6 @@ import (
 const stalledAfter = 20 * time.Second
 
 func (a *adapter) awaitListed(ctx context.Context, name string) error {
-	resources := slices.DeleteFunc(slices.Clone(reconciled[a.component]), func(resource string) bool {
-		return !a.proxy.Watching(schema.GroupResource{Group: group, Resource: resource})
-	})
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go a.giveUp(ctx, cancel)
@@ -31,7 +26,7 @@ func (a *adapter) awaitListed(ctx context.Context, name string) error {
 	var failure error
 	err := a.tenants.await(ctx, name, func(t *tenant) bool {
 		all := len(t.listed) > 0
-		for _, resource := range resources {
+		for _, resource := range a.tenants.watched {
 			err, listed := t.listed[resource]
 			if failure = err; failure != nil {
 				return true
@@ -69,6 +64,19 @@ func (a *adapter) giveUp(ctx context.Context, cancel context.CancelCauseFunc) {
 	cancel(errStalled)
 }
 
+// noteWatch counts a controller as running from its first attempt to watch.
+func (a *adapter) noteWatch(c proxy.Collection) {
+	a.tenants.mu.Lock()
+	defer a.tenants.mu.Unlock()
+	if a.reconciles(c) && !slices.Contains(a.tenants.watched, c.Resource.Resource) {
+		a.tenants.watched = append(a.tenants.watched, c.Resource.Resource)
+	}
+}
+
+func (a *adapter) reconciles(c proxy.Collection) bool {
+	return c.Resource.Group == group && slices.Contains(reconciled[a.component], c.Resource.Resource)
+}
+
 // noteList takes the outcome of a list that began at a version of its tenant.
 func (a *adapter) noteList(c proxy.Collection, version uint64, response *http.Response, err error) {
 	if c.Resource.Group != group || (err == nil && response.StatusCode == http.StatusTooManyRequests) {
@@ -82,7 +90,7 @@ func (a *adapter) noteList(c proxy.Collection, version uint64, response *http.Re
 	}
 	first := a.tenants.noteListed(c.Namespace, version, c.Resource.Resource, err)
 	// A controller does not repeat this list, and would never see the tenant's objects.
-	if first && err != nil && slices.Contains(reconciled[a.component], c.Resource.Resource) {
+	if first && err != nil && a.reconciles(c) {
 		a.proxy.Recheck(c.Namespace)
 	}
 }

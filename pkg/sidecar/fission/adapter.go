@@ -70,6 +70,8 @@ func (a *adapter) RoundTrip(req *http.Request) (*http.Response, error) {
 		return a.serveAllTenants(req, c)
 	case c.Namespace != "" && !c.Watch:
 		return a.listInNamespace(req, c)
+	case c.Namespace == "" && c.Watch:
+		a.noteWatch(c)
 	}
 	return a.proxy.RoundTrip(req)
 }

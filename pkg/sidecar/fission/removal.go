@@ -1,9 +1,12 @@
 package fission
 
 import (
+	"context"
+	"fmt"
 	"time"
 
 	"github.com/fission-nsregistry/nsregistry/client"
+	"github.com/fission-nsregistry/nsregistry/client/sweep"
 	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/proxy"
 )
 
@@ -35,5 +38,16 @@ func (a *adapter) retire(name string) {
 	}()
 }
 
-// Sweeper has nothing to delete.
-func (a *adapter) Sweeper(*client.Client) (proxy.Call, error) { return nil, nil }
+// Sweeper deletes the workloads that the component left, once it can make no more.
+func (a *adapter) Sweeper(registry *client.Client) (proxy.Call, error) {
+	deleteLeftovers, err := sweep.New(a.upstream, registry, a.component)
+	if deleteLeftovers == nil {
+		return nil, err
+	}
+	return func(ctx context.Context, removed client.Namespace) error {
+		if err := a.tenants.await(ctx, removed.Name, func(t *tenant) bool { return t.leaving == nil }); err != nil {
+			return fmt.Errorf("wait for %s to let go: %w", a.component, err)
+		}
+		return deleteLeftovers(ctx, removed)
+	}, nil
+}

@@ -23,6 +23,7 @@ type tenants struct {
 	// oldest is the first version that a watch can start from: deletions are not kept.
 	oldest   uint64
 	watchers map[*watcher]bool
+	watched  []string  // the resources whose controllers run
 	progress time.Time // when the component last listed in a tenant for the first time
 }
 

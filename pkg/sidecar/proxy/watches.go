@@ -9,8 +9,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // reopenWithin is how long an informer can take to return to a restarted sidecar:
@@ -96,13 +94,6 @@ func (w *watches) warn(err error) {
 	if err != nil {
 		w.log.Warn("cannot record the open watches; after a restart, a tenant may be acknowledged early", "error", err.Error())
 	}
-}
-
-// Watching reports whether the program has a watch of a resource open across its tenants.
-func (p *Proxy) Watching(resource schema.GroupResource) bool {
-	p.watches.mu.Lock()
-	defer p.watches.mu.Unlock()
-	return p.watches.open[resource.String()] > 0
 }
 
 // AwaitWatches returns once the program has a watch open, is opening no other,
