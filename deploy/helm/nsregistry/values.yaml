@@ -6,7 +6,7 @@ nameOverride: ""
 fullnameOverride: ""
 
 image:
-  # No image is published. Build and push one with `make image`.
+  # No image is published. Build and push one as docs/images.md shows.
   repository: nsregistry
   # Empty means the chart's appVersion.
   tag: ""
