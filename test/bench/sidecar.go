@@ -1,0 +1,158 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
+
+	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
+	"github.com/fission-nsregistry/nsregistry/test/rig"
+)
+
+const sidecarValues = `
+fission: {version: "1.27"}
+clusterWideWatch: {enabled: true}
+components: {buildermgr: {enabled: false}, router: {enabled: false}}
+`
+
+var (
+	functions    = cluster.FissionResource("Function")
+	environments = cluster.FissionResource("Environment")
+	// executorWatches are those of Fission 1.27's executor, which has two of Events.
+	executorWatches = []schema.GroupVersionResource{
+		functions, environments,
+		{Version: "v1", Resource: "pods"}, {Version: "v1", Resource: "services"},
+		{Version: "v1", Resource: "events"}, {Version: "v1", Resource: "events"},
+		{Version: "v1", Resource: "secrets"}, {Version: "v1", Resource: "configmaps"},
+		{Group: "apps", Version: "v1", Resource: "deployments"}, {Group: "apps", Version: "v1", Resource: "replicasets"},
+	}
+)
+
+// sidecar measures the executor's sidecar, with cluster-wide watches granted.
+func (b bench) sidecar() {
+	b.onStage(false, func(s *stage) {
+		s.Upgrade(sidecarValues)
+		tenants := s.namespaces(b.tenants)
+		s.each(tenants, s.fill)
+		s.label(tenants...)
+		registry := s.NewRegistry()
+		registry.Binary = rig.PlainBinary(s.t, rig.RegistryProgram)
+		registry.Start()
+		registry.AwaitReady()
+		direct, err := s.Cluster.ConfigFor(s.t.Context(), s.ComponentAccount("executor"))
+		rig.Must(s.t, err)
+		for range b.pairs {
+			b.runSidecar(s, tenants, dynamic.NewForConfigOrDie(direct))
+		}
+	})
+}
+
+func (b bench) runSidecar(s *stage, tenants []string, direct dynamic.Interface) {
+	about := fmt.Sprintf("Executor's sidecar, %d tenants: ", len(tenants))
+	others := s.tenantWatches()
+	sidecar := s.NewSidecar("executor")
+	sidecar.Binary = rig.PlainBinary(s.t, rig.RegistryProgram)
+	sidecar.Start()
+	sidecar.AwaitReady()
+	ctx, stop := context.WithCancel(s.t.Context())
+	defer stop()
+	proxied := dynamic.NewForConfigOrDie(sidecar.Config())
+	b.report.value(measure{about + "streaming lists refused", "", 0}, float64(s.actAsExecutor(ctx, proxied)))
+	served := len(tenants) + 1 // with the static one
+	s.poll(time.Second, "the sidecar to ack every tenant", func() bool {
+		response, err := s.Admin.ListSubscribers(ctx, &nsregistryv1.ListSubscribersRequest{})
+		rig.Must(s.t, err)
+		all := response.GetSubscribers()
+		return len(all) == 1 && int(all[0].GetHeld()) == served && all[0].GetPending()+all[0].GetFailed() == 0
+	})
+	b.report.value(measure{about + "watches a tenant", "", 2}, (s.tenantWatches()-others)/float64(served))
+
+	// The two take turns at each request, so that both meet the same load.
+	var through, floor []time.Duration
+	for i := range 10 * b.samples {
+		get := func(api dynamic.Interface) time.Duration {
+			return timed(func() {
+				_, err := api.Resource(functions).Namespace(tenants[i%len(tenants)]).Get(ctx, "app", metav1.GetOptions{})
+				rig.Must(s.t, err)
+			})
+		}
+		if i%2 == 0 {
+			floor, through = append(floor, get(direct)), append(through, get(proxied))
+		} else {
+			through, floor = append(through, get(proxied)), append(floor, get(direct))
+		}
+	}
+	b.report.ratio(measure{about + "a get, p50", "ms", 1.3}, percentile(through, 50), percentile(floor, 50))
+	b.report.value(measure{about + "RSS", "MiB", 80}, mebibytes(sidecar.RSS()))
+
+	rig.Must(s.t, sidecar.Stop())
+	s.poll(time.Second, "the sidecar's watches to end", func() bool { return s.tenantWatches() <= others })
+}
+
+// fill gives a tenant a Function, an Environment, a Secret and a ConfigMap.
+func (s *stage) fill(tenant string) error {
+	ctx, create := s.t.Context(), metav1.CreateOptions{}
+	meta, data := metav1.ObjectMeta{Name: "app"}, map[string]string{"value": strings.Repeat("x", 1024)}
+	_, secretErr := s.Cluster.Client.CoreV1().Secrets(tenant).Create(ctx, &corev1.Secret{ObjectMeta: meta, StringData: data}, create)
+	_, configMapErr := s.Cluster.Client.CoreV1().ConfigMaps(tenant).Create(ctx, &corev1.ConfigMap{ObjectMeta: meta, Data: data}, create)
+	errs := []error{secretErr, configMapErr}
+	for _, kind := range []string{"Function", "Environment"} {
+		var object unstructured.Unstructured
+		object.SetGroupVersionKind(functions.GroupVersion().WithKind(kind))
+		object.SetName(meta.Name)
+		_, err := dynamic.NewForConfigOrDie(s.Cluster.Config).Resource(cluster.FissionResource(kind)).Namespace(tenant).Create(ctx, &object, create)
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
+}
+
+// actAsExecutor opens the executor's watches, and lists in each tenant as it does.
+// It returns how many of them could not stream their list.
+func (s *stage) actAsExecutor(ctx context.Context, api dynamic.Interface) (refused int) {
+	streaming := metav1.ListOptions{SendInitialEvents: new(true), ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan, AllowWatchBookmarks: true}
+	follow := func(resource schema.GroupVersionResource, handle func(watch.Event)) {
+		events, err := api.Resource(resource).Watch(ctx, streaming)
+		if apierrors.IsBadRequest(err) {
+			refused++
+			events, err = api.Resource(resource).Watch(ctx, metav1.ListOptions{})
+		}
+		rig.Must(s.t, err)
+		go func() {
+			for event := range events.ResultChan() {
+				handle(event)
+			}
+		}()
+	}
+	for _, resource := range executorWatches {
+		follow(resource, func(watch.Event) {})
+	}
+	follow(cluster.FissionResource("FissionTenant"), func(event watch.Event) {
+		if tenant, ok := event.Object.(*unstructured.Unstructured); ok && event.Type != watch.Bookmark {
+			for _, resource := range []schema.GroupVersionResource{functions, environments} {
+				// The sidecar sees a failure, and has us list again.
+				_, _ = api.Resource(resource).Namespace(tenant.GetName()).List(ctx, metav1.ListOptions{})
+			}
+		}
+	})
+	return refused
+}
+
+// tenantWatches returns how many watches of one namespace the API server has open.
+func (s *stage) tenantWatches() float64 {
+	page, err := s.Cluster.Client.CoreV1().RESTClient().Get().AbsPath("/metrics").DoRaw(s.t.Context())
+	rig.Must(s.t, err)
+	metrics, err := rig.ParseMetrics(string(page))
+	rig.Must(s.t, err)
+	return metrics.Sum("apiserver_longrunning_requests", `verb="WATCH"`, `scope="namespace"`)
+}
