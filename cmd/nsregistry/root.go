@@ -34,6 +34,7 @@ or no connection.`,
 		&cobra.Group{ID: groupCluster, Title: "Commands that need no running registry:"},
 	)
 	root.AddCommand(newStatusCommand(), newListCommand(), newDescribeCommand(), newWaitCommand())
+	root.AddCommand(newTenantCommands()...)
 	root.AddCommand(newResyncCommand(), newApproveRemovalsCommand())
 	root.AddCommand(newDoctorCommand(), newAuditCommand(), newCleanupCommand())
 	root.AddCommand(newServeCommand(), newSidecarCommand())

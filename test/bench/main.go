@@ -33,6 +33,7 @@ var suites = []struct {
 	{"scale", bench.atScale},
 	{"limit", bench.atLimit},
 	{"scope", bench.scope},
+	{"sidecar", bench.sidecar},
 }
 
 func main() {
