@@ -10,8 +10,7 @@ executor:
   # Otherwise each start of the executor deletes every tenant's Deployments.
   adoptExistingResources: true
   # The registry creates each tenant's ServiceAccounts and bindings, and gives the
-  # executor no right to. This also stops Fission's chart from passing on
-  # disableOwnerReference, which functionNamespace needs.
+  # executor no right to.
   serviceAccountCheck:
     enabled: false
   # Under leader election a standby never turns Ready, so a rolling update would not end.

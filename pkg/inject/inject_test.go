@@ -167,6 +167,19 @@ spec:
 	assert.Equal(t, "1Gi", sidecar.Resources.Limits.Memory().String())
 }
 
+func TestExecutorSetsNoOwnerInAnotherNamespace(t *testing.T) {
+	const elsewhere, disabled = "{name: FISSION_FUNCTION_NAMESPACE, value: pods}", "DISABLE_OWNER_REFERENCES=true"
+	for _, mode := range []string{"--mode=sidecar", "--mode=embedded"} {
+		result := func(env string) []string {
+			manifest := podWith("{serviceAccountName: fission-executor, containers: [{env: [" + env + "]}]}")
+			return envOf(decode[corev1.Pod](t, injected(t, manifest, mode)).Spec.Containers[0])
+		}
+		assert.Contains(t, result(elsewhere), disabled)
+		assert.NotContains(t, result(`{name: FISSION_FUNCTION_NAMESPACE, value: ""}`), disabled)
+		assert.NotContains(t, result(elsewhere+`, {name: DISABLE_OWNER_REFERENCES, value: "false"}`), disabled)
+	}
+}
+
 func TestInjectingAgainTakesNewSettings(t *testing.T) {
 	old := injected(t, podWith(routerSpec), "--image=old:1", "--limits=cpu=1")
 	assert.Equal(t, injected(t, podWith(routerSpec)), injected(t, old))

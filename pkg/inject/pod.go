@@ -86,6 +86,9 @@ func (s Settings) Patch(pod *corev1.PodTemplateSpec) (Patch, error) {
 	case component != fission.StorageService:
 		add = s.credentials()
 	}
+	if component == "executor" {
+		add.env = append(add.env, withoutOwnerReferences(container.Env)...)
+	}
 
 	var p patcher
 	path := fmt.Sprintf("/spec/containers/%d", index)
@@ -95,6 +98,20 @@ func (s Settings) Patch(pod *corev1.PodTemplateSpec) (Patch, error) {
 	upsert(&p, "/spec/initContainers", spec.InitContainers, func(c corev1.Container) string { return c.Name }, add.sidecars...)
 	upsert(&p, "/spec/imagePullSecrets", spec.ImagePullSecrets, func(r corev1.LocalObjectReference) string { return r.Name }, add.pullSecrets...)
 	return p.patch, p.err
+}
+
+// withoutOwnerReferences sets a variable that Fission's chart drops along with
+// serviceAccountCheck. The garbage collector would otherwise delete each
+// Deployment in the function namespace, whose owner is in another.
+func withoutOwnerReferences(env []corev1.EnvVar) []corev1.EnvVar {
+	const disable = "DISABLE_OWNER_REFERENCES"
+	elsewhere := slices.ContainsFunc(env, func(v corev1.EnvVar) bool {
+		return v.Name == "FISSION_FUNCTION_NAMESPACE" && v.Value != "" && v.Value != corev1.NamespaceDefault
+	})
+	if !elsewhere || slices.ContainsFunc(env, func(v corev1.EnvVar) bool { return v.Name == disable }) {
+		return nil
+	}
+	return []corev1.EnvVar{{Name: disable, Value: "true"}}
 }
 
 // credentials are what a container needs to call the registry.
