@@ -74,8 +74,9 @@ dist: kube-tools ## Build the archives, the image, the chart's package and check
 	rm -rf dist
 	hack/dist.sh $(VERSION) dist $(PLATFORMS)
 
-image: ## Write the image as an OCI archive in dist/ (IMAGE=repository:tag)
+image: ## Write the image as an OCI archive in dist/ (IMAGE=repository:tag, LOAD=command to run on it)
 	hack/image.sh $(VERSION) $(IMAGE) dist/nsregistry_$(VERSION)_image.tar $(ARCHES)
+	$(if $(LOAD),$(LOAD) dist/nsregistry_$(VERSION)_image.tar)
 
 kube-tools:
 	@hack/kube-tools.sh
