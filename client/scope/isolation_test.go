@@ -4,11 +4,9 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -91,21 +89,12 @@ func TestServerThatStallsMidwayLeavesNoTenantOut(t *testing.T) {
 			select {
 			case <-recovered.Done():
 			case <-req.Context().Done():
-			case <-time.After(cluster.Patience):
 			}
 		}
 		return send(req)
 	})
 	keys, _ := f.list(metav1.ListOptions{})
 	assert.Equal(t, []string{a + "/one", b + "/one"}, keys)
-}
-
-func liveHeap() int {
-	runtime.GC()
-	runtime.GC() // The second empties the pools.
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	return int(stats.HeapAlloc)
 }
 
 func TestDroppedListsPinLittleMemory(t *testing.T) {
@@ -120,11 +109,11 @@ func TestDroppedListsPinLittleMemory(t *testing.T) {
 	}
 	f.add(a)
 
-	before := liveHeap()
+	before := liveMemory()
 	for i := range 60 {
 		require.NoError(t, f.get(fmt.Sprint("/api/v1/configmaps?labelSelector=!k", i), "").Body.Close())
 	}
-	grown := liveHeap() - before
+	grown := liveMemory() - before
 	t.Logf("%d MiB stay live", grown>>20)
 	assert.Less(t, grown, 32<<20)
 }
