@@ -160,9 +160,11 @@ func (c *Client) advance(ctx context.Context, q *queue, t *task) {
 func (c *Client) release(ctx context.Context, t *task) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	t.releaseSlot()
-	c.markHandled(t)
-	c.startReady(ctx, t.part)
+	if ctx.Err() == nil { // Run may have returned.
+		t.releaseSlot()
+		c.markHandled(t)
+		c.startReady(ctx, t.part)
+	}
 }
 
 // releaseSlot may be repeated. The caller holds the lock.

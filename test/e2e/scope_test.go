@@ -99,8 +99,8 @@ func TestScopeShowsATenantsObjectsArrivingAndLeaving(t *testing.T) {
 	scopeModes(t, func(t *testing.T, in *rig.Install, clusterWide bool) {
 		in.Subscribe("buildermgr")
 		in.Subscribe("executor")
-		a, stranger := in.Unlabelled("a"), in.Unlabelled("stranger")
-		scopeCreateFunction(t, in, stranger)
+		a, unheld := in.Unlabelled("a"), in.Unlabelled("unheld")
+		scopeCreateFunction(t, in, unheld)
 		scopeCreateFunction(t, in, a)
 		router := in.StartComponent("router", "--watch=functions.v1.fission.io", fmt.Sprint("--cluster-wide-watch=", clusterWide))
 		router.AwaitReady()
@@ -113,7 +113,7 @@ func TestScopeShowsATenantsObjectsArrivingAndLeaving(t *testing.T) {
 		router.AwaitEvent("object-deleted", a)
 
 		for _, event := range rig.Events(router.Process) {
-			assert.NotEqual(t, stranger, event.Namespace)
+			assert.NotEqual(t, unheld, event.Namespace)
 		}
 		watches, err := in.Cluster.Audit(cluster.AuditQuery{User: in.ComponentAccount("router").User(), Verbs: []string{"watch"}, Namespace: a})
 		require.NoError(t, err)
