@@ -11,6 +11,7 @@ import (
 	"github.com/fission-nsregistry/nsregistry/pkg/cli"
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
 	"github.com/fission-nsregistry/nsregistry/pkg/plan"
+	"github.com/fission-nsregistry/nsregistry/pkg/provision"
 )
 
 func newPlanCommand() *cobra.Command {
@@ -47,6 +48,9 @@ Give it the same FISSION_* and QUOTA_* variables and the same flags as serve.`,
 		cluster, err := flags.load()
 		if err != nil {
 			return err
+		}
+		if err := provision.Check(cfg, flags.install); err != nil {
+			return usageError(err)
 		}
 		client, err := kubernetes.NewForConfig(cluster)
 		if err != nil {

@@ -36,6 +36,10 @@ type Item struct {
 	uid          types.UID
 	version      string
 	passToTenant string
+	// held is true of a binding that is deleted, and that a finalizer keeps in force.
+	held bool
+	// record is true of the ConfigMap by which the templates and copies are found.
+	record bool
 }
 
 func (i Item) String() string { return fmt.Sprintf("%s %s/%s", i.Kind, i.Namespace, i.Name) }

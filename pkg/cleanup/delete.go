@@ -11,15 +11,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/config"
 	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
+	"github.com/fission-nsregistry/nsregistry/pkg/provision"
 	"github.com/fission-nsregistry/nsregistry/pkg/report"
 )
 
 const (
 	requestsInFlight = 32
 	// passes bounds how often objects that changed after being listed are tried again.
-	passes = 3
+	passes = 5
 )
 
 // deleteAll removes the items that find returned, unless the registry still runs.
@@ -33,6 +33,10 @@ func (c *Cleaner) deleteAll(ctx context.Context, items []Item) error {
 		listed[item.uid] = true
 	}
 	for range passes {
+		// The record goes in a pass of its own, once all that it leads to has gone.
+		if slices.ContainsFunc(items, func(item Item) bool { return !item.record }) {
+			items = slices.DeleteFunc(slices.Clone(items), func(item Item) bool { return item.record })
+		}
 		if err := c.removeByKind(ctx, items); err != nil {
 			return err
 		}
@@ -80,6 +84,10 @@ func (c *Cleaner) remove(ctx context.Context, item Item) error {
 		return report.NewConditions(c.client, c.install).Write(ctx, item.Namespace, lifecycle.UID(item.uid), lifecycle.Condition{})
 	}
 	objects := c.metadata.Resource(item.resource).Namespace(item.Namespace)
+	if item.held {
+		_, err := objects.Patch(ctx, item.Name, types.MergePatchType, provision.UnbindPatch(item.version), metav1.PatchOptions{FieldManager: c.install.Name})
+		return err
+	}
 	if item.PassTo == "" {
 		return objects.Delete(ctx, item.Name, metav1.DeleteOptions{
 			Preconditions: &metav1.Preconditions{UID: &item.uid, ResourceVersion: &item.version},
@@ -87,7 +95,7 @@ func (c *Cleaner) remove(ctx context.Context, item Item) error {
 	}
 	patch, err := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
 		ResourceVersion: item.version,
-		Labels:          config.Install{Name: item.PassTo}.Labels(item.passToTenant),
+		Labels:          provision.Owner{Install: item.PassTo, Tenant: item.passToTenant}.Labels(),
 	}})
 	if err != nil {
 		return err

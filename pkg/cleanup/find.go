@@ -3,6 +3,7 @@ package cleanup
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,15 +12,18 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/pager"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
+	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
 	"github.com/fission-nsregistry/nsregistry/pkg/provision"
 )
 
@@ -35,16 +39,23 @@ func (c *Cleaner) find(ctx context.Context) ([]Item, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, kind := range provision.Kinds() {
-		found, err := c.findObjects(ctx, kind.String(), kind.Resource(), metav1.ListOptions{LabelSelector: c.install.Selector()})
-		if err == nil && kind == provision.ServiceAccount {
-			err = c.markShared(ctx, found)
-		}
+	records, scopes, err := c.findRecord(ctx)
+	if err != nil {
+		return nil, err
+	}
+	seen := map[types.UID]bool{}
+	for _, scope := range scopes {
+		found, err := c.findScope(ctx, scope)
 		if err != nil {
 			return nil, err
 		}
-		items = append(items, found...)
+		for _, item := range found {
+			if !seen[item.uid] {
+				seen[item.uid], items = true, append(items, item)
+			}
+		}
 	}
+	items = append(items, records...)
 	// In any namespace, so that a wrong --namespace cannot hide a running registry.
 	found, err := c.findObjects(ctx, KindLease, leases, metav1.ListOptions{
 		LabelSelector: labels.Set{config.LabelManagedBy: config.ManagedBy, config.LabelInstance: c.install.Name}.String(),
@@ -53,19 +64,67 @@ func (c *Cleaner) find(ctx context.Context) ([]Item, error) {
 	return append(items, found...), err
 }
 
+// findRecord returns the ConfigMap that records the kinds in use, and every scope to search.
+func (c *Cleaner) findRecord(ctx context.Context) (items []Item, scopes []provision.Scope, err error) {
+	for _, kind := range provision.Kinds() {
+		scopes = append(scopes, provision.Scope{Kind: kind})
+	}
+	// Only in the install's namespace, since a tenant could forge one in its own.
+	record, err := c.client.CoreV1().ConfigMaps(c.install.Namespace).Get(ctx, provision.RecordName(c.install), metav1.GetOptions{})
+	if apierrors.IsNotFound(err) || err == nil && record.Labels[config.LabelInstance] != c.install.Name {
+		return nil, scopes, nil
+	} else if err != nil {
+		return nil, nil, fmt.Errorf("cannot read the record of the kinds in use: %w", err)
+	}
+	item := newItem(provision.ConfigMap.String(), provision.ConfigMap.Resource(), record)
+	item.record = true
+	return []Item{item}, append(scopes, provision.Recorded(record)...), nil
+}
+
+func (c *Cleaner) findScope(ctx context.Context, scope provision.Scope) ([]Item, error) {
+	kind := scope.Kind
+	if err := kind.Discover(ctx, c.client); err != nil {
+		if failure, ok := errors.AsType[*lifecycle.Failure](err); ok && failure.Code != lifecycle.CodeAPIUnavailable {
+			return nil, nil // The cluster has no such objects in namespaces.
+		}
+		return nil, err
+	}
+	options := metav1.ListOptions{LabelSelector: c.install.Selector()}
+	if scope.Name != "" {
+		options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, scope.Name).String()
+	}
+	found, err := c.findObjects(ctx, kind.String(), kind.Resource(), options)
+	if err == nil && kind == provision.ServiceAccount {
+		err = c.markShared(ctx, found)
+	}
+	return found, err
+}
+
 func (c *Cleaner) findObjects(ctx context.Context, kind string, resource schema.GroupVersionResource, options metav1.ListOptions) ([]Item, error) {
 	var items []Item
 	err := c.each(ctx, resource, options, func(object metav1.Object) error {
-		// One that only waits for someone's finalizer is as good as gone.
-		if object.GetDeletionTimestamp() == nil {
-			items = append(items, Item{
-				Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName(),
-				resource: resource, uid: object.GetUID(), version: object.GetResourceVersion(),
-			})
+		item := newItem(kind, resource, object)
+		// One that only waits for someone's finalizer is as good as gone, unless it grants access.
+		if object.GetDeletionTimestamp() != nil && resource == provision.RoleBinding.Resource() {
+			binding, err := c.client.RbacV1().RoleBindings(item.Namespace).Get(ctx, item.Name, metav1.GetOptions{})
+			if err != nil && !apierrors.IsNotFound(err) {
+				return err
+			}
+			item.held = err == nil && len(binding.Subjects) > 0
+		}
+		if object.GetDeletionTimestamp() == nil || item.held {
+			items = append(items, item)
 		}
 		return nil
 	})
 	return items, err
+}
+
+func newItem(kind string, resource schema.GroupVersionResource, object metav1.Object) Item {
+	return Item{
+		Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName(),
+		resource: resource, uid: object.GetUID(), version: object.GetResourceVersion(),
+	}
 }
 
 // findConditions goes by field ownership, not by type: the type may have been

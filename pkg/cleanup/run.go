@@ -49,6 +49,8 @@ func printItems(out *cli.Terminal, items []Item) {
 		action := "delete"
 		if item.PassTo != "" {
 			action = "pass to the install " + item.PassTo + ", which uses it too"
+		} else if item.held {
+			action = "empty its subjects, since a finalizer holds it"
 		}
 		table.Row(cli.Plain(item.Namespace), cli.Plain(item.Kind), cli.Plain(item.Name), cli.Plain(action))
 	}

@@ -40,7 +40,9 @@ type Plan struct {
 	// Tenants is sorted, and leaves out the unchanged.
 	Tenants   []Tenant `json:"tenants"`
 	Unchanged int      `json:"unchanged"`
-	Warnings  []string `json:"warnings"`
+	// Warnings name what would fail, and Notes what would be left undone.
+	Warnings []string `json:"warnings"`
+	Notes    []string `json:"notes,omitempty"`
 }
 
 // Tenant is what would happen to one tenant.
@@ -70,6 +72,8 @@ type Object struct {
 	Kind      string           `json:"kind"`
 	Namespace string           `json:"namespace"`
 	Name      string           `json:"name"`
+	// Differences is given for templates, copies and keys.
+	Differences []provision.Difference `json:"differences,omitempty"`
 }
 
 func (o Object) String() string { return o.Kind + " " + o.Namespace + "/" + o.Name }
@@ -115,7 +119,10 @@ func Make(ctx context.Context, client kubernetes.Interface, settings Settings) (
 			plan.Tenants = append(plan.Tenants, tenant)
 		}
 	}
-	plan.Warnings = warnings(plan.Tenants, namespaces)
+	plan.Warnings = warnings(changes, namespaces)
+	for _, warning := range provisioner.Unprunable() {
+		plan.Notes = append(plan.Notes, warning.Message+"; "+warning.Fix)
+	}
 	return plan, nil
 }
 
@@ -148,7 +155,7 @@ func readCluster(ctx context.Context, watcher *discovery.Watcher, provisioner *p
 func describe(name string, outlook lifecycle.Outlook, ns lifecycle.Namespace, changes []provision.Change) Tenant {
 	tenant := Tenant{Name: name, Action: Action(outlook.Fate), Reason: outlook.Cause, Objects: []Object{}}
 	for _, change := range changes {
-		tenant.Objects = append(tenant.Objects, Object{change.Action, change.Kind.String(), change.Namespace, change.Name})
+		tenant.Objects = append(tenant.Objects, Object{change.Action, change.Kind.String(), change.Namespace, change.Name, change.Differences})
 	}
 	switch {
 	case outlook.Fate == lifecycle.FateKeep:
@@ -165,15 +172,15 @@ func describe(name string, outlook lifecycle.Outlook, ns lifecycle.Namespace, ch
 }
 
 // warnings names what would fail, as far as reading can show.
-func warnings(tenants []Tenant, namespaces map[string]lifecycle.Namespace) []string {
+func warnings(byTenant map[string][]provision.Change, namespaces map[string]lifecycle.Namespace) []string {
 	found := []string{}
-	for _, tenant := range tenants {
-		for _, object := range tenant.Objects {
-			switch ns := namespaces[object.Namespace]; {
-			case object.Action == provision.Blocked:
-				found = append(found, fmt.Sprintf("%s would fail: %s exists and is not this registry's; delete or rename it", tenant.Name, object))
-			case object.Action == provision.Create && (ns.UID == "" || ns.Terminating):
-				found = append(found, fmt.Sprintf("%s would fail: its pods run in the namespace %s, which is missing; create it", tenant.Name, object.Namespace))
+	for tenant, changes := range byTenant {
+		for _, change := range changes {
+			switch ns := namespaces[change.Namespace]; {
+			case change.Action == provision.Blocked:
+				found = append(found, fmt.Sprintf("%s would fail: %v", tenant, change.Problem()))
+			case change.Action == provision.Create && (ns.UID == "" || ns.Terminating):
+				found = append(found, fmt.Sprintf("%s would fail: its pods run in the namespace %s, which is missing; create it", tenant, change.Namespace))
 			}
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/fission-nsregistry/nsregistry/pkg/cli"
 	"github.com/fission-nsregistry/nsregistry/pkg/provision"
+	"github.com/fission-nsregistry/nsregistry/pkg/text"
 )
 
 var actionColors = map[Action]cli.Color{Add: cli.Green, Change: cli.Yellow, Remove: cli.Red, Hold: cli.Red, Wait: cli.Faint}
@@ -30,6 +31,7 @@ func (p Plan) Print(out *cli.Terminal) error {
 		for _, object := range tenant.Objects {
 			objects[object.Action]++
 			out.Linef("  %-8s%s", object.Action, object)
+			printDifferences(out, object.Differences)
 		}
 	}
 
@@ -40,14 +42,32 @@ func (p Plan) Print(out *cli.Terminal) error {
 	out.Linef("Objects: %s", counts(
 		count{objects[provision.Create], "to create"}, count{objects[provision.Update], "to change"},
 		count{objects[provision.Replace], "to replace"}, count{objects[provision.Delete], "to delete"},
-		count{objects[provision.Blocked], "blocked"}))
+		count{objects[provision.Unbind], "to unbind"}, count{objects[provision.Blocked], "blocked"}))
 	if tenants[Hold] > 0 {
 		out.Linef("A held tenant is served as it is until it is selected again, or released with 'nsregistry approve-removals'.")
 	}
 	for _, warning := range p.Warnings {
 		out.Line(cli.Span{Text: "warning: ", Color: cli.Yellow}, cli.Plain(warning))
 	}
+	for _, note := range p.Notes {
+		out.Line(cli.Span{Text: "note: ", Color: cli.Faint}, cli.Plain(note))
+	}
 	return out.Err()
+}
+
+// maxValueBytes keeps a copied certificate bundle to one line. JSON output has it whole.
+const maxValueBytes = 120
+
+func printDifferences(out *cli.Terminal, differences []provision.Difference) {
+	line := func(sign, field, value string, color cli.Color) {
+		if value != "" {
+			out.Line(cli.Span{Text: fmt.Sprintf("          %s %s: %s", sign, field, text.Cut(value, maxValueBytes)), Color: color})
+		}
+	}
+	for _, difference := range differences {
+		line("-", difference.Field, difference.Old, cli.Red)
+		line("+", difference.Field, difference.New, cli.Green)
+	}
 }
 
 type count struct {

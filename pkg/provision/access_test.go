@@ -28,7 +28,7 @@ func TestNewTenantCostsSevenCreatesAndNoRead(t *testing.T) {
 	assert.ElementsMatch(t, slices.Concat(slices.Repeat([]string{"POST serviceaccounts"}, 2), slices.Repeat([]string{"POST rolebindings"}, 5)), p.wire.takeWrites())
 	assert.Zero(t, p.wire.takeReads())
 	assert.Equal(t, allComponents, result.Bound)
-	assert.False(t, result.HasProfile)
+	assert.Empty(t, result.Profile)
 	made := contents(t, tenant)
 	assert.ElementsMatch(t, slices.Collect(maps.Keys(made)), result.Written)
 	for _, object := range made {
@@ -63,6 +63,7 @@ func TestRevokeLeavesNothing(t *testing.T) {
 
 	assert.Len(t, p.revoke(tenant), 7)
 
+	assert.Len(t, p.deletionsLogged(), 7)
 	assert.Empty(t, contents(t, tenant))
 	assert.Zero(t, p.Objects(tenant))
 	assert.NotContains(t, p.Inventory(), tenant)

@@ -2,11 +2,9 @@ package provision
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"time"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
@@ -17,7 +15,7 @@ const requestTimeout = 30 * time.Second
 // get returns nil if the object does not exist.
 func (p *Provisioner) get(ctx context.Context, ref Ref) (body, *object, error) {
 	full, found, err := p.do(ctx, "get", ref, func(c rest.Interface) *rest.Request { return c.Get().Name(ref.Name) })
-	if p.isAbsent(err, ref) {
+	if isAbsent(err, ref) {
 		return nil, nil, nil
 	}
 	return full, found, err
@@ -25,41 +23,14 @@ func (p *Provisioner) get(ctx context.Context, ref Ref) (body, *object, error) {
 
 func (p *Provisioner) create(ctx context.Context, want wanted) (*object, error) {
 	_, stored, err := p.do(ctx, "create", want.Ref, func(c rest.Interface) *rest.Request {
-		return c.Post().Param("fieldManager", p.rules.install.Name).Body(want.body)
+		return c.Post().Param("fieldManager", p.rules.install.Name).Param("fieldValidation", metav1.FieldValidationStrict).Body(want.body)
 	})
 	return stored, err
 }
 
-// update sets the fields that we own, if the object is still at have's version.
-func (p *Provisioner) update(ctx context.Context, have *object, want wanted) (*object, error) {
-	var before, after document
-	if want.body != nil {
-		live, found, err := p.get(ctx, have.Ref)
-		if err != nil {
-			return nil, err
-		} else if found == nil || found.version != have.version {
-			return nil, errStale
-		}
-		before, after = ownedFields(have.Kind, toDocument(live)), ownedFields(have.Kind, toDocument(want.body))
-	} else {
-		before, after = document{}, document{}
-	}
-	after["metadata"] = document{"resourceVersion": have.resourceVersion(), "labels": want.Labels()}
-	patch, err := jsonpatch.CreateMergePatch(toJSON(before), toJSON(after))
-	if err != nil {
-		return nil, err
-	}
-	return p.patch(ctx, have.Ref, types.MergePatchType, patch)
-}
-
-func toJSON(value any) []byte {
-	data, _ := json.Marshal(value) // Documents came from JSON.
-	return data
-}
-
 func (p *Provisioner) patch(ctx context.Context, ref Ref, patchType types.PatchType, patch []byte) (*object, error) {
 	_, stored, err := p.do(ctx, "patch", ref, func(c rest.Interface) *rest.Request {
-		return c.Patch(patchType).Name(ref.Name).Param("fieldManager", p.rules.install.Name).Body(patch)
+		return c.Patch(patchType).Name(ref.Name).Param("fieldManager", p.rules.install.Name).Param("fieldValidation", metav1.FieldValidationStrict).Body(patch)
 	})
 	return stored, err
 }
@@ -78,14 +49,14 @@ func (p *Provisioner) do(ctx context.Context, verb string, ref Ref, build func(r
 	defer func() { p.view.end(ref, learned) }()
 
 	w := p.watchFor(ref)
-	result, err := build(w.client).Namespace(ref.Namespace).Resource(ref.Kind.plural).Timeout(requestTimeout).Do(ctx).Get()
+	result, err := build(w.client).Namespace(ref.Namespace).Resource(ref.Kind.Resource().Resource).Timeout(requestTimeout).Do(ctx).Get()
 	if err != nil {
-		learned.certain = verb != "create" && p.isAbsent(err, ref)
+		learned.certain = verb != "create" && isAbsent(err, ref)
 		return nil, nil, &requestError{verb, ref, err}
 	}
 	learned.certain = true
 	full, ok := result.(body)
-	if verb == "delete" {
+	if verb == "delete" && (!ok || len(full.GetFinalizers()) == 0) {
 		return nil, nil, nil
 	} else if !ok {
 		learned.certain = false
@@ -93,7 +64,7 @@ func (p *Provisioner) do(ctx context.Context, verb string, ref Ref, build func(r
 	}
 	found := summarize(ref.Kind, full)
 	// The view keeps only what a watch would correct.
-	if w.name != "" || found.labelled {
+	if w.seesOthers() || found.labelled {
 		learned.found = found
 	}
 	return full, found, nil

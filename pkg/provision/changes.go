@@ -3,6 +3,8 @@ package provision
 import (
 	"cmp"
 	"slices"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/config"
 )
 
 // Action is what a Change does.
@@ -15,7 +17,9 @@ const (
 	// Replace deletes and creates, for a field that cannot be changed.
 	Replace Action = "replace"
 	Delete  Action = "delete"
-	// Blocked writes nothing: someone else's object has the name.
+	// Unbind empties the subjects of a deleted binding that a finalizer holds.
+	Unbind Action = "unbind"
+	// Blocked writes nothing: someone else's object has the name, or ours cannot be made yet.
 	Blocked Action = "blocked"
 )
 
@@ -23,6 +27,8 @@ const (
 type Change struct {
 	Action Action
 	Ref
+	// Differences is set by Preview, for templates, copies and keys.
+	Differences []Difference
 
 	// have is nil for Create, and want is zero for Delete.
 	have *object
@@ -32,10 +38,31 @@ type Change struct {
 	step  int
 }
 
+// Problem says why a change is Blocked, as a lifecycle.Failure.
+func (c Change) Problem() error {
+	if c.want.err != nil {
+		return c.want.err
+	}
+	return notOurs(c.want)
+}
+
 // goal is all that a tenant should have. Revoking is the goal of having nothing.
 type goal struct {
-	tenant string
-	wanted []wanted
+	tenant  string
+	profile *config.Profile
+	wanted  []wanted
+	// beforeFission is true of a static tenant while Fission may not be installed yet.
+	beforeFission bool
+	// unreadable are the retired scopes of which objects may remain unseen.
+	unreadable []Scope
+	// unrecorded says why the record lacks the config's scopes. None of their objects is created then.
+	unrecorded error
+}
+
+// defers reports whether an object is left for Fission's chart to make. Helm refuses to install over ours.
+func (g goal) defers(want wanted, existing objects) bool {
+	rendered := want.Kind == ServiceAccount && !want.template || want.Kind == Secret && want.Name == masterSecret
+	return g.beforeFission && rendered && existing.find(want.Ref) == nil
 }
 
 // changes returns what takes the existing objects to the goal, in order. It
@@ -44,23 +71,38 @@ func (r rules) changes(g goal, existing objects) []Change {
 	var changes []Change
 	for _, want := range g.wanted {
 		have := existing.find(want.Ref)
-		if have != nil && have.Owner == r.owner(have.Namespace) {
-			// What default shares with a namespace's own tenant is labelled for that tenant.
+		// What default shares with a namespace's own tenant is that tenant's to keep.
+		shared := have != nil && have.Namespace != g.tenant && have.Owner == r.owner(have.Namespace) && !have.restored
+		switch {
+		case g.defers(want, existing), shared && want.Kind == ServiceAccount:
+			continue
+		case shared:
 			want = want.ownedBy(have.Owner)
+		case want.template:
+		case want.Kind == ServiceAccount && want.Namespace == g.tenant:
+			want = r.withPullSecrets(want, g, existing)
+		case want.Kind == LimitRange:
+			want = r.withOthersDefaults(want, existing)
+		}
+		step := want.Kind.writeStep
+		if want.err != nil {
+			step = 0 // Its name may be unknown, so it holds up every deletion of its group.
 		}
 		if action := r.toReach(want, have); action != "" {
-			changes = append(changes, Change{action, want.Ref, have, want, want.group(), want.Kind.writeStep})
+			changes = append(changes, Change{Action: action, Ref: want.Ref, have: have, want: want, group: want.group(), step: step})
 		}
 	}
 	for _, have := range existing {
-		if have.Owner != r.owner(g.tenant) || have.deleting || findWanted(g.wanted, have.Ref).object != nil {
+		if have.Owner != r.owner(g.tenant) || have.spent() || findWanted(g.wanted, have.Ref).object != nil {
 			continue
 		}
 		action, next := Delete, r.handOver(have, existing)
 		if next.object != nil {
-			action = r.toReach(next, have)
+			action = Update
+		} else if have.deleting {
+			action = Unbind
 		}
-		changes = append(changes, Change{action, have.Ref, have, next, have.group(), have.Kind.deleteStep})
+		changes = append(changes, Change{Action: action, Ref: have.Ref, have: have, want: next, group: have.group(), step: have.Kind.deleteStep})
 	}
 	slices.SortFunc(changes, func(a, b Change) int {
 		return cmp.Or(cmp.Compare(a.group.name, b.group.name), cmp.Compare(a.step, b.step),
@@ -72,15 +114,20 @@ func (r rules) changes(g goal, existing objects) []Change {
 // toReach returns the action that makes have into want, or "" if none is due.
 func (r rules) toReach(want wanted, have *object) Action {
 	switch {
+	case want.err != nil:
+		return Blocked
 	case have == nil:
 		return Create
-	case !r.owns(have) && have.Kind == ServiceAccount:
+	// Fission's chart or another install may have made these first.
+	case !r.owns(have) && (have.Kind == ServiceAccount && !want.template || have.holdsKeys() && have.content == want.content):
 		return ""
 	case !r.owns(have):
 		return Blocked
+	case have.fixed != want.fixed && have.deleting && have.grants:
+		return Unbind
 	case have.fixed != want.fixed:
 		return Replace
-	case !have.matches(want.object):
+	case !have.matches(want.object) || !have.annotated:
 		return Update
 	default:
 		return ""

@@ -9,8 +9,10 @@ import (
 	"sync"
 	"time"
 
+	"go.uber.org/zap"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/kube"
 	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
@@ -34,13 +36,13 @@ func (p *Provisioner) converge(ctx context.Context, g goal, due func(Change) boo
 	}
 	var result outcome
 	unverified := p.view.takeUnverified(g.tenant)
-	for i, err := range inParallel(unverified, func(o *object) error {
+	for i, err := range inParallel(unverified, func(_ int, o *object) error {
 		_, _, err := p.get(ctx, o.Ref)
 		return err
 	}) {
 		if err != nil {
 			p.view.addUnverified(g.tenant, unverified[i])
-			result.fail(unverified[i], err)
+			result.fail(wanted{object: unverified[i]}, err)
 		}
 	}
 
@@ -48,30 +50,57 @@ func (p *Provisioner) converge(ctx context.Context, g goal, due func(Change) boo
 	// other, reading first keeps a blocked tenant from writing at every retry.
 	readFirst := slices.ContainsFunc(p.view.around(g.tenant), func(o *object) bool { return o.Namespace == g.tenant })
 	for round := 0; ; round++ {
-		batch := slices.DeleteFunc(firstSteps(p.rules.changes(g, p.view.around(g.tenant))), func(change Change) bool {
-			return !due(change) || result.failed(change.group)
+		result.left = p.rules.changes(g, p.view.around(g.tenant))
+		batch := slices.DeleteFunc(firstSteps(result.left), func(change Change) bool {
+			// A webhook that strips our annotations is no reason to fail the tenant.
+			stripped := change.Action == Update && change.have.matches(change.want.object) && slices.Contains(result.written, change.String())
+			return !due(change) || result.failed(change.group) || stripped
 		})
 		if len(batch) == 0 {
 			return result
 		}
-		errs := inParallel(batch, func(change Change) error {
-			if round == maxRounds {
+		repaired := make([]bool, len(batch))
+		errs := inParallel(batch, func(i int, change Change) (err error) {
+			switch {
+			case change.Action == Blocked:
+				return change.Problem()
+			case change.Action == Create && change.want.recorded() && g.unrecorded != nil:
+				return g.unrecorded
+			case round == maxRounds:
 				return failure(lifecycle.CodeContested, "check whether another controller changes it", "%s did not settle in %d attempts", change.Ref, maxRounds)
 			}
-			return p.apply(ctx, change, readFirst)
+			repaired[i], err = p.view.contests.pace(g.tenant, change.Ref, func() error { return p.apply(ctx, change, readFirst) })
+			// The chart's policy admits a profile's objects by the namespace's labels, which may have just changed.
+			if round == 0 && change.want.body != nil && change.want.recorded() && refusedByAdmission(err) {
+				return awaitAdmission(ctx)
+			}
+			return err
 		})
 		for i, change := range batch {
-			o := cmp.Or(change.want.object, change.have)
-			switch err := errs[i]; {
-			case err == nil:
-				result.written = appendNew(result.written, change.String())
-			case !errors.Is(err, errStale):
-				result.fail(o, err)
-				if mayHaveWritten(err) {
-					p.view.addUnverified(g.tenant, o)
-				}
+			p.note(&result, g.tenant, change, errs[i])
+			if repaired[i] {
+				result.repaired = appendNew(result.repaired, change.String())
 			}
 		}
+	}
+}
+
+// note adds what came of a change to the outcome.
+func (p *Provisioner) note(result *outcome, tenant string, change Change, err error) {
+	about := change.want
+	about.object = cmp.Or(about.object, change.have)
+	switch {
+	case err == nil:
+		result.written = appendNew(result.written, change.String())
+	case errors.Is(err, errStale):
+	case change.Action == Unbind:
+		result.fail(about, failure(lifecycle.CodeAccessLingers, "remove the finalizer, or have its controller finish",
+			"%s still grants access, since the finalizer %s holds it: %w", change.Ref, change.have.finalizers, err))
+	default:
+		result.fail(about, err)
+	}
+	if mayHaveWritten(err) {
+		p.view.addUnverified(tenant, about.object)
 	}
 }
 
@@ -93,11 +122,11 @@ func appendNew[T comparable](list []T, item T) []T {
 	return append(list, item)
 }
 
-func inParallel[T any](items []T, do func(T) error) []error {
+func inParallel[T any](items []T, do func(int, T) error) []error {
 	errs := make([]error, len(items))
 	var running sync.WaitGroup
 	for i, item := range items {
-		running.Go(func() { errs[i] = do(item) })
+		running.Go(func() { errs[i] = do(i, item) })
 	}
 	running.Wait()
 	return errs
@@ -105,10 +134,7 @@ func inParallel[T any](items []T, do func(T) error) []error {
 
 // apply makes one change. It returns nil only if it wrote.
 func (p *Provisioner) apply(ctx context.Context, change Change, readFirst bool) error {
-	if change.Action == Blocked {
-		return notOurs(change.want)
-	}
-	if change.Action == Create && readFirst && p.watchFor(change.Ref).name == "" {
+	if change.Action == Create && readFirst && !p.watchFor(change.Ref).seesOthers() {
 		if found, err := p.reread(ctx, change); found || err != nil {
 			return cmp.Or(err, errStale)
 		}
@@ -118,11 +144,11 @@ func (p *Provisioner) apply(ctx context.Context, change Change, readFirst bool) 
 	case apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err):
 		_, err := p.reread(ctx, change)
 		return cmp.Or(err, errStale)
-	case change.Action != Create && p.isAbsent(err, change.Ref):
+	case change.Action != Create && isAbsent(err, change.Ref):
 		return errStale
 	case kube.NamespaceNotFound(err, change.Namespace):
 		return p.confirmGone(ctx, change.Namespace, err)
-	case err == nil && stored != nil && !stored.matches(change.want.object):
+	case err == nil && stored != nil && change.Action != Unbind && !stored.matches(change.want.object):
 		return failure(lifecycle.CodeAdmissionRefused, "exempt it from the admission webhook or policy that changes it",
 			"the API server stored %s with other labels or content than we sent", change.Ref)
 	default:
@@ -131,15 +157,20 @@ func (p *Provisioner) apply(ctx context.Context, change Change, readFirst bool) 
 }
 
 func (p *Provisioner) write(ctx context.Context, change Change) (*object, error) {
-	if change.Action == Update {
+	switch {
+	case change.Action == Update:
 		return p.update(ctx, change.have, change.want)
-	}
-	if change.Action == Replace && change.have.deleting {
-		return nil, failure(lifecycle.CodeProvisioningFailed, "remove the finalizer", "%s must be replaced, and a finalizer holds it", change.Ref)
-	}
-	if change.Action != Create {
-		if err := p.delete(ctx, change.have); err != nil || change.Action == Delete {
+	case change.Action == Unbind:
+		return p.patch(ctx, change.Ref, types.MergePatchType, UnbindPatch(change.have.resourceVersion()))
+	case change.Action == Replace && change.have.deleting:
+		return nil, failure(lifecycle.CodeProvisioningFailed, "remove the finalizer", "%s must be replaced, and the finalizer %s holds it", change.Ref, change.have.finalizers)
+	case change.Action != Create:
+		if err := p.delete(ctx, change.have); err != nil {
 			return nil, err
+		}
+		p.log.Info("deleted", zap.String("namespace", change.have.Tenant), zap.Stringer("object", change.Ref), zap.Bool("toReplace", change.Action == Replace))
+		if change.Action == Delete {
+			return nil, nil //nolint:nilnil // Nothing is stored.
 		}
 	}
 	return p.create(ctx, change.want)
@@ -163,6 +194,11 @@ func (p *Provisioner) confirmGone(ctx context.Context, namespace string, notFoun
 	} else if err != nil {
 		return fmt.Errorf("cannot get Namespace %s: %w", namespace, kube.Explain(err, kube.Permission{Verb: "get", Resource: "namespaces"}))
 	}
+	return awaitAdmission(ctx)
+}
+
+// awaitAdmission gives the API server's cache of Namespaces time to catch up with ours.
+func awaitAdmission(ctx context.Context) error {
 	select {
 	case <-ctx.Done():
 	case <-time.After(admissionCacheLag):

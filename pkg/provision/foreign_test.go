@@ -141,11 +141,13 @@ func TestFinalizerOnOurObjectBlocksNothing(t *testing.T) {
 	edit(t, router, `{"metadata": {"finalizers": ["example.com/hold"]}}`)
 
 	p.revoke(tenant)
+	assert.Empty(t, read[rbacv1.RoleBinding](t, router).Subjects, "it grants nothing while it is held")
 	restarted := start(t, setup{})
 	assert.NotContains(t, restarted.Inventory(), tenant)
 	assert.Empty(t, restarted.revoke(tenant))
 
 	p.provision(tenant)
+	assert.Len(t, read[rbacv1.RoleBinding](t, router).Subjects, 1)
 	edit(t, router, `{"metadata": {"finalizers": null}}`)
 	await(t, "the binding to be missed", func() bool { return !slices.Contains(p.Objects(tenant).Bound, "router") })
 	assert.Equal(t, []string{"POST rolebindings"}, p.provision(tenant))

@@ -16,7 +16,7 @@ func Claim(binding *rbacv1.RoleBinding) (account Ref, by Owner, ok bool) {
 }
 
 func (o *object) claimed() (account Ref, by Owner, ok bool) {
-	if o.claim == 0 || o.Install == "" || o.deleting {
+	if o.claim == 0 || o.Install == "" || o.deleting || o.restored {
 		return Ref{}, Owner{}, false
 	}
 	return Ref{ServiceAccount, o.Namespace, podAccounts[o.claim-1].name}, o.Owner, true
@@ -37,7 +37,7 @@ func claimOf(binding *rbacv1.RoleBinding) uint8 {
 func (r rules) handOver(have *object, existing objects) wanted {
 	for _, tenant := range r.users(have.Ref, existing) {
 		if tenant != have.Tenant {
-			return findWanted(r.access(tenant), have.Ref)
+			return wanted{object: have}.ownedBy(r.owner(tenant))
 		}
 	}
 	for _, other := range existing {
@@ -53,7 +53,7 @@ func (r rules) handOver(have *object, existing objects) wanted {
 func (r rules) users(ref Ref, existing objects) []string {
 	var users []string
 	for _, tenant := range slices.Compact([]string{ref.Namespace, config.DefaultTenant}) {
-		if existing.hasAnyOf(r.owner(tenant)) && findWanted(r.access(tenant), ref).object != nil {
+		if existing.hasAnyOf(r.owner(tenant)) && (findWanted(r.access(tenant), ref).object != nil || slices.Contains(r.keyRefs(tenant), ref)) {
 			users = append(users, tenant)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -81,6 +82,7 @@ type running struct {
 	*provision.Provisioner
 	t    *testing.T
 	wire *wire
+	logs *observer.ObservedLogs
 
 	mu      sync.Mutex
 	drifted []string
@@ -103,7 +105,9 @@ func start(t *testing.T, s setup) *running {
 	client, err := kubernetes.NewForConfig(restConfig)
 	require.NoError(t, err)
 
-	r.Provisioner = provision.New(client, cfg, install, zap.NewNop())
+	core, logs := observer.New(zap.DebugLevel)
+	require.NoError(t, provision.Check(cfg, install))
+	r.Provisioner, r.logs = provision.New(client, cfg, install, zap.New(core)), logs
 	var stopped sync.WaitGroup
 	stopped.Go(func() {
 		r.Run(t.Context(), func(tenant string) {
@@ -129,7 +133,20 @@ func await(t *testing.T, what string, done func() bool) {
 
 // attempt provisions both parts of a labelled tenant, in a tier if one is given.
 func (r *running) attempt(tenant string, tier ...string) lifecycle.Provisioned {
-	return r.Provision(r.t.Context(), lifecycle.Provisioning{Name: tenant, UID: "first", Labels: labelled(tier...), Access: true, Profile: true})
+	return r.attemptWith(tenant, labelled(tier...))
+}
+
+// attemptWith also prunes what is surplus, as when the brake allows it.
+func (r *running) attemptWith(tenant string, labels map[string]string) lifecycle.Provisioned {
+	request := lifecycle.Provisioning{Name: tenant, UID: "first", Labels: labels, Access: true, Profile: true}
+	result := r.Provision(r.t.Context(), request)
+	for _, surplus := range result.Surplus {
+		request.Prune = append(request.Prune, surplus.Object)
+	}
+	if len(request.Prune) > 0 {
+		return r.Provision(r.t.Context(), request)
+	}
+	return result
 }
 
 func labelled(tier ...string) map[string]string {

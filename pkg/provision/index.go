@@ -1,6 +1,7 @@
 package provision
 
 import (
+	"iter"
 	"maps"
 	"slices"
 
@@ -20,8 +21,11 @@ func (all objects) find(ref Ref) *object {
 }
 
 func (all objects) hasAnyOf(who Owner) bool {
-	return slices.ContainsFunc(all, func(o *object) bool { return o.Owner == who && !o.deleting })
+	return slices.ContainsFunc(all, func(o *object) bool { return o.Owner == who && !o.restored && !o.spent() })
 }
+
+// spent is true of an object that only waits for a finalizer, and grants nothing meanwhile.
+func (o *object) spent() bool { return o.deleting && !o.grants }
 
 // index holds objects so that no lookup grows with the number of tenants.
 type index struct {
@@ -65,6 +69,21 @@ func (x index) set(ref Ref, o *object) {
 		x.podNamespaces[ref.Namespace] = true
 	} else {
 		delete(x.podNamespaces, ref.Namespace)
+	}
+}
+
+// tenants yields each tenant that has an object of ours.
+func (x index) tenants() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		// All of default's objects may be elsewhere.
+		if x.around(config.DefaultTenant).hasAnyOf(x.rules.owner(config.DefaultTenant)) && !yield(config.DefaultTenant) {
+			return
+		}
+		for namespace, existing := range x.byNamespace {
+			if namespace != config.DefaultTenant && existing.hasAnyOf(x.rules.owner(namespace)) && !yield(namespace) {
+				return
+			}
+		}
 	}
 }
 

@@ -1,9 +1,13 @@
 package provision
 
 import (
+	"maps"
+	"slices"
 	"strconv"
+	"strings"
 	"unique"
 
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -11,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
+	"github.com/fission-nsregistry/nsregistry/pkg/text"
 )
 
 // Ref names an object.
@@ -50,46 +55,102 @@ type object struct {
 	version uint64
 	// content digests the fields that we own and can patch, and fixed the immutable ones.
 	content, fixed digest
+	*details
 	// labelled is true if a watch by our managed-by label sees it.
 	labelled bool
+	// annotated is true if it has every key of config.Annotations.
+	annotated bool
+	// restored is true if its tenant label names another namespace, as after a
+	// restore under a new name. It is adopted if its own namespace is a tenant, and does not make it one.
+	restored bool
+	template bool
 	// deleting is true while someone's finalizer holds the object.
 	deleting bool
+	// grants is true of a binding with subjects.
+	grants bool
 	// claim is the index, from 1, of the podAccounts entry that a binding keeps in use.
 	claim uint8
 }
 
+// details is what few objects have. The others share noDetails.
+type details struct {
+	// manager is the last field manager to write, other than the owner.
+	manager    string
+	finalizers string
+	// pullSecrets is an account's annotationPullSecrets.
+	pullSecrets string
+	// defaults are those of a LimitRange that is no install's own container defaults.
+	defaults *config.ContainerDefaults
+}
+
+var (
+	noDetails      = &details{}
+	annotationKeys = slices.Collect(maps.Keys(config.Annotations()))
+)
+
+// maxDetailBytes bounds what is kept and shown of text that tenants can set.
+const maxDetailBytes = 200
+
 // summarize reduces an object to what decisions need.
 func summarize(kind *Kind, full body) *object {
-	o := &object{Ref: Ref{kind, intern(full.GetNamespace()), intern(full.GetName())}, uid: full.GetUID()}
+	o := &object{Ref: Ref{kind, intern(full.GetNamespace()), intern(full.GetName())}, uid: full.GetUID(), details: noDetails}
 	o.version, _ = strconv.ParseUint(full.GetResourceVersion(), 10, 64) // Empty before the first write.
-	o.Owner = ownerOf(full)
-	o.labelled = full.GetLabels()[config.LabelManagedBy] == config.ManagedBy
-	o.deleting = full.GetDeletionTimestamp() != nil
-	if binding, ok := full.(*rbacv1.RoleBinding); ok {
-		o.claim = claimOf(binding)
+	labels, annotations := full.GetLabels(), full.GetAnnotations()
+	o.labelled = labels[config.LabelManagedBy] == config.ManagedBy
+	if install, tenant := labels[config.LabelInstance], labels[config.LabelTenant]; o.labelled && install != "" && tenant != "" {
+		// Only default has objects elsewhere, so no tenant can make another namespace look like a tenant.
+		if o.restored = tenant != o.Namespace && tenant != config.DefaultTenant; o.restored {
+			tenant = o.Namespace
+		}
+		o.Owner = Owner{intern(install), intern(tenant)}
+	}
+	o.annotated = !slices.ContainsFunc(annotationKeys, func(key string) bool { return annotations[key] == "" })
+	o.template, o.deleting = annotations[annotationFields] != "", full.GetDeletionTimestamp() != nil
+
+	d := details{manager: otherManager(full, o.Install)}
+	if o.deleting {
+		d.finalizers = text.Line(strings.Join(full.GetFinalizers(), ", "), maxDetailBytes)
+	}
+	switch full := full.(type) {
+	case *rbacv1.RoleBinding:
+		o.grants, o.claim = len(full.Subjects) > 0, claimOf(full)
+	case *corev1.ServiceAccount:
+		d.pullSecrets = intern(annotations[annotationPullSecrets])
+	case *corev1.LimitRange:
+		if o.Install == "" || o.template {
+			d.defaults = defaultsOf(full)
+		}
+	}
+	if d != *noDetails {
+		o.details = new(d)
 	}
 	o.content, o.fixed = digests(kind, full)
 	return o
 }
 
+func otherManager(meta metav1.Object, install string) string {
+	var last metav1.ManagedFieldsEntry
+	for _, entry := range meta.GetManagedFields() {
+		if install != "" && entry.Manager != install && entry.Subresource == "" && !entry.Time.Before(last.Time) {
+			last = entry
+		}
+	}
+	return intern(text.Line(last.Manager, maxDetailBytes))
+}
+
 // intern lets the objects of a list share the few names that they all repeat.
 func intern(s string) string { return unique.Make(s).Value() }
 
-// ownerOf believes the labels only where an install could have put them, so
-// that no tenant can make another namespace look like a tenant.
-func ownerOf(meta metav1.Object) Owner {
-	labels := meta.GetLabels()
-	install, tenant := labels[config.LabelInstance], labels[config.LabelTenant]
-	if labels[config.LabelManagedBy] != config.ManagedBy || install == "" || tenant != meta.GetNamespace() && tenant != config.DefaultTenant {
-		return Owner{}
-	}
-	return Owner{intern(install), intern(tenant)}
+// matches compares all that we own of two objects of one name, the annotations for other tools aside.
+func (o *object) matches(other *object) bool {
+	return o.Owner == other.Owner && o.restored == other.restored && o.content == other.content && o.fixed == other.fixed
 }
 
-// matches compares all that we own of two objects of one name.
-func (o *object) matches(other *object) bool {
-	return o.Owner == other.Owner && o.content == other.content && o.fixed == other.fixed
-}
+// marked reports whether the object has the labels and annotations of all that we make.
+func (o *object) marked() bool { return o.annotated && !o.restored }
+
+// recorded reports whether only the record would find the object once it has left the config.
+func (o *object) recorded() bool { return o.template || o.Kind == Secret || o.Kind == ConfigMap }
 
 // group is a set of a tenant's objects whose changes depend on each other. A
 // failure stops its own group and no other.
@@ -100,7 +161,8 @@ type group struct {
 }
 
 func (o *object) group() group {
-	return group{profile: o.Kind != ServiceAccount && o.Kind != RoleBinding, name: o.Kind.group}
+	access := !o.template && (o.Kind == ServiceAccount || o.Kind == RoleBinding || o.holdsKeys())
+	return group{profile: !access, name: o.Kind.group}
 }
 
 // GetObjectMeta lets an informer key and store the object.

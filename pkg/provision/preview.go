@@ -1,23 +1,35 @@
 package provision
 
 import (
-	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
 )
 
 // previewReads bounds the requests that a preview has in flight.
-const previewReads = 128
+const previewReads = 32
+
+// Difference is one field that a change sets or removes.
+type Difference struct {
+	Field string `json:"field"`
+	// Old and New are JSON, empty for no value, or "(hidden)" for a Secret's data.
+	Old string `json:"old,omitempty"`
+	New string `json:"new,omitempty"`
+}
 
 // Preview returns, by tenant, the changes that provisioning the served tenants,
 // given with their labels, and then revoking the others would make. It writes nothing.
 func (p *Provisioner) Preview(ctx context.Context, served map[string]map[string]string, removed []string) (map[string][]Change, error) {
 	var goals []goal
 	for _, tenant := range defaultLast(slices.Collect(maps.Keys(served))) {
-		goals = append(goals, p.rules.goal(tenant, p.rules.config.ProfileFor(tenant, served[tenant])))
+		goals = append(goals, p.goal(tenant, served[tenant]))
 	}
 	for _, tenant := range defaultLast(slices.Clone(removed)) {
 		goals = append(goals, goal{tenant: tenant})
@@ -49,7 +61,7 @@ func (p *Provisioner) Preview(ctx context.Context, served map[string]map[string]
 			byTenant[g.tenant] = append(byTenant[g.tenant], change)
 		}
 	}
-	return byTenant, nil
+	return byTenant, p.addDifferences(ctx, byTenant)
 }
 
 // addUnwatched reads what would be in the way of a create and is in no cache.
@@ -57,25 +69,88 @@ func (p *Provisioner) addUnwatched(ctx context.Context, into index, goals []goal
 	unknown := map[Ref]bool{}
 	for _, g := range goals {
 		for _, want := range g.wanted {
-			if p.watchFor(want.Ref).name == "" && into.get(want.Ref) == nil {
+			if want.err == nil && !p.watchFor(want.Ref).seesOthers() && into.get(want.Ref) == nil {
 				unknown[want.Ref] = true
 			}
 		}
 	}
-	for chunk := range slices.Chunk(slices.Collect(maps.Keys(unknown)), previewReads) {
-		found := make([]*object, len(chunk))
-		errs := inParallel(chunk, func(ref Ref) (err error) {
-			_, found[slices.Index(chunk, ref)], err = p.get(ctx, ref)
+	var mu sync.Mutex
+	reads, ctx := errgroup.WithContext(ctx)
+	reads.SetLimit(previewReads)
+	for ref := range unknown {
+		reads.Go(func() error {
+			_, found, err := p.get(ctx, ref)
+			mu.Lock()
+			defer mu.Unlock()
+			into.set(ref, found)
 			return err
 		})
-		if err := cmp.Or(errs...); err != nil {
-			return err
-		}
-		for i, ref := range chunk {
-			into.set(ref, found[i])
+	}
+	return reads.Wait()
+}
+
+// addDifferences says field by field what is written to templates, copies and keys.
+func (p *Provisioner) addDifferences(ctx context.Context, byTenant map[string][]Change) error {
+	reads, ctx := errgroup.WithContext(ctx)
+	reads.SetLimit(previewReads)
+	for _, changes := range byTenant {
+		for i, change := range changes {
+			if change.Action == Blocked || change.want.body == nil || !change.want.recorded() {
+				continue
+			}
+			reads.Go(func() (err error) {
+				var live body
+				if change.have != nil {
+					live, _, err = p.get(ctx, change.Ref)
+				}
+				changes[i].Differences = differences(change.Kind, live, change.want.body)
+				return err
+			})
 		}
 	}
-	return nil
+	return reads.Wait()
+}
+
+func differences(kind *Kind, live, want body) []Difference {
+	before, after := map[string]string{}, map[string]string{}
+	if live != nil {
+		flatten(before, "", ownedFields(kind, toDocument(live)))
+	}
+	flatten(after, "", ownedFields(kind, toDocument(want)))
+	var found []Difference
+	for _, field := range slices.Sorted(maps.Keys(merged(before, after))) {
+		if before[field] == after[field] || field == ".metadata.annotations."+annotationFields {
+			continue
+		}
+		show := func(value string) string {
+			if kind == Secret && value != "" {
+				return "(hidden)"
+			}
+			return value
+		}
+		found = append(found, Difference{strings.TrimPrefix(field, "."), show(before[field]), show(after[field])})
+	}
+	return found
+}
+
+// flatten stores each leaf of a document under its path.
+func flatten(into map[string]string, path string, value any) {
+	switch value := value.(type) {
+	case document:
+		for key, child := range value {
+			flatten(into, path+"."+key, child)
+		}
+		if len(value) == 0 && path != "" && !strings.HasPrefix(path, ".metadata") {
+			into[path] = "{}"
+		}
+	case []any:
+		for i, item := range value {
+			flatten(into, fmt.Sprintf("%s[%d]", path, i), item)
+		}
+	case nil:
+	default:
+		into[path] = string(toJSON(value))
+	}
 }
 
 // defaultLast sorts tenants so that a shared object is listed under the tenant

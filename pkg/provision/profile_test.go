@@ -94,7 +94,7 @@ func TestNoQuotaIsMadeWithoutItsDefaults(t *testing.T) {
 	result := p.attempt(tenant, "small")
 
 	assert.ErrorContains(t, result.ProfileErr, "cannot create LimitRange "+tenant+"/nsregistry")
-	assert.True(t, result.HasProfile)
+	assert.Equal(t, "small", result.Profile)
 	assert.NoError(t, result.AccessErr)
 	assert.NotContains(t, p.wire.takeWrites(), "POST resourcequotas")
 }
@@ -159,9 +159,28 @@ func TestOnePartLeavesTheOtherAlone(t *testing.T) {
 	p, tenant := start(t, setup{file: tiers}), newNamespace(t)
 	p.provision(tenant, "counted")
 
-	access := p.Provision(t.Context(), lifecycle.Provisioning{Name: tenant, UID: "first", Labels: labelled(), Access: true})
-	profile := p.Provision(t.Context(), lifecycle.Provisioning{Name: tenant, UID: "first", Labels: labelled(), Profile: true})
+	access := p.Provision(t.Context(), lifecycle.Provisioning{Name: tenant, UID: "first", Labels: labelled("closed"), Access: true})
+	profile := p.Provision(t.Context(), lifecycle.Provisioning{Name: tenant, UID: "first", Labels: labelled("closed"), Profile: true})
 
-	assert.Equal(t, lifecycle.Provisioned{Bound: allComponents}, access)
-	assert.Equal(t, lifecycle.Provisioned{Bound: allComponents, Written: []string{"ResourceQuota " + tenant + "/nsregistry"}}, profile)
+	assert.Empty(t, access.Written)
+	assert.Equal(t, []string{"NetworkPolicy " + tenant + "/nsregistry-deny"}, profile.Written)
+	assert.Equal(t, "closed", profile.Profile)
+}
+
+func TestNothingIsPrunedUntilItIsNamed(t *testing.T) {
+	tenant := newNamespace(t)
+	start(t, setup{file: tiers}).provision(tenant, "small")
+	p := start(t, setup{file: "components: [{name: executor}, {name: buildermgr}]"})
+	request := lifecycle.Provisioning{Name: tenant, UID: "first", Labels: labelled("small"), Access: true, Profile: true}
+	limits, quota := bound(provision.LimitRange, tenant).String(), bound(provision.ResourceQuota, tenant).String()
+	router := lifecycle.Surplus{Object: binding(tenant, "nsregistry-router").String(), Access: true}
+
+	assert.Equal(t, []lifecycle.Surplus{{Object: limits}, {Object: quota}, router}, p.Provision(t.Context(), request).Surplus)
+	request.Prune = []string{limits}
+	p.Provision(t.Context(), request)
+	assert.Empty(t, p.wire.takeWrites(), "the defaults outlast their quota")
+
+	request.Prune = []string{limits, quota}
+	assert.Equal(t, []lifecycle.Surplus{router}, p.Provision(t.Context(), request).Surplus)
+	assert.Equal(t, []string{quota, limits}, p.deletionsLogged())
 }

@@ -44,7 +44,7 @@ func BenchmarkUnchangedTenant(b *testing.B) {
 
 // BenchmarkDigests compares the typed digest of a binding with the one that serves every kind.
 func BenchmarkDigests(b *testing.B) {
-	r := rules{config: config.Default(), install: config.DefaultInstall()}
+	r := newRules(config.Default(), config.DefaultInstall())
 	binding := r.componentAccess("tenant", r.config.Components[0])[0].body
 	b.Run("typed", func(b *testing.B) {
 		for b.Loop() {
@@ -65,7 +65,7 @@ func fill(p *Provisioner, tenant string) {
 		want.body.SetName(strings.Clone(want.Name))
 		want.body.SetUID(uuid.NewUUID())
 		want.body.SetLabels(Owner{strings.Clone(want.Install), tenant}.Labels())
-		p.observe(nil, summarize(want.Kind, want.body))
+		p.view.observe(event{object: summarize(want.Kind, want.body)})
 	}
 }
 

@@ -27,6 +27,8 @@ type view struct {
 	unverified map[string]objects
 	uids       map[string]lifecycle.UID
 
+	contests contests
+
 	// drifted collects tenants. It is nil until the first lists are in.
 	drifted map[string]bool
 	// wake has a value while drifted may be non-empty.
@@ -64,6 +66,7 @@ func newView(r rules) *view {
 		requests:   map[Ref]*inFlight{},
 		unverified: map[string]objects{},
 		uids:       map[string]lifecycle.UID{},
+		contests:   contests{byTenant: map[string]map[Ref]*contest{}},
 		wake:       make(chan struct{}, 1),
 	}
 }
@@ -78,6 +81,18 @@ func (v *view) snapshot() index {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	return v.index.clone()
+}
+
+// hasOurs reports whether a watch covers any object of ours.
+func (v *view) hasOurs(covers func(Ref) bool) bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for _, existing := range v.index.byNamespace {
+		if slices.ContainsFunc(existing, func(o *object) bool { return v.index.rules.owns(o) && covers(o.Ref) }) {
+			return true
+		}
+	}
+	return false
 }
 
 // observe takes in an event from a watch.
@@ -111,9 +126,19 @@ func (v *view) follow(ref Ref, after *object) {
 	before := v.index.get(ref)
 	v.index.set(ref, after)
 	delete(v.ahead, ref)
-	if before == nil || after == nil || before.uid != after.uid || !before.matches(after) {
-		v.noteDrift(before)
-		v.noteDrift(after)
+	same := before != nil && after != nil && before.uid == after.uid && before.matches(after) && before.annotated == after.annotated
+	if same || v.drifted == nil || before == nil && after == nil {
+		return
+	}
+	v.noteDrift(before)
+	v.noteDrift(after)
+	var manager string
+	if after != nil {
+		manager = after.manager
+	}
+	// A standby sees the leader create objects, which is no contest.
+	if o := cmp.Or(before, after); v.index.rules.owns(o) && (before != nil || manager != "") {
+		v.contests.noteChange(o.Tenant, ref, manager)
 	}
 }
 
@@ -186,7 +211,7 @@ func (v *view) setUID(tenant string, uid lifecycle.UID) {
 
 // noteDrift marks the tenants to whom a change of o matters.
 func (v *view) noteDrift(o *object) {
-	if v.drifted == nil || o == nil {
+	if o == nil {
 		return
 	}
 	r, existing := v.index.rules, v.index.around(o.Namespace)
@@ -198,6 +223,17 @@ func (v *view) noteDrift(o *object) {
 	}
 	if r.sharesPodNamespace(o.Namespace) && slices.Contains(r.users(o.Ref, existing), config.DefaultTenant) {
 		v.mark(config.DefaultTenant)
+	}
+}
+
+// markAll marks every tenant, since a source has changed or a kind has arrived.
+func (v *view) markAll() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.drifted != nil {
+		for tenant := range v.index.tenants() {
+			v.mark(tenant)
+		}
 	}
 }
 

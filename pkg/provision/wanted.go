@@ -1,6 +1,8 @@
 package provision
 
 import (
+	"maps"
+
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -13,30 +15,56 @@ import (
 type rules struct {
 	config  config.Config
 	install config.Install
+	kinds   kindSet
+}
+
+func newRules(cfg config.Config, install config.Install) rules {
+	r := rules{config: cfg, install: install, kinds: newKindSet()}
+	for _, profile := range cfg.Profiles {
+		for _, template := range profile.Objects {
+			r.kinds.add(template.Kind)
+		}
+	}
+	return r
 }
 
 // wanted is an object as it should be.
 type wanted struct {
 	*object
-	// body is nil if the object only passes to another install.
+	// body is nil if the object is only relabelled.
 	body body
+	// err says why it cannot be made now. What exists of its group is then kept.
+	err error
 }
 
 func want(kind *Kind, full body) wanted {
-	return wanted{summarize(kind, full), full}
+	return wanted{object: summarize(kind, full), body: full}
+}
+
+func (r rules) unavailable(tenant string, ref Ref, why error) wanted {
+	return wanted{object: &object{Ref: ref, Owner: r.owner(tenant), details: noDetails}, err: why}
+}
+
+// merged returns a new map with the entries of all, of which a later one overrides.
+func merged(all ...map[string]string) map[string]string {
+	result := map[string]string{}
+	for _, entries := range all {
+		maps.Copy(result, entries)
+	}
+	return result
 }
 
 // ownedBy returns the same object with other labels.
 func (w wanted) ownedBy(o Owner) wanted {
-	if w.Owner == o {
+	if w.Owner == o && !w.restored {
 		return w
 	}
 	relabelled := *w.object
-	relabelled.Owner = o
+	relabelled.Owner, relabelled.restored = o, false
 	w.object = &relabelled
 	if w.body != nil {
 		w.body = w.body.DeepCopyObject().(body) //nolint:forcetypeassert // A copy has its original's type.
-		w.body.SetLabels(o.Labels())
+		w.body.SetLabels(merged(w.body.GetLabels(), o.Labels()))
 	}
 	return w
 }
@@ -51,7 +79,7 @@ var podAccounts = []struct {
 }
 
 func (r rules) meta(tenant, namespace, name string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: r.install.Labels(tenant)}
+	return metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: r.install.Labels(tenant), Annotations: config.Annotations()}
 }
 
 func subject(namespace, account string) rbacv1.Subject {
@@ -59,8 +87,14 @@ func subject(namespace, account string) rbacv1.Subject {
 }
 
 // goal returns all that a served tenant should have.
-func (r rules) goal(tenant string, profile *config.Profile) goal {
-	return goal{tenant: tenant, wanted: append(r.access(tenant), r.bounds(tenant, profile)...)}
+func (r rules) goal(tenant string, labels map[string]string, read sourceReader) goal {
+	g := goal{tenant: tenant, profile: r.config.ProfileFor(tenant, labels), wanted: append(r.access(tenant), r.keys(tenant, read)...)}
+	if g.profile != nil {
+		g.wanted = append(g.wanted, r.bounds(tenant, g.profile)...)
+		g.wanted = append(g.wanted, r.copies(tenant, g.profile, read)...)
+		g.wanted = r.addTemplates(g.wanted, tenant, labels, g.profile)
+	}
+	return g
 }
 
 // access returns the tenant's accounts and bindings. Where default's pods run
@@ -101,9 +135,6 @@ func (r rules) bindings(tenant, holder string, pods config.PodNamespace, to rbac
 // bounds returns a profile's objects. The quota has one name in all profiles,
 // so a move between them is one update: never two quotas, and never none.
 func (r rules) bounds(tenant string, profile *config.Profile) []wanted {
-	if profile == nil {
-		return nil
-	}
 	var all []wanted
 	if defaults := profile.ContainerDefaults; len(defaults.Requests) > 0 {
 		all = append(all, want(LimitRange, &corev1.LimitRange{
