@@ -130,7 +130,11 @@ func Examine(ctx context.Context, client kubernetes.Interface, options Options) 
 	}
 
 	report := Report{User: registry.user, Config: s.origin}
-	report.Permissions, err = checkPermissions(ctx, client, registry, Needs(s.Config, options.Install))
+	needs := Needs(s.Config, options.Install)
+	if needs, report.Findings, err = checkTemplateKinds(client.Discovery(), s.Config, needs); err != nil {
+		return Report{}, err
+	}
+	report.Permissions, err = checkPermissions(ctx, client, registry, needs)
 	if apierrors.IsForbidden(err) && !registry.self {
 		return Report{}, &cli.Error{
 			Err:  fmt.Errorf("%s may not review the permissions of %s", caller, registry.user),
@@ -144,10 +148,12 @@ func Examine(ctx context.Context, client kubernetes.Interface, options Options) 
 	if report.Objects, err = checkObjects(ctx, client, registry, s.Config, options.Install); err != nil {
 		return Report{}, err
 	}
-	var installed version
-	if report.Findings, installed, err = inspect(ctx, client, s, options); err != nil {
+	findings, installed, err := inspect(ctx, client, s, options)
+	if err != nil {
 		return Report{}, err
-	} else if installed != 0 {
+	}
+	report.Findings = append(report.Findings, findings...)
+	if installed != 0 {
 		report.FissionVersion = installed.String()
 	}
 	report.Fixes, err = fixes(report, registry.rbac(), options.Install, s.chart)

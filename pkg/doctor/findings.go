@@ -22,6 +22,7 @@ const (
 	TopicVersion         Topic = "version"
 	TopicValues          Topic = "values"
 	TopicInternalAuth    Topic = "internalAuth"
+	TopicTemplates       Topic = "templates"
 	TopicInjection       Topic = "injection"
 	TopicCopyMaster      Topic = "copyMaster"
 	TopicFunctionRoute   Topic = "functionRoute"
@@ -51,7 +52,7 @@ func (in *inspection) add(topic Topic, result Result, problem, fix string) {
 
 // inspect returns the findings, and the version of the installed Fission if it is known.
 func inspect(ctx context.Context, client kubernetes.Interface, s settings, options Options) (_ []Finding, installed version, err error) {
-	in := &inspection{settings: s, options: options, findings: []Finding{}}
+	in := &inspection{settings: s, options: options}
 	if s.chart == nil {
 		in.add(TopicFission, Warning, "Fission was not checked: that takes the chart's ConfigMap", "If the chart is installed, run doctor as an administrator.")
 		return in.findings, 0, nil

@@ -5,6 +5,9 @@
 package doctor
 
 import (
+	"maps"
+	"slices"
+
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -14,6 +17,8 @@ import (
 	"github.com/fission-nsregistry/nsregistry/pkg/kube"
 	"github.com/fission-nsregistry/nsregistry/pkg/provision"
 )
+
+const purposeProvision = "provision tenants"
 
 // Need is a permission that the registry cannot do without.
 type Need struct {
@@ -38,9 +43,14 @@ func Needs(cfg config.Config, install config.Install) []Need {
 	add("find tenants", "", kube.Permission{Resource: "namespaces"}, "get", "list", "watch")
 	add("keep the condition", "", kube.Permission{Resource: "namespaces/status"}, "patch")
 	for _, permission := range provision.Permissions(cfg, install) {
-		needs = append(needs, Need{permission, "", "provision tenants"})
+		needs = append(needs, Need{permission, "", purposeProvision})
 	}
-	add("record the kinds in use", install.Namespace, kube.Permission{Resource: "configmaps", Name: install.Name + "-kinds"}, "get")
+	namespaced := provision.NamespacedPermissions(cfg, install)
+	for _, namespace := range slices.Sorted(maps.Keys(namespaced)) {
+		for _, permission := range namespaced[namespace] {
+			needs = append(needs, Need{permission, namespace, purposeProvision})
+		}
+	}
 	if cfg.EnsureNamespace.Prefix != "" {
 		add("answer EnsureNamespace", "", kube.Permission{Resource: "namespaces"}, "create")
 	}

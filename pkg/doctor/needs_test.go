@@ -23,9 +23,24 @@ func TestChartGrantsExactlyWhatDoctorChecks(t *testing.T) {
 	for name, values := range map[string]string{
 		"defaults":        "{}",
 		"more components": "{components: {timer: {enabled: true}, keda: {enabled: true}}, standardQuota: {enabled: true}}",
+		"keys":            `fission: {version: "1.27", internalAuth: {secretName: master}}`,
+		"the master":      `fission: {version: "1.23", internalAuth: {copyMaster: true}}`,
+		"a console":       "ensureNamespace: {prefix: user-}",
+		"templates and copies": `
+profiles:
+  - name: a
+    copies: [{kind: Secret, name: pull}, {kind: ConfigMap, name: ca}]
+    objects:
+      - {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: a}, roleRef: {kind: ClusterRole, name: edit}}
+      - {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: b}, roleRef: {kind: Role, name: own}}
+      - {apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: a}}
+      - {apiVersion: example.com/v1, kind: Policy, metadata: {name: a}}
+      - {apiVersion: example.com/v1, kind: Gateway, metadata: {name: a}}
+      - {apiVersion: v1, kind: Endpoints, metadata: {name: a}}
+`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			install := config.Install{Name: "reg", Namespace: "ops"}
+			install := config.Install{Name: "reg", Namespace: "ops", FissionNamespace: "fission"}
 			manifest, err := cluster.Render(t.Context(), cluster.Chart{Release: install.Name, Namespace: install.Namespace, Values: []string{values}})
 			require.NoError(t, err)
 			var configMap corev1.ConfigMap
@@ -45,7 +60,7 @@ func TestChartGrantsExactlyWhatDoctorChecks(t *testing.T) {
 			granted := grantedTo(t, manifest, rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: install.Namespace, Name: install.Name})
 			slices.Sort(needed)
 			slices.Sort(granted)
-			assert.Equal(t, strings.Join(needed, "\n"), strings.Join(granted, "\n"))
+			assert.Equal(t, strings.Join(slices.Compact(needed), "\n"), strings.Join(slices.Compact(granted), "\n"))
 		})
 	}
 }

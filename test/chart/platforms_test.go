@@ -48,6 +48,41 @@ func TestComponentsMayBlockTheirOwnersDeletion(t *testing.T) {
 	assert.ErrorContains(t, create("buildermgr", "Package"), "cannot set blockOwnerDeletion", "the plugin is off, so the test shows nothing")
 }
 
+// fissionAccounts is what Fission's chart renders in its default namespace.
+const fissionAccounts = `
+{{- range list "fission-fetcher" "fission-builder" }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: {{ . }}, namespace: {{ $.Values.defaultNamespace }}}
+{{- end }}
+`
+
+func TestChartsInstallInEitherOrder(t *testing.T) {
+	cluster.SkipIfShort(t)
+	t.Parallel()
+	for _, fissionFirst := range []bool{false, true} {
+		in := plane.Install(t, rig.Options{})
+		installFission := func() {
+			result := helm(t, "install", "fission", smallChart(t, fissionAccounts), "-n", in.FissionNamespace, "--set=defaultNamespace="+in.Static)
+			require.Zero(t, result.Code, result.Stderr)
+		}
+		if fissionFirst {
+			installFission()
+		}
+		in.Serve()
+		in.AwaitRecord(in.Static, "to be provisioned", func(*rig.Record) bool {
+			return allowed(t, in.ComponentAccount("router"), "list functions.fission.io "+in.Static)
+		})
+		if !fissionFirst {
+			installFission()
+		}
+		in.SubscribeAll()
+		in.AwaitActive(in.Static)
+		assert.True(t, allowed(t, cluster.Account{Namespace: in.Static, Name: "fission-fetcher"}, "get packages.fission.io "+in.Static))
+	}
+}
+
 // fissionBinding is named, as in Fission's chart, after the release.
 const fissionBinding = `
 apiVersion: rbac.authorization.k8s.io/v1

@@ -174,3 +174,37 @@ func TestDoctorsFixAloneLetsARegistryWork(t *testing.T) {
 	in.AwaitEvent(a, "Removed")
 	assert.NotContains(t, registry.Log(), "forbidden")
 }
+
+func TestDoctorNamesWhatTemplatesAndCopiesLack(t *testing.T) {
+	cluster.SkipIfShort(t)
+	in := doctorInstall(t, rig.Options{}, rig.Required()...)
+	// The chart takes the plural of Cactus to be cactuses.
+	doctorShell(t, in, `kubectl apply -f - <<EOF
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: cacti.doctor.example.com}
+spec:
+  group: doctor.example.com
+  scope: Namespaced
+  names: {kind: Cactus, plural: cacti}
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
+EOF
+kubectl wait --for=condition=Established crd/cacti.doctor.example.com`)
+	in.Upgrade(`
+profiles:
+  - name: all
+    copies: [{kind: Secret, name: pull}]
+    objects:
+      - {apiVersion: doctor.example.com/v1, kind: Cactus, metadata: {name: a}}
+      - {apiVersion: doctor.example.com/v1, kind: Fern, metadata: {name: a}}
+`)
+
+	report, gaps := doctorGaps(t, in, in.Cluster.Kubeconfig)
+	assert.ElementsMatch(t, []string{"get cacti", "list cacti", "watch cacti", "create cacti", "patch cacti", "delete cacti", "Secret pull"}, gaps)
+	assert.Equal(t, doctor.TopicTemplates, report.Findings[0].Topic)
+	assert.Contains(t, report.Findings[0].Problem, "Fern")
+
+	doctorApply(t, in, report, "<<'EOF'")
+	_, gaps = doctorGaps(t, in, in.Cluster.Kubeconfig)
+	assert.Equal(t, []string{"Secret pull"}, gaps)
+}
