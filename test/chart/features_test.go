@@ -229,6 +229,15 @@ func (c confined) createsNoOtherNamespace(t *testing.T) {
 	}
 }
 
+func TestLabelledStaticNamespaceGetsItsProfile(t *testing.T) {
+	cluster.SkipIfShort(t)
+	t.Parallel()
+	labelled, plain := tenantOf(t, nil), createNamespace(t, "static", nil)
+	c := confine(t, everyFeature, fmt.Sprintf("staticNamespaces: [%s, %s]", labelled, plain))
+	assert.NoError(t, c.trySecret(t, labelled, "pull-secret", corev1.SecretTypeOpaque))
+	assert.ErrorContains(t, c.trySecret(t, plain, "pull-secret", corev1.SecretTypeOpaque), unlistedSecret)
+}
+
 func TestMasterIsCopiedOnlyOnRequest(t *testing.T) {
 	cluster.SkipIfShort(t)
 	t.Parallel()

@@ -4,8 +4,7 @@
 {{- define "nsregistry.profileCEL" -}}
 {{- $values := .root.Values }}
 {{- $labels := "namespaceObject.metadata.labels" }}
-{{- $terms := list (printf "!(request.namespace in %s)" (toJson $values.staticNamespaces)) }}
-{{- $terms = append $terms (include "nsregistry.selectorCEL" (dict "selector" $values.selector "labels" $labels)) }}
+{{- $terms := list (include "nsregistry.selectorCEL" (dict "selector" $values.selector "labels" $labels)) }}
 {{- range $i, $profile := slice $values.profiles 0 (add1 .profile | int) }}
   {{- $matches := include "nsregistry.selectorCEL" (dict "selector" ($profile.selector | default "") "labels" $labels) }}
   {{- /* The first profile that matches applies. */}}
