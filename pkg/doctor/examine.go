@@ -14,6 +14,7 @@ import (
 
 	"github.com/fission-nsregistry/nsregistry/pkg/cli"
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
+	"github.com/fission-nsregistry/nsregistry/pkg/provision"
 	"github.com/fission-nsregistry/nsregistry/pkg/remote"
 )
 
@@ -126,6 +127,9 @@ func Examine(ctx context.Context, client kubernetes.Interface, options Options) 
 	}
 	s, err := loadSettings(ctx, client, options)
 	if err != nil {
+		return Report{}, err
+	}
+	if err := provision.Check(s.Config, options.Install); err != nil {
 		return Report{}, err
 	}
 
