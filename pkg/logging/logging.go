@@ -60,7 +60,7 @@ func New(options Options, out io.Writer) (*zap.Logger, error) {
 }
 
 // Sampled returns a logger that drops a message after its tenth repeat in ten
-// seconds, for lines that a retry loop or a stranger can cause at will. At the
+// seconds, for lines that a retry loop or any caller can cause at will. At the
 // debug level it drops nothing.
 func Sampled(log *zap.Logger) *zap.Logger {
 	if log.Core().Enabled(zap.DebugLevel) {

@@ -8,12 +8,14 @@ import (
 	"google.golang.org/grpc/codes"
 
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
 
 // How long the stop takes is the soak's to measure. Here no stream would ever
 // end by itself, so that it stops at all shows that it ends them.
 func TestAGracefulStopEndsEveryKindOfOpenStream(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, registry, subscribers := running(t, rig.Options{})
 	conn := in.Dial(in.Address, "")
 	blocked := in.NameOf("blocked")

@@ -16,6 +16,7 @@ import (
 )
 
 func TestTheGrpcurlLinesOfTheManualWork(t *testing.T) {
+	cluster.SkipIfShort(t)
 	root, err := cluster.Root()
 	require.NoError(t, err)
 	manual, err := os.ReadFile(filepath.Join(root, "docs", "api.md"))

@@ -14,6 +14,7 @@ import (
 )
 
 func TestPromiseIgnoranceRemovesNothing(t *testing.T) {
+	cluster.SkipIfShort(t)
 	r := dedicated(t, cluster.Options{NoControllers: true})
 	// With no grace, delay or patience, any doubt would turn into a removal at once.
 	in := r.Install(t, rig.Options{Values: "removal: {grace: 0s, revokeDelay: 0s, timeout: 1s}"})
@@ -47,6 +48,7 @@ func TestPromiseIgnoranceRemovesNothing(t *testing.T) {
 }
 
 func TestPromiseConvergence(t *testing.T) {
+	cluster.SkipIfShort(t)
 	r := dedicated(t, cluster.Options{})
 	in := r.Install(t, rig.Options{Values: "removal: {timeout: 5s}"})
 	registry := in.Serve()

@@ -18,6 +18,7 @@ import (
 )
 
 func TestReplicaFailoverIsUnseenByExistingTenants(t *testing.T) {
+	cluster.SkipIfShort(t)
 	for name, end := range map[string]func(*testing.T, replicaPair){
 		"clean stop": func(t *testing.T, pair replicaPair) {
 			require.NoError(t, pair.leader.Stop())
@@ -54,6 +55,7 @@ func TestReplicaFailoverIsUnseenByExistingTenants(t *testing.T) {
 }
 
 func TestReplicaPausedLeaderNeitherWritesNorStreamsOnWaking(t *testing.T) {
+	cluster.SkipIfShort(t)
 	pair := startReplicaPair(install(t, replicaOptions))
 	pair.Admin = pair.AdminAt(pair.standby.Address)
 	subscribers := pair.subscribeVia(pair.standby.Address)
@@ -84,6 +86,7 @@ func TestReplicaPausedLeaderNeitherWritesNorStreamsOnWaking(t *testing.T) {
 }
 
 func TestReplicaLeaderCutOffFromTheAPIServerLetsItsSubscribersGo(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := install(t, replicaOptions)
 	config, err := in.Cluster.ConfigFor(t.Context(), in.Account)
 	require.NoError(t, err)
@@ -108,6 +111,7 @@ func TestReplicaLeaderCutOffFromTheAPIServerLetsItsSubscribersGo(t *testing.T) {
 }
 
 func TestReplicaOutageAdmitsNobodyAndEndsNoStream(t *testing.T) {
+	cluster.SkipIfShort(t)
 	pair := startReplicaPair(dedicated(t, cluster.Options{NoControllers: true}).Install(t, replicaOptions))
 	subscribers := pair.subscribeVia(pair.leader.Address, pair.standby.Address)
 	before := pair.AwaitSubscribers(3)

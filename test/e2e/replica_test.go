@@ -86,6 +86,7 @@ func replicaAssertUndisturbed(t *testing.T, subscribers []*rig.Subscriber, tenan
 }
 
 func TestReplicaStandbyForwardsEveryCall(t *testing.T) {
+	cluster.SkipIfShort(t)
 	pair := startReplicaPair(install(t, rig.Options{TLS: true, LeaderElect: true, Values: "removal: {strategy: track-only}"}))
 	pair.Admin = pair.AdminAt(pair.standby.Address)
 	subscribers := pair.subscribeVia(pair.standby.Address)

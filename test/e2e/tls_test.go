@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
 
@@ -33,6 +34,7 @@ func tlsReplace(t *testing.T, in *rig.Install) string {
 }
 
 func TestTLSFollowsItsFilesAndKeepsItsStreams(t *testing.T) {
+	cluster.SkipIfShort(t)
 	pair := startReplicaPair(install(t, replicaOptions))
 	subscribers := pair.subscribeVia(pair.leader.Address)
 	before := pair.AwaitSubscribers(3)
@@ -55,6 +57,7 @@ func TestTLSFollowsItsFilesAndKeepsItsStreams(t *testing.T) {
 }
 
 func TestTLSStandbySendsNoTokenToALeaderItCannotVerify(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := install(t, replicaOptions)
 	chain, key, err := cert.GenerateSelfSignedCertKey(in.Name+"."+in.Namespace+".svc.cluster.local", nil, nil)
 	require.NoError(t, err)
@@ -74,6 +77,7 @@ func TestTLSStandbySendsNoTokenToALeaderItCannotVerify(t *testing.T) {
 }
 
 func TestTLSRefusesPlaintextAndOldVersions(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := install(t, rig.Options{TLS: true})
 	in.Serve()
 	roots, err := cert.NewPool(in.CAFile)

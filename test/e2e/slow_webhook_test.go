@@ -1,0 +1,96 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
+	"github.com/fission-nsregistry/nsregistry/test/rig"
+)
+
+func TestTenantsBehindAHangingWebhookHoldUpNoOther(t *testing.T) {
+	cluster.SkipIfShort(t)
+	r := dedicated(t, cluster.Options{NoControllers: true, NoAudit: true})
+	in := r.Install(t, rig.Options{})
+	registry := in.Serve()
+	in.SubscribeAll()
+	leaving := in.Marker()
+	// Each write hangs for 30 seconds, so waiting for all of them would outlast any await.
+	hangs := rig.Labels{"hangs": "true"}
+	webhook, err := r.StartSlowWebhook(t.Context(), cluster.WebhookOptions{Resources: []string{"rolebindings"}, NamespaceLabels: hangs, Delay: time.Hour})
+	require.NoError(t, err)
+	var slow []string
+	for i := range 100 {
+		slow = append(slow, in.Tenant(fmt.Sprint("hangs-", i), hangs))
+	}
+
+	for _, step := range []struct {
+		name string
+		do   func()
+	}{
+		{"onboarding", func() { in.Marker() }},
+		{"removal", func() { in.Unlabel(leaving); in.AwaitRemoved(leaving) }},
+		{"onboarding after a restart", func() { registry.Restart(); in.Marker() }},
+	} {
+		began := time.Now()
+		step.do()
+		t.Logf("%s took %s", step.name, time.Since(began))
+	}
+
+	require.NoError(t, webhook.Stop())
+	in.AwaitActive(slow...)
+}
+
+const smallPriorityLevel = `
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: PriorityLevelConfiguration
+metadata: {name: small}
+spec:
+  type: Limited
+  limited:
+    nominalConcurrencyShares: 4
+    borrowingLimitPercent: 0
+    limitResponse: {type: Queue, queuing: {queues: 1, handSize: 1, queueLengthLimit: 1000}}
+---
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata: {name: small}
+spec:
+  priorityLevelConfiguration: {name: small}
+  matchingPrecedence: 500
+  rules:
+    - subjects: [{kind: ServiceAccount, serviceAccount: {namespace: %s, name: %s}}]
+      resourceRules: [{apiGroups: ["*"], resources: ["*"], verbs: ["*"], namespaces: ["*"], clusterScope: true}]
+`
+
+func TestSlowWritesInASmallPriorityLevelNeverCostTheLease(t *testing.T) {
+	cluster.SkipIfShort(t)
+	r := dedicated(t, cluster.Options{NoControllers: true, NoAudit: true})
+	// The chart's FlowSchema would keep the Lease out of that level.
+	in := r.Install(t, rig.Options{LeaderElect: true, Values: "flowSchema: {enabled: false}"})
+	level, err := cluster.Parse(fmt.Appendf(nil, smallPriorityLevel, in.Namespace, in.Name))
+	require.NoError(t, err)
+	require.NoError(t, r.Apply(t.Context(), "", level))
+	registry := in.AwaitLeader(in.Serve())
+	in.SubscribeAll()
+	webhook, err := r.StartSlowWebhook(t.Context(), cluster.WebhookOptions{Resources: []string{"rolebindings"}, Delay: 500 * time.Millisecond})
+	require.NoError(t, err)
+
+	tenants := in.Tenants("a", 150)
+	in.Await("slow writes to go on for several Leases' time", func() error {
+		if webhook.Calls() < 400 {
+			return errors.New("too few have been sent")
+		}
+		return nil
+	})
+	require.NoError(t, webhook.Stop())
+	in.AwaitActive(tenants...)
+
+	assert.NotContains(t, registry.Log(), "renewed the Lease late")
+	assert.Contains(t, registry.Log(), "sending fewer writes at once")
+}
