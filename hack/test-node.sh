@@ -21,6 +21,7 @@ version=v0.0.0-test
 host=$(go env GOHOSTOS) arch=$(go env GOHOSTARCH)
 work=$(mktemp -d)
 clean_up() {
+	if [[ -s $work/node/log/exited.log ]]; then tail -n 12 "$work"/node/log/*.log >&2; fi
 	if [[ -d $work/node ]]; then hack/node/node.sh stop "$work/node"; fi
 	rm -rf "$work"
 }
@@ -51,9 +52,5 @@ hack/oci-archive.sh "$work/programs.tar" "test-programs:$version" /standin "$arc
 # Built out here, since nothing can be downloaded in the node's network.
 go test -c -tags node -o "$work/node.test" ./test/node
 
-status=0
-(cd test/node && "${within[@]}" "$work/node.test" -test.v -test.parallel 4 -test.timeout 20m \
-	-cluster "$kubeconfig" -dist "$work/dist" -version "$version" "$@") || status=$?
-
-if ((status != 0)) && [[ -d $work/node ]]; then tail -n 20 "$work"/node/log/{exited,kubelet}.log >&2 || true; fi
-exit "$status"
+(cd test/node && "${within[@]}" "$work/node.test" -test.v -test.timeout 20m \
+	-cluster "$kubeconfig" -dist "$work/dist" -version "$version" "$@")

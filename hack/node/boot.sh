@@ -83,6 +83,6 @@ daemon kube-scheduler --kubeconfig=kubeconfig --leader-elect=false --secure-port
 daemon kubelet --kubeconfig=kubeconfig --config=config/kubelet.yaml --node-ip="$address" --max-open-files="$(ulimit -Hn)"
 # The connection table is the host's, and with zero kube-proxy does not resize it.
 daemon kube-proxy --kubeconfig=kubeconfig --bind-address="$address" --cluster-cidr="$address/24" \
-	--conntrack-max-per-core=0 --oom-score-adj=0
+	--conntrack-max-per-core=0 --oom-score-adj=0 --iptables-min-sync-period=0s
 daemon coredns -conf config/Corefile
 wait
