@@ -106,6 +106,10 @@ func TestNextStepFitsTheState(t *testing.T) {
 	held.RemovalHeld = true
 	missing := record("a", nsregistryv1.Phase_PHASE_DISCOVERED, nil)
 	missing.Uid = ""
+	coded := func(part *nsregistryv1.Part, code nsregistryv1.ReasonCode) *nsregistryv1.Part {
+		part.ReasonCode = code
+		return part
+	}
 
 	for name, c := range map[string]struct {
 		record   *nsregistryv1.NamespaceRecord
@@ -117,7 +121,20 @@ func TestNextStepFitsTheState(t *testing.T) {
 		"under way":      {record("a", registering, parts{"router": pendingPart("r-1")}), []string{"nsregistry wait a"}},
 		"leaving":        {record("a", leaving, parts{"router": pendingPart("r-1")}), []string{"nsregistry wait --for removed a"}},
 		"denied":         {record("a", failed, parts{partAccess: failedPart("is forbidden: ValidatingAdmissionPolicy")}), []string{"nsregistry resync a"}},
-		"refused": {
+		"suspended":      {record("a", nsregistryv1.Phase_PHASE_SUSPENDED, nil), []string{"nsregistry resume a"}},
+		"an instance named like its component": {
+			record("a", registering, parts{"router": coded(pendingPart("router"), nsregistryv1.ReasonCode_REASON_CODE_AWAITING_ACK)}),
+			[]string{"nsregistry wait a"},
+		},
+		"refused, in any words": {
+			record("a", failed, parts{partAccess: coded(failedPart("no"), nsregistryv1.ReasonCode_REASON_CODE_PERMISSION_MISSING)}),
+			[]string{"nsregistry doctor", "nsregistry resync a"},
+		},
+		"a webhook that quotes RBAC": {
+			record("a", failed, parts{partAccess: coded(failedPart(`roles is forbidden: User "x" cannot create`), nsregistryv1.ReasonCode_REASON_CODE_ADMISSION_REFUSED)}),
+			[]string{"nsregistry resync a"},
+		},
+		"refused, from an older registry": {
 			record("a", failed, parts{partAccess: failedPart(`roles is forbidden: User "x" cannot create`), partProfile: failedPart(`roles is forbidden: User "x" cannot create`)}),
 			[]string{"nsregistry doctor", "nsregistry resync a"},
 		},

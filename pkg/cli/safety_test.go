@@ -33,6 +33,8 @@ func hostileRecords() []*nsregistryv1.NamespaceRecord {
 	for _, name := range []string{"a", hostile} {
 		r := record(name, failed, parts{hostile: failedPart(hostile), "router": pendingPart(hostile)})
 		r.Uid, r.Reason, r.LastError, r.Labels, r.RemovalHeld = hostile, hostile, hostile, map[string]string{hostile: hostile}, true
+		r.Profile, r.Fix, r.PendingDeletions = hostile, hostile, []string{hostile}
+		r.Warnings = []*nsregistryv1.Warning{{Object: hostile, Message: hostile, Fix: hostile}}
 		records = append(records, r)
 	}
 	return records
@@ -41,6 +43,7 @@ func hostileRecords() []*nsregistryv1.NamespaceRecord {
 func (hostileRegistry) GetSummary(context.Context, *nsregistryv1.GetSummaryRequest) (*nsregistryv1.GetSummaryResponse, error) {
 	return &nsregistryv1.GetSummaryResponse{
 		PhaseCounts: map[string]int32{"failed": 2, hostile: 1}, MissingComponents: []string{hostile}, HeldRemovals: []string{hostile},
+		WarnedNamespaces: []string{hostile},
 	}, nil
 }
 
@@ -59,7 +62,9 @@ func (hostileRegistry) GetNamespace(_ context.Context, request *nsregistryv1.Get
 	if request.GetName() != "a" {
 		return nil, status.Error(codes.NotFound, hostile)
 	}
-	return &nsregistryv1.GetNamespaceResponse{Namespace: hostileRecords()[1]}, nil
+	return &nsregistryv1.GetNamespaceResponse{
+		Namespace: hostileRecords()[1], QuotaError: hostile, Quota: []*nsregistryv1.QuotaUsage{{Resource: hostile, Used: hostile, Allowed: hostile}},
+	}, nil
 }
 
 func (hostileRegistry) WatchNamespaces(_ *nsregistryv1.WatchNamespacesRequest, stream watchStream) error {
