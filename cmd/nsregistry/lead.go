@@ -37,6 +37,7 @@ func (o *leadOptions) addFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&o.timing.RemovalTimeout, "removal-timeout", 5*time.Minute, "how long to wait for components to let go of a namespace")
 	flags.DurationVar(&o.timing.RevokeDelay, "revoke-delay", 30*time.Second, "how long access stays after components have let go")
 	flags.DurationVar(&o.timing.AckTimeout, "ack-timeout", 30*time.Second, "how long a subscriber may leave every event unanswered")
+	flags.DurationVar(&o.timing.BrakeWindow, "brake-window", 5*time.Minute, "how long the brake counts a tenant that lost something; 0 for only while that is pending")
 	flags.DurationVar(&o.timing.ResyncPeriod, "resync-period", 30*time.Minute, "how often each namespace is resynced; 0 for never")
 	flags.StringVar(&o.strategy, "removal-strategy", dispatchRemove,
 		"what a dropped label does: "+dispatchRemove+", or "+trackOnly+" to hold each removal for approval")
@@ -51,6 +52,7 @@ func (o *leadOptions) validate() error {
 		{"--removal-timeout", o.timing.RemovalTimeout, time.Millisecond},
 		{"--revoke-delay", o.timing.RevokeDelay, 0},
 		{"--ack-timeout", o.timing.AckTimeout, time.Millisecond},
+		{"--brake-window", o.timing.BrakeWindow, 0},
 		{"--resync-period", o.timing.ResyncPeriod, 0},
 	} {
 		if flag.value < flag.least {
@@ -89,6 +91,7 @@ type leadDeps struct {
 // leadWork is what only the leader does.
 type leadWork struct {
 	deps            leadDeps
+	watcher         *discovery.Watcher
 	registry        *registry.Registry
 	registryService *service.Registry
 	adminService    *service.Admin
@@ -96,8 +99,9 @@ type leadWork struct {
 
 func newLeadWork(options leadOptions, deps leadDeps) *leadWork {
 	machine := options.machineConfig(deps.config)
+	watcher := discovery.NewWatcher(deps.client.CoreV1(), discovery.NewRules(deps.config, deps.install), deps.log)
 	r := registry.New(machine, registry.Parts{
-		Watcher:      discovery.NewWatcher(deps.client.CoreV1(), discovery.NewRules(deps.config, deps.install), deps.log),
+		Watcher:      watcher,
 		Provisioner:  provision.New(deps.client, deps.config, deps.install, deps.log),
 		Conditions:   report.NewConditions(deps.client, deps.install),
 		Metrics:      report.NewMetrics(deps.metrics, machine.Components),
@@ -105,7 +109,7 @@ func newLeadWork(options leadOptions, deps leadDeps) *leadWork {
 		Log:          deps.log,
 	})
 	deps.metrics.MustRegister(report.NewSummaryCollector(r.Summary))
-	return &leadWork{deps: deps, registry: r, registryService: service.NewRegistry(r), adminService: service.NewAdmin(r)}
+	return &leadWork{deps: deps, watcher: watcher, registry: r, registryService: service.NewRegistry(r), adminService: newAdminService(r, options, deps)}
 }
 
 // run returns once ctx has ended and all writing has stopped.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/delivery"
 	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
 )
 
@@ -28,7 +29,7 @@ func labelled(n int) []lifecycle.Namespace {
 }
 
 // provisionAll makes every requested task succeed, and returns the woken streams.
-func provisionAll(m *lifecycle.Machine) (woken []lifecycle.StreamID) {
+func provisionAll(m *lifecycle.Machine) (woken []delivery.StreamID) {
 	for {
 		effects := m.Drain()
 		if woken = append(woken, effects.Wake...); len(effects.Tasks) == 0 {
@@ -48,14 +49,14 @@ func provisionAll(m *lifecycle.Machine) (woken []lifecycle.StreamID) {
 // fleet is a machine whose tasks and subscribers always succeed.
 type fleet struct {
 	*lifecycle.Machine
-	streams []lifecycle.StreamID
+	streams []delivery.StreamID
 }
 
 func newFleet(tb testing.TB, tenants int, components ...string) fleet {
 	tb.Helper()
 	f := fleet{Machine: lifecycle.New(epoch, fullSizeConfig(), labelled(tenants), nil)}
 	for i, component := range components {
-		id, err := f.Connect(epoch, lifecycle.Hello{Component: component, Instance: fmt.Sprint(i)}, nil)
+		id, err := f.Streams(epoch).Connect(delivery.Hello{Component: component, Instance: fmt.Sprint(i)}, nil)
 		require.NoError(tb, err)
 		f.streams = append(f.streams, id)
 	}
@@ -67,11 +68,11 @@ func newFleet(tb testing.TB, tenants int, components ...string) fleet {
 func (f fleet) settle() (events int) {
 	for woken := provisionAll(f.Machine); len(woken) > 0; woken = provisionAll(f.Machine) {
 		for _, id := range woken {
-			var acks []lifecycle.Ack
-			for _, event := range f.Next(epoch, id).Events {
-				acks = append(acks, lifecycle.Ack{ID: event.ID})
+			var acks []delivery.Ack
+			for _, event := range f.Streams(epoch).Next(id).Events {
+				acks = append(acks, delivery.Ack{ID: event.ID})
 			}
-			f.Acknowledge(epoch, id, acks)
+			f.Streams(epoch).Acknowledge(id, acks)
 			events += len(acks)
 		}
 	}

@@ -2,9 +2,6 @@ package lifecycle
 
 import "time"
 
-// UID tells apart the namespaces that have borne one name.
-type UID string
-
 // Namespace is what discovery sees of a Kubernetes Namespace.
 type Namespace struct {
 	Name string
@@ -58,8 +55,6 @@ type Surplus struct {
 // has a nil error.
 type Provisioned struct {
 	AccessErr, ProfileErr error
-	// HasProfile is true if a profile applies to the tenant.
-	HasProfile bool
 	// Profile names the profile that applies to the tenant, if one does.
 	Profile string
 	// Terminating is true if the API server said that the tenant's own

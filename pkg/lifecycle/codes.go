@@ -86,6 +86,8 @@ type Warning struct {
 	Code Code
 	// Object is what it is about, such as "RoleBinding team-a/nsregistry-router".
 	Object string
+	// Manager is the other writer of a contested object, if it is known.
+	Manager string
 	// Message names the object, and is the same for the same fault.
 	Message, Fix string
 }

@@ -1,9 +1,19 @@
 package lifecycle
 
 import (
+	"cmp"
 	"time"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/text"
+	"github.com/fission-nsregistry/nsregistry/pkg/timers"
+)
+
+const (
+	// registeringDelay spares a quick onboarding a second condition write.
+	registeringDelay = 2 * time.Second
+	// So many rewrites of one condition, each within contestWindow of the last, mean
+	// another writer. A lagging watch alone can cause one or two.
+	contestedAfter = 3
+	contestWindow  = time.Minute
 )
 
 // conditionState is what we believe the Namespace's condition to be.
@@ -11,8 +21,18 @@ type conditionState struct {
 	stored Condition
 	// storedUnknown is true after a failed write, which may yet have landed.
 	storedUnknown bool
-	// quietUntil spares the Registering condition while it is pending.
-	quietUntil *timer
+	// quiet spares the Registering condition while it is pending.
+	quiet *timers.Timer
+	// written is our last write. contest is set once it had to be made again.
+	written Condition
+	contest *contest
+}
+
+// contest is a run of rewrites of one condition.
+type contest struct {
+	rewrites     int
+	backoff, end *timers.Timer
+	warning      Warning
 }
 
 // ConditionWrite asks for a Namespace's condition to be set, or removed if it
@@ -27,70 +47,73 @@ type ConditionWrite struct {
 // own write comes back, it repeats what was there before.
 func (t *tenant) observeCondition(before, after Namespace) {
 	if before.UID != after.UID {
-		t.stored, t.storedUnknown = after.Condition, false
+		t.conditionState = conditionState{stored: after.Condition}
 	} else if !before.Condition.same(after.Condition) {
 		t.stored = after.Condition
 	}
 }
 
-func (m *Machine) storedIsRemoving(t *tenant) bool {
-	return t.stored.Reason == ReasonRemoving && !t.storedUnknown && !t.tasks[TaskCondition].running
+// Relisted reports that every Namespace was just listed afresh. If the cluster
+// was restored from a backup, our last writes are gone and no event will say so.
+func (m *Machine) Relisted(now time.Time) {
+	m.timers.Now = now
+	defer m.settle()
+	for _, t := range m.records {
+		m.believeWatch(t)
+	}
+}
+
+func (m *Machine) believeWatch(t *tenant) {
+	if seen := m.namespaces[t.name].Condition; !t.tasks[TaskCondition].running && !seen.same(t.stored) {
+		t.stored = seen
+		m.touch(t)
+	}
+}
+
+func (m *Machine) keepQuiet(t *tenant, d time.Duration) {
+	t.quiet.Stop()
+	t.quiet = m.touchAfter(t, d)
+}
+
+// announced reports whether the condition tells of a withdrawal, or cannot be made to.
+func (t *tenant) announced() bool {
+	task := t.tasks[TaskCondition]
+	return task.failures > 0 || (t.stored.Reason == t.condition().Reason && !t.storedUnknown && !task.running)
 }
 
 // wantedCondition is the condition that the live Namespace should have.
-func (m *Machine) wantedCondition(t *tenant, live UID) Condition {
-	if live != t.uid {
+func (t *tenant) wantedCondition(live UID) Condition {
+	stored := t.stored.Reason
+	// What is stored may stay a while if it misleads neither a reader nor the next leader.
+	mayStay := stored != ReasonActive && stored != ReasonRemoving && stored != ReasonSuspended
+	switch {
+	case live != t.uid:
 		return Condition{}
+	case t.state == stateWithdrawing && t.withdrawal.step == inherited:
+		return t.stored
+	case t.state == stateRegistering && t.quiet.Pending() && mayStay && t.stored.held() == t.held():
+		return t.stored
+	default:
+		return t.condition()
 	}
-	mark := markNotServed
-	if t.step == stepHeld {
-		mark = markHeld
-	} else if t.served() {
-		mark = markServed
-	}
-	switch t.phase {
-	case PhaseActive:
-		if t.step == stepHeld {
-			return Condition{Reason: ReasonActive, Message: markHeld + ": select the namespace again, or approve its removal."}
-		}
-		return Condition{Reason: ReasonActive, Message: markServed + " by every required component."}
-	case PhaseFailed:
-		part, status := m.firstFailure(t)
-		return Condition{Reason: ReasonFailed, Message: mark + ": " + part + " failed: " + text.Line(status.lastError, MaxErrorBytes)}
-	case PhaseRegistering:
-		if t.quietUntil.pending() && t.mayKeepStored() {
-			return t.stored
-		}
-		return Condition{Reason: ReasonRegistering, Message: mark + ": registration is not complete."}
-	case PhaseDeregistering:
-		if t.step == stepResuming {
-			return t.stored
-		}
-		return Condition{Reason: ReasonRemoving, Message: markNotServed + ": being taken from the components."}
-	case noPhase, PhaseDiscovered, PhaseRemoved:
-	}
-	return Condition{}
-}
-
-// mayKeepStored reports whether the stored condition misleads neither a reader
-// nor the next leader about a tenant that is registering.
-func (t *tenant) mayKeepStored() bool {
-	return t.stored.Reason != ReasonActive && t.stored.Reason != ReasonRemoving && t.stored.saysHeld() == (t.step == stepHeld)
 }
 
 func (m *Machine) conditionDue(t *tenant) Priority {
-	live := m.namespaces[t.name].UID
-	if live == "" {
+	live, task := m.namespaces[t.name].UID, &t.tasks[TaskCondition]
+	wanted := t.wantedCondition(live)
+	contested := t.contest != nil && wanted.same(t.written)
+	switch {
+	case live == "" || (!t.storedUnknown && wanted.same(t.stored)) || (contested && t.contest.backoff.Pending()):
 		return notDue
+	case contested:
+		return Retry
+	case !t.in(serving):
+		return task.priority(Removal)
+	case (t.stored.Reason == "" || t.stored.Reason == ReasonRegistering) && t.loss.kind == noLoss && wanted.Reason != ReasonFailed:
+		return task.priority(Deferrable)
+	default:
+		return task.priority(Urgent)
 	}
-	wanted := m.wantedCondition(t, live)
-	if !t.storedUnknown && wanted.same(t.stored) {
-		return notDue
-	}
-	if onboarding := t.stored.Reason == "" || t.stored.Reason == ReasonRegistering; onboarding && t.step == stepSelected && wanted.Reason != ReasonFailed {
-		return min(Deferrable, t.tasks[TaskCondition].priority())
-	}
-	return t.tasks[TaskCondition].priority()
 }
 
 // BeginCondition starts a TaskCondition. If it returns true, FinishCondition
@@ -101,7 +124,7 @@ func (m *Machine) BeginCondition(now time.Time, name string) (ConditionWrite, bo
 		return ConditionWrite{}, false
 	}
 	live := m.namespaces[name].UID
-	wanted := m.wantedCondition(t, live)
+	wanted := t.wantedCondition(live)
 	switch {
 	case wanted.Reason == "":
 	case t.stored.Reason != "" && (wanted.Reason == ReasonActive) == (t.stored.Reason == ReasonActive):
@@ -114,16 +137,41 @@ func (m *Machine) BeginCondition(now time.Time, name string) (ConditionWrite, bo
 
 // FinishCondition reports the outcome of a write.
 func (m *Machine) FinishCondition(now time.Time, write ConditionWrite, err error) {
-	m.now = now
+	m.timers.Now = now
 	defer m.settle()
 
-	current := write.UID == m.namespaces[write.Name].UID
-	t := m.finish(write.Name, TaskCondition, current && err != nil)
+	t, current := m.tenants[write.Name], write.UID == m.namespaces[write.Name].UID
+	m.finish(t, TaskCondition, current && err != nil)
 	if !current {
 		return
 	}
-	t.storedUnknown = err != nil
-	if err == nil {
-		t.stored = write.Condition
+	if t.storedUnknown = err != nil; t.storedUnknown {
+		return
+	}
+	if write.Condition.Reason != "" && write.Condition.same(t.written) {
+		m.countRewrite(t)
+	} else if write.Condition.Reason == "" {
+		t.contest = nil
+	}
+	t.stored, t.written = write.Condition, write.Condition
+}
+
+// countRewrite makes the next rewrite wait, so that only the first is immediate.
+func (m *Machine) countRewrite(t *tenant) {
+	if t.contest == nil || !t.contest.end.Pending() {
+		t.contest = &contest{}
+	}
+	c := t.contest
+	c.rewrites++
+	c.end.Stop()
+	c.backoff, c.end = m.touchAfter(t, m.timers.Backoff(c.rewrites)), m.touchAfter(t, contestWindow)
+	if c.rewrites == contestedAfter {
+		manager := m.namespaces[t.name].OtherManager
+		c.warning = Warning{
+			Code: CodeContested, Object: "Namespace " + t.name, Manager: manager,
+			Message: sendable("the condition of Namespace " + t.name + " keeps being changed by " + cmp.Or(manager, "another writer") + ", so its repairs back off"),
+			Fix:     "have that writer keep the conditions that are not its own",
+		}
+		m.warn(t, c.warning)
 	}
 }

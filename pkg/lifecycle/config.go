@@ -1,25 +1,25 @@
 package lifecycle
 
-import "time"
+import (
+	"time"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/delivery"
+)
 
 const (
 	// MaxNamespaces is the most tenants that a registry takes on.
-	MaxNamespaces = 50_000
+	MaxNamespaces = delivery.MaxNamespaces
 	// MaxErrorBytes is where error text is cut.
-	MaxErrorBytes = 1 << 10
+	MaxErrorBytes = delivery.MaxErrorBytes
 	// RemovedRetention is how long a REMOVED record is kept.
 	RemovedRetention = 10 * time.Minute
+)
 
-	// maxLabelBytes keeps any one event or record well under a message's 1 MiB.
-	maxLabelBytes = 256 << 10
-	// registeringDelay spares a quick onboarding a second condition write.
-	registeringDelay = 2 * time.Second
-	// backgroundWindow is how many resyncs and retries a stream has in flight,
-	// which leaves the client room for a new tenant.
-	backgroundWindow = 16
-
-	firstRetry   = 500 * time.Millisecond
-	longestRetry = 30 * time.Second
+type (
+	// UID tells apart the namespaces that have borne one name.
+	UID = delivery.UID
+	// Component is a kind of subscriber.
+	Component = delivery.Component
 )
 
 // Config is what a Machine is told once.
@@ -44,15 +44,8 @@ type Timing struct {
 	RemovalTimeout time.Duration
 	RevokeDelay    time.Duration
 	AckTimeout     time.Duration
+	// BrakeWindow is how long the brake goes on counting what a tenant lost.
+	BrakeWindow time.Duration
 	// ResyncPeriod of zero turns periodic resync off.
 	ResyncPeriod time.Duration
-}
-
-// Component is a kind of subscriber.
-type Component struct {
-	Name string
-	// Required components must acknowledge a namespace before it is ACTIVE.
-	Required bool
-	// Lower stages get a new namespace first and lose it last.
-	Stage int
 }

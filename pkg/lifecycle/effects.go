@@ -1,14 +1,15 @@
 package lifecycle
 
-import "time"
+import (
+	"time"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/delivery"
+)
 
 // Effects is what the owner of a Machine must do next.
 type Effects struct {
 	Tasks []Task
-	// Wake lists the streams to call Next for.
-	Wake []StreamID
-	// Replaced lists the streams that a newer one of the same instance ended.
-	Replaced []StreamID
+	delivery.Signals
 	// Changed lists the names whose record changed or went away.
 	Changed []string
 	Notices []Notice
@@ -59,6 +60,8 @@ type Notice struct {
 	Part string
 	// Code is set on a failure, a warning and a hold.
 	Code Code
+	// Object and Manager are as in the Warning of a NoticeWarning.
+	Object, Manager string
 	// Detail is an error or an explanation. It may hold a client's text.
 	Detail string
 	// Took is set on the NoticeActive that ends an onboarding.
@@ -94,7 +97,9 @@ const (
 
 // Drain returns the effects accumulated since the last call.
 func (m *Machine) Drain() Effects {
+	m.settle()
 	effects := m.effects
+	effects.Signals = m.streams.Drain()
 	m.effects = Effects{}
 	return effects
 }

@@ -1,6 +1,10 @@
 package lifecycle
 
-import "fmt"
+import (
+	"fmt"
+	"maps"
+	"slices"
+)
 
 // Served reports whether a name is released to components, with REMOVE not begun.
 func (m *Machine) Served(name string) bool {
@@ -8,40 +12,45 @@ func (m *Machine) Served(name string) bool {
 	return t != nil && t.served()
 }
 
-// Size counts all that the machine keeps for tenants.
-func (m *Machine) Size() int { return len(m.tenants) + len(m.timers) }
+// InSuspension tells a suspension from a removal, which are both DEREGISTERING.
+func (m *Machine) InSuspension(name string) bool {
+	t := m.tenants[name]
+	return t != nil && t.in(suspension)
+}
+
+// Size counts the names that the machine keeps, and one more if a timer is pending.
+func (m *Machine) Size() int {
+	_, pending := m.Deadline()
+	return len(m.tenants) + count(pending)
+}
 
 // Audit recounts what the machine keeps as it goes, and names the first difference.
 func (m *Machine) Audit() error {
-	admitted, served := 0, 0
-	for _, t := range m.sorted {
-		admitted += count(t.step.admitted())
-		served += count(t.served())
-		if err := m.auditTenant(t); err != nil {
-			return fmt.Errorf("%s: %w", t.name, err)
-		}
+	var admittedNow, braked, records int
+	for _, t := range m.tenants {
+		admittedNow += count(t.in(admitted))
+		braked += count(t.braked())
+		records += count(t.state != stateNone)
 	}
-	if admitted != m.admitted || served != m.census.served || len(m.sorted) != len(m.tenants) {
-		return fmt.Errorf("counted %d admitted and %d served, but there are %d and %d", m.admitted, m.census.served, admitted, served)
+	if admittedNow != m.admitted || braked != m.totals.braked || records != len(m.records) {
+		return fmt.Errorf("counted %d admitted, %d braked and %d records, but there are %d, %d and %d",
+			m.admitted, m.totals.braked, len(m.records), admittedNow, braked, records)
 	}
 	return nil
 }
 
-func (m *Machine) auditTenant(t *tenant) error {
-	holdings, doubts, serving := 0, 0, 0
-	for h := range m.holdingsOf(t) {
-		holdings++
-		doubts += count(h.standing.doubted)
-		serving += count(h.standing.serving && h.feed.part != nil)
-		if want := m.priorityOf(h, m.dueEvent(h)); want != h.queued {
-			return fmt.Errorf("%s is queued at priority %d, not %d", h.feed.stream.instance(), h.queued, want)
+// PhaseChanges lists every change of phase that the table allows.
+func PhaseChanges() [][2]Phase {
+	changes := map[[2]Phase]bool{}
+	for _, step := range transitions {
+		for _, from := range step.from {
+			if phaseOf[from] != phaseOf[step.to] {
+				changes[[2]Phase{phaseOf[from], phaseOf[step.to]}] = true
+			}
 		}
 	}
-	for _, tally := range t.tallies {
-		serving -= tally.serving
-	}
-	if holdings != t.holdings || doubts != t.doubts || serving != 0 {
-		return fmt.Errorf("off by %d holdings, %d doubts and %d serving", holdings-t.holdings, doubts-t.doubts, serving)
-	}
-	return nil
+	return slices.Collect(maps.Keys(changes))
 }
+
+// RevokeNow tries a step that no state of a served tenant allows.
+func (m *Machine) RevokeNow(name string) { m.move(m.tenants[name], onRevoked) }

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/delivery"
 	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
 )
 
@@ -44,7 +45,7 @@ func TestVersionNeverChanges(t *testing.T) {
 	ns := lifecycle.Namespace{Name: "a", UID: "1", Selected: true, Labels: map[string]string{"y": "2", "x": "1"}}
 	m := lifecycle.New(epoch, testConfig(), []lifecycle.Namespace{ns}, nil)
 	provisionAll(m)
-	id, err := m.Connect(epoch, lifecycle.Hello{Component: "router", Instance: "0"}, nil)
+	id, err := m.Streams(epoch).Connect(delivery.Hello{Component: "router", Instance: "0"}, nil)
 	require.NoError(t, err)
-	assert.Equal(t, "8aadb1949ed5256c366e3581", m.Next(epoch, id).Events[0].Namespace.Version)
+	assert.Equal(t, "8aadb1949ed5256c366e3581", m.Streams(epoch).Next(id).Events[0].Namespace.Version)
 }

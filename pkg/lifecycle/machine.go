@@ -1,48 +1,37 @@
 package lifecycle
 
 import (
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/delivery"
+	"github.com/fission-nsregistry/nsregistry/pkg/timers"
 )
 
-// Machine holds the state of every tenant and stream.
+// Machine holds the state of every tenant.
 type Machine struct {
 	config  Config
-	now     time.Time
-	random  *rand.Rand
+	timers  *timers.Queue
+	streams *delivery.Dispatcher
 	effects Effects
-
-	timers     timerHeap
-	timersMade uint64
 
 	// namespaces is every Namespace as last observed, tenant or not.
 	namespaces map[string]Namespace
 	static     map[string]bool
 	tenants    map[string]*tenant
-	// sorted holds the tenants by name, for paging and a repeatable order.
-	sorted []*tenant
-	// touched holds the tenants to settle before the current input returns.
+	// records holds, sorted by name, the tenants that have one.
+	records []*tenant
+	// touched holds the tenants that have yet to be settled.
 	touched []*tenant
-	// admitted counts the tenants that use capacity.
+
 	admitted int
 	// overflowed is true while some tenant may be waiting for capacity.
 	overflowed bool
-	census     census
-	// startupWaits counts, per stage, the tenants that `synced` still waits for.
-	startupWaits []int
-
-	// components is sorted by name.
-	components []*component
-	stages     int
-	// parts holds, sorted by name, those with a replica, and a placeholder for
-	// each required component without one.
-	parts []*part
-	// streams is in the order of connection.
-	streams    []*stream
-	streamByID map[StreamID]*stream
-	lastStream StreamID
+	totals     totals
+	brake      brake
+	// parts is a buffer for updateStatus.
+	parts []delivery.PartProgress
 }
 
 // New returns a Machine that starts from a full list of the cluster's
@@ -50,25 +39,48 @@ type Machine struct {
 func New(now time.Time, config Config, namespaces []Namespace, objects map[string]Objects) *Machine {
 	m := &Machine{
 		config:     config,
-		now:        now,
-		random:     rand.New(rand.NewPCG(config.Seed, 0)),
+		timers:     timers.New(now, config.Seed),
 		namespaces: make(map[string]Namespace, len(namespaces)),
 		static:     map[string]bool{},
 		tenants:    map[string]*tenant{},
-		census:     newCensus(),
-		streamByID: map[StreamID]*stream{},
+		totals:     newTotals(),
 	}
+	m.streams = delivery.New(delivery.Config{
+		Components:       config.Components,
+		AccessNamespaces: config.AccessNamespaces,
+		AckTimeout:       config.Timing.AckTimeout,
+		DepartedFor:      config.Timing.RemovalTimeout,
+		OnChange:         func(name string) { m.touch(m.tenant(name)) },
+		OnFailure: func(name, part, text string) {
+			m.notify(m.tenant(name), Notice{Kind: NoticePartFailed, Part: part, Code: CodeComponentFailed, Detail: text})
+		},
+	}, m.timers)
 	for _, name := range config.Static {
 		m.static[name] = true
 	}
 	for _, ns := range namespaces {
 		m.namespaces[ns.Name] = ns
 	}
-	m.components, m.stages = newComponents(config.Components)
-	m.rebuildParts()
 	m.start(objects)
 	m.settle()
 	return m
+}
+
+// Streams returns the Dispatcher, for inputs from subscribers. The next Drain
+// draws their consequences.
+func (m *Machine) Streams(now time.Time) *delivery.Dispatcher {
+	m.timers.Now = now
+	return m.streams
+}
+
+// Deadline returns when Advance is next due, if it is.
+func (m *Machine) Deadline() (time.Time, bool) { return m.timers.Deadline() }
+
+// Advance acts on every deadline up to now.
+func (m *Machine) Advance(now time.Time) {
+	for m.timers.Now = now; m.timers.FireNext(); {
+		m.settle()
+	}
 }
 
 // tenant returns the state under a name, which it makes if there is none.
@@ -78,21 +90,17 @@ func (m *Machine) tenant(name string) *tenant {
 		t = &tenant{name: name}
 		t.stored = m.namespaces[name].Condition
 		m.tenants[name] = t
-		at, _ := m.position(name)
-		m.sorted = slices.Insert(m.sorted, at, t)
 	}
 	return t
 }
 
 func (m *Machine) position(name string) (int, bool) {
-	return slices.BinarySearchFunc(m.sorted, name, func(t *tenant, name string) int {
-		return strings.Compare(t.name, name)
-	})
+	return slices.BinarySearchFunc(m.records, name, func(t *tenant, name string) int { return strings.Compare(t.name, name) })
 }
 
-func (m *Machine) sortedAfter(name string) []*tenant {
+func (m *Machine) recordsAfter(name string) []*tenant {
 	at, found := m.position(name)
-	return m.sorted[at+count(found):]
+	return m.records[at+count(found):]
 }
 
 func (m *Machine) touch(t *tenant) {
@@ -102,7 +110,16 @@ func (m *Machine) touch(t *tenant) {
 	}
 }
 
-// settle draws every consequence of the current input.
+// touchAfter settles a tenant again once d has passed.
+func (m *Machine) touchAfter(t *tenant, d time.Duration) *timers.Timer {
+	return m.timers.After(d, func() {
+		if m.tenants[t.name] == t {
+			m.touch(t)
+		}
+	})
+}
+
+// settle draws every consequence of the inputs so far.
 func (m *Machine) settle() {
 	for len(m.touched) > 0 {
 		for i := 0; i < len(m.touched); i++ { //nolint:intrange // Settling one tenant may touch another.
@@ -110,35 +127,27 @@ func (m *Machine) settle() {
 		}
 		clear(m.touched)
 		m.touched = m.touched[:0]
-		// These two judge the whole population, so all else comes first.
+		// These two judge all tenants together, so they come last.
 		m.applyBrake()
 		m.admitOverflow()
 	}
 }
 
 func (m *Machine) settleTenant(t *tenant) {
-	m.openStages(t)
-	m.advanceRemoval(t)
+	for again := true; again; {
+		m.updateLoss(t)
+		t.progress = m.streams.Sync(t.name, m.target(t))
+		again = t.inferRelease() || m.advanceWithdrawal(t)
+	}
 	m.updateStatus(t)
-	m.updateStartupWaits(t)
 	m.request(t, TaskObjects, m.objectsDue(t))
 	m.request(t, TaskLookup, m.lookupDue(t))
 	m.request(t, TaskCondition, m.conditionDue(t))
 	m.finishResync(t)
 	t.touched = false
-	m.forgetIfIdle(t)
-}
 
-// forgetIfIdle drops a name that nothing refers to any more.
-func (m *Machine) forgetIfIdle(t *tenant) {
-	busy := func(task task) bool { return task.running }
-	if t.step != stepUnlisted || slices.ContainsFunc(t.tasks[:], busy) || m.conditionDue(t) != notDue || t.holdings > 0 {
-		return
+	busy := slices.ContainsFunc(t.tasks[:], func(task task) bool { return task.running })
+	if t.state == stateNone && !busy && !t.progress.InUse && m.conditionDue(t) == notDue {
+		delete(m.tenants, t.name)
 	}
-	for _, task := range t.tasks {
-		m.stop(task.retry)
-	}
-	at, _ := m.position(t.name)
-	m.sorted = slices.Delete(m.sorted, at, at+1)
-	delete(m.tenants, t.name)
 }

@@ -10,6 +10,7 @@ import (
 
 const (
 	selectorLabel = "managed"
+	suspendLabel  = "suspended"
 	staticName    = "static"
 )
 
@@ -19,12 +20,19 @@ type modelCluster struct {
 	log        []lifecycle.Namespace
 	// objects holds, for each tenant with any object, its bound components.
 	objects map[string][]string
+	// surplus holds the objects of ours that the config no longer wants.
+	surplus map[string][]lifecycle.Surplus
 	made    int
 }
 
 func newModelCluster() *modelCluster {
-	return &modelCluster{namespaces: map[string]lifecycle.Namespace{}, objects: map[string][]string{}}
+	return &modelCluster{namespaces: map[string]lifecycle.Namespace{}, objects: map[string][]string{}, surplus: map[string][]lifecycle.Surplus{}}
 }
+
+var (
+	surplusQuota   = lifecycle.Surplus{Object: "quota"}
+	surplusBinding = lifecycle.Surplus{Object: "binding", Access: true}
+)
 
 func wanted(ns lifecycle.Namespace) bool { return ns.UID != "" && ns.Selected && !ns.Terminating }
 
@@ -36,6 +44,7 @@ func (c *modelCluster) get(name string) lifecycle.Namespace {
 
 func (c *modelCluster) put(ns lifecycle.Namespace) {
 	ns.Selected = ns.UID != "" && (ns.Name == staticName || ns.Labels[selectorLabel] == "true")
+	ns.Suspended = ns.Name != staticName && ns.Labels[suspendLabel] == "true"
 	c.namespaces[ns.Name] = ns
 	c.log = append(c.log, ns)
 }
@@ -69,6 +78,26 @@ func (c *modelCluster) delete(name string) {
 
 func (c *modelCluster) bind(name string, components ...string) {
 	c.objects[name] = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.objects[name], components))))
+}
+
+func (c *modelCluster) deleteObjects(name string) {
+	delete(c.objects, name)
+	delete(c.surplus, name)
+}
+
+// unwant makes one of a tenant's objects surplus.
+func (c *modelCluster) unwant(name string, object lifecycle.Surplus) {
+	if _, found := c.objects[name]; found && !slices.Contains(c.surplus[name], object) {
+		c.surplus[name] = append(slices.Clone(c.surplus[name]), object)
+	}
+}
+
+// eraseCondition is what a writer does that replaces the whole status.
+func (c *modelCluster) eraseCondition(name string) {
+	if ns := c.get(name); ns.UID != "" {
+		ns.Condition, ns.OtherManager = lifecycle.Condition{}, "status-tool"
+		c.put(ns)
+	}
 }
 
 func (c *modelCluster) objectsOf(name string) lifecycle.Objects {

@@ -18,6 +18,8 @@ const (
 	refused
 	// unanswered takes effect, wholly or in part, and returns an error.
 	unanswered
+	// interrupted is cut short by the workers, whatever it has done by then.
+	interrupted
 )
 
 // modelTask is a task that has begun. Anything may happen before it reaches the
@@ -80,8 +82,8 @@ func (w *world) beginObjects(name string) func(fault) func() {
 func (w *world) provision(job lifecycle.ObjectsJob, f fault) func() {
 	name, live := job.Name, w.cluster.get(job.Name)
 	complete := len(w.cluster.objects[name]) == len(w.config.Components)
-	result := lifecycle.Provisioned{HasProfile: job.Labels["profile"] != ""}
-	if job.Profile && result.HasProfile && (f != noFault || name == w.brokenProfile) {
+	result := lifecycle.Provisioned{Profile: job.Labels["profile"], Warnings: w.warnings[name]}
+	if job.Profile && result.Profile != "" && (f != noFault || name == w.brokenProfile) {
 		result.ProfileErr, f = errInjected, noFault
 	}
 	switch {
@@ -100,8 +102,20 @@ func (w *world) provision(job lifecycle.ObjectsJob, f fault) func() {
 			w.cluster.bind(name, c.Name)
 		}
 	}
-	result.Bound = w.cluster.objects[name]
+	if f == noFault && len(job.Prune) > 0 {
+		w.note("deleting %v of %s", job.Prune, name)
+		w.writes++
+		w.cluster.surplus[name] = slices.DeleteFunc(slices.Clone(w.cluster.surplus[name]), func(s lifecycle.Surplus) bool {
+			return slices.Contains(job.Prune, s.Object)
+		})
+	}
+	result.Bound, result.Surplus = w.cluster.objects[name], w.cluster.surplus[name]
+	result.Interrupted = f == interrupted
+	result.Deferred = w.defers && job.BeforeFission && name == staticName
 	return func() {
+		if _, known := w.accessSurplusSince[name]; !known && slices.Contains(result.Surplus, surplusBinding) {
+			w.accessSurplusSince[name] = w.now
+		}
 		if !result.Terminating && result.AccessErr == nil && job.Access {
 			w.provisioned[job.UID] = true
 		}
@@ -115,8 +129,12 @@ func (w *world) provision(job lifecycle.ObjectsJob, f fault) func() {
 
 func (w *world) revoke(job lifecycle.ObjectsJob, f fault) func() {
 	w.writes++
+	if job.Name == w.lingering {
+		lingers := &lifecycle.Failure{Code: lifecycle.CodeAccessLingers, Err: errors.New("a finalizer holds its binding"), Fix: "remove the finalizer"}
+		return func() { w.machine.FinishRevoke(w.now, job, lingers) }
+	}
 	if f != refused {
-		delete(w.cluster.objects, job.Name)
+		w.cluster.deleteObjects(job.Name)
 	}
 	return func() { w.machine.FinishRevoke(w.now, job, errorOf(f)) }
 }

@@ -15,7 +15,8 @@ var (
 	timing = lifecycle.Timing{
 		RemovalGrace: 30 * time.Second, RemovalTimeout: 90 * time.Second, RevokeDelay: 10 * time.Second, AckTimeout: 20 * time.Second,
 	}
-	epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	noteworthy = []lifecycle.NoticeKind{lifecycle.NoticeHeld, lifecycle.NoticeRemovalTimeout, lifecycle.NoticeWarning}
+	epoch      = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 )
 
 func testConfig() lifecycle.Config {
@@ -49,9 +50,15 @@ type world struct {
 	transcript []func() string
 	// brokenAccess and brokenProfile name a tenant whose part keeps failing.
 	brokenAccess, brokenProfile string
+	// lingering names a tenant whose binding cannot be deleted.
+	lingering string
+	// warnings is what provisioning reports, and defers makes it wait for Fission in the static tenant.
+	warnings map[string][]lifecycle.Warning
+	defers   bool
 	// writes and events count what the machine has caused.
-	writes, events int
-	notices        []lifecycle.Notice
+	writes, events       int
+	pods                 int
+	notices, lastNotices []lifecycle.Notice
 
 	process
 }
@@ -110,9 +117,14 @@ func (w *world) restart(stale int) {
 func (w *world) react() {
 	effects := w.machine.Drain()
 	w.requested = append(w.requested, effects.Tasks...)
-	w.notices = append(w.notices, effects.Notices...)
+	w.notices, w.lastNotices = append(w.notices, effects.Notices...), effects.Notices
 	for _, c := range w.clients {
 		c.woken = c.woken || slices.Contains(effects.Wake, c.stream)
+	}
+	for _, n := range effects.Notices {
+		if slices.Contains(noteworthy, n.Kind) {
+			w.note("notice for %s, %s: %s", n.Name, n.Kind, n.Detail)
+		}
 	}
 	w.checkState(effects.Changed)
 }
@@ -133,6 +145,8 @@ func (w *world) relist() {
 			w.show(w.cluster.get(name))
 		}
 	}
+	w.machine.Relisted(w.now)
+	w.react()
 }
 
 func (w *world) show(ns lifecycle.Namespace) {
@@ -149,7 +163,7 @@ func (w *world) tamper(name string, change func()) {
 
 func (w *world) deleteNamespace(name string) {
 	w.cluster.delete(name)
-	w.tamper(name, func() { delete(w.cluster.objects, name) })
+	w.tamper(name, func() { w.cluster.deleteObjects(name) })
 }
 
 func (w *world) reportDrift() {
@@ -162,86 +176,6 @@ func (w *world) reportDrift() {
 	}
 	w.machine.ObjectsChanged(w.now, name, w.cluster.objectsOf(name))
 	w.react()
-}
-
-// connect opens a stream, which replaces one that the client has.
-func (w *world) connect(c *modelClient) {
-	c.hangUp()
-	known := c.known()
-	id, err := w.machine.Connect(w.now, c.hello, known)
-	if err != nil {
-		w.broken("one path", "%v", err)
-	}
-	c.link = link{stream: id, unanswered: map[uint64]lifecycle.Event{}, acknowledged: map[slot]lifecycle.UID{}}
-	for _, k := range known {
-		if k.Version != "" {
-			c.acknowledged[slot{k.Part, k.Name}] = k.UID
-		}
-	}
-	maps.DeleteFunc(w.departed, func(d departure, _ bool) bool { return d.instance == c.hello.Instance })
-	w.react()
-}
-
-func (w *world) disconnect(c *modelClient) {
-	if !c.connected() {
-		return
-	}
-	w.witnessDeparture(c)
-	w.machine.Disconnect(w.now, c.stream)
-	c.hangUp()
-	w.react()
-}
-
-func (w *world) pull(c *modelClient) {
-	c.woken = false
-	batch := w.machine.Next(w.now, c.stream)
-	for _, event := range batch.Events {
-		w.note("%s gets %s of %s %s", c.hello.Instance, event.Type, event.Namespace.UID, event.Part)
-		w.checkEvent(c, event)
-		w.events++
-		c.unanswered[event.ID] = event
-		if event.Type == lifecycle.EventRemove {
-			delete(c.acknowledged, slotOf(event))
-		}
-	}
-	if batch.Synced && c.synced {
-		w.broken("one path", "%s is told twice that it is synced", c.hello.Instance)
-	}
-	c.inbox, c.synced = append(c.inbox, batch.Events...), c.synced || batch.Synced
-	w.react()
-}
-
-func (w *world) flushAcks(c *modelClient) {
-	for _, ack := range c.outbox {
-		event := c.unanswered[ack.ID]
-		delete(c.unanswered, ack.ID)
-		delete(c.acknowledged, slotOf(event))
-		if ack.Error != "" {
-			w.note("%s fails %s of %s %s", c.hello.Instance, event.Type, event.Namespace.UID, event.Part)
-			w.failureReported[event.Namespace.Name] = true
-		} else if event.Type != lifecycle.EventRemove {
-			c.acknowledged[slotOf(event)] = event.Namespace.UID
-		}
-	}
-	w.machine.Acknowledge(w.now, c.stream, c.outbox)
-	c.outbox = nil
-	w.react()
-}
-
-// serve lets a client do all that it can, and reports whether that was anything.
-func (w *world) serve(c *modelClient, failure string) bool {
-	worked := c.woken
-	if c.woken {
-		w.pull(c)
-	}
-	for c.start(); len(c.running) > 0; c.start() {
-		c.finish(0, failure)
-	}
-	if len(c.outbox) > 0 {
-		w.flushAcks(c)
-		worked = true
-	}
-	return worked
 }
 
 // runTasks completes every task, and reports whether there was one.
@@ -309,7 +243,7 @@ func (w *world) connectAll() {
 func (w *world) approve(held ...string) {
 	approved, _ := w.machine.Approve(w.now, held)
 	for _, name := range approved {
-		w.approved[name] = true
+		w.approved[name], w.everApproved[name] = true, true
 	}
 	w.react()
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/delivery"
 	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
 )
 
@@ -132,6 +133,7 @@ func TestActiveIsStickyUntilAFailureIsReported(t *testing.T) {
 	s.failAll(s.router, "no")
 	s.requirePhase("a", lifecycle.PhaseFailed)
 	s.disconnect(s.router)
+	s.run(delivery.ReconnectWindow)
 	s.requirePhase("a", lifecycle.PhaseRegistering)
 	s.connect(s.executor)
 	s.requirePhase("a", lifecycle.PhaseActive)

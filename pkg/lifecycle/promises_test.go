@@ -1,12 +1,15 @@
 package lifecycle_test
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/delivery"
 	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
 )
 
@@ -14,15 +17,22 @@ import (
 // the truth and by what the machine was told, never by its own bookkeeping.
 type witness struct {
 	records map[string]lifecycle.Record
+	// inSuspension and wish are by name: what the machine is doing, and what its view asks for.
+	inSuspension map[string]bool
+	wish         map[string]string
+	// suspendable holds the UIDs that were truly suspended since the machine came
+	// to think so, and swept those that an executor swept since they were last served.
+	suspendable, swept map[lifecycle.UID]bool
+	accessSurplusSince map[string]time.Time
 	// provisioned holds the UIDs whose access was reported complete, or found so.
 	provisioned map[lifecycle.UID]bool
-	// failureReported, approved and writeFailed are by name.
-	failureReported, approved, writeFailed map[string]bool
+	// These are by name.
+	failureReported, approved, everApproved, writeFailed map[string]bool
 	// removable holds the UIDs, and revocable the names, that were truly unwanted
 	// at some time since the machine came to think so and their grace ended.
 	removable map[lifecycle.UID]bool
 	revocable map[string]bool
-	departed  map[departure]bool
+	departed  map[departure]time.Time
 	// unwantedSince is by the machine's view. lastHeld is when a holder was last seen.
 	unwantedSince, removingSince, lastHeld map[string]time.Time
 	// allPresent holds the removals during which every required component was connected.
@@ -39,20 +49,26 @@ func newWitness() witness {
 	return witness{
 		records: map[string]lifecycle.Record{}, provisioned: map[lifecycle.UID]bool{},
 		failureReported: map[string]bool{}, approved: map[string]bool{}, writeFailed: map[string]bool{},
-		removable: map[lifecycle.UID]bool{}, revocable: map[string]bool{}, departed: map[departure]bool{},
+		removable: map[lifecycle.UID]bool{}, revocable: map[string]bool{}, departed: map[departure]time.Time{},
 		unwantedSince: map[string]time.Time{}, removingSince: map[string]time.Time{}, lastHeld: map[string]time.Time{},
-		allPresent: map[string]bool{},
+		allPresent: map[string]bool{}, everApproved: map[string]bool{}, inSuspension: map[string]bool{}, wish: map[string]string{},
+		suspendable: map[lifecycle.UID]bool{}, swept: map[lifecycle.UID]bool{}, accessSurplusSince: map[string]time.Time{},
 	}
 }
 
-func kept(phase lifecycle.Phase) bool {
+func serving(phase lifecycle.Phase) bool {
 	return phase == lifecycle.PhaseRegistering || phase == lifecycle.PhaseActive || phase == lifecycle.PhaseFailed
+}
+
+// kept reports whether a tenant's objects were to stay when its record was last read.
+func (w *world) kept(record lifecycle.Record) bool {
+	return serving(record.Phase) || w.inSuspension[record.Name]
 }
 
 func (w *world) checkStart() {
 	for _, name := range names {
 		record, listed := w.record(name), w.view[name]
-		w.records[name] = record
+		w.records[name], w.inSuspension[name] = record, w.machine.InSuspension(name)
 		w.provisioned[listed.UID] = w.requiredBound(name) && (listed.Condition.Reason == lifecycle.ReasonActive || !listed.Selected)
 		if record.Phase == lifecycle.PhaseActive && (listed.Condition.Reason != lifecycle.ReasonActive || !w.requiredBound(name)) {
 			w.broken("active is true", "%s resumes as ACTIVE without its condition and bindings", name)
@@ -63,7 +79,7 @@ func (w *world) checkStart() {
 		if strings.HasPrefix(listed.Condition.Message, "Served") && !w.machine.Served(name) {
 			w.broken("ignorance removes nothing", "%s is no longer served after a restart", name)
 		}
-		if strings.Contains(listed.Condition.Message, "held") && !listed.Selected && !record.RemovalHeld {
+		if strings.Contains(listed.Condition.Message, "removal held") && !listed.Selected && !record.RemovalHeld {
 			w.broken("ignorance removes nothing", "a restart released the held %s", name)
 		}
 	}
@@ -81,10 +97,11 @@ func (w *world) checkState(changed []string) {
 	}
 	for _, name := range names {
 		before := w.records[name]
+		wasKept := w.kept(before)
 		// Reading every record after every input would be most of the run's time.
 		if slices.Contains(changed, name) {
-			w.records[name] = w.record(name)
-			w.checkTransition(before, w.records[name])
+			w.records[name], w.inSuspension[name] = w.record(name), w.machine.InSuspension(name)
+			w.checkTransition(before, w.records[name], wasKept)
 		}
 		w.witnessName(name)
 	}
@@ -93,19 +110,23 @@ func (w *world) checkState(changed []string) {
 
 func (w *world) witnessName(name string) {
 	record, view, truth := w.records[name], w.view[name], w.cluster.get(name)
-	if wanted(view) && kept(record.Phase) {
+	if wish := fmt.Sprint(view.UID, wanted(view), wanted(view) && view.Suspended); wish != w.wish[name] {
+		w.wish[name] = wish
+		delete(w.approved, name)
+	}
+	w.witnessSuspension(record, view, truth)
+	if wanted(view) && w.kept(record) {
 		delete(w.removable, view.UID)
 		delete(w.revocable, name)
 		delete(w.unwantedSince, name)
-		delete(w.approved, name)
 	} else if _, noted := w.unwantedSince[name]; !noted {
 		w.unwantedSince[name] = w.now
 	}
 	graceOver := !wanted(view) && !record.RemovalHeld && (w.approved[name] || w.now.Sub(w.unwantedSince[name]) >= w.config.Timing.RemovalGrace)
-	if !wanted(truth) && (graceOver || view.Terminating || view.UID != truth.UID || !kept(record.Phase)) {
+	if !wanted(truth) && (graceOver || view.Terminating || view.UID != truth.UID || !w.kept(record)) {
 		w.removable[truth.UID], w.revocable[name] = true, true
 	}
-	if record.Phase != lifecycle.PhaseDeregistering {
+	if record.Phase != lifecycle.PhaseDeregistering || w.kept(record) {
 		delete(w.removingSince, name)
 		delete(w.allPresent, name)
 		delete(w.lastHeld, name)
@@ -122,6 +143,18 @@ func (w *world) witnessName(name string) {
 	})
 }
 
+func (w *world) witnessSuspension(record lifecycle.Record, view, truth lifecycle.Namespace) {
+	switch {
+	case w.inSuspension[record.Name] && (truth.Suspended || !wanted(truth)), view.Suspended && truth.Suspended && !record.RemovalHeld:
+		w.suspendable[truth.UID] = true
+	case serving(record.Phase) && !view.Suspended:
+		delete(w.suspendable, view.UID)
+	}
+	if serving(record.Phase) {
+		delete(w.swept, record.UID)
+	}
+}
+
 func (w *world) replicas(component string) []*modelClient {
 	return slices.DeleteFunc(slices.Clone(w.clients), func(c *modelClient) bool {
 		return !c.connected() || c.hello.Component != component
@@ -129,8 +162,8 @@ func (w *world) replicas(component string) []*modelClient {
 }
 
 func (w *world) hasHolder(record lifecycle.Record) bool {
-	for d := range w.departed {
-		if d.uid == record.UID {
+	for d, at := range w.departed {
+		if d.uid == record.UID && w.now.Sub(at) < w.config.Timing.RemovalTimeout {
 			return true
 		}
 	}
@@ -139,29 +172,41 @@ func (w *world) hasHolder(record lifecycle.Record) bool {
 
 func (w *world) witnessDeparture(c *modelClient) {
 	for _, record := range w.records {
-		if c.holds(record.Name, record.UID) && (kept(record.Phase) || record.Phase == lifecycle.PhaseDeregistering) {
-			w.departed[departure{c.hello.Instance, record.UID}] = true
+		if c.holds(record.Name, record.UID) && (w.kept(record) || record.Phase == lifecycle.PhaseDeregistering) {
+			w.departed[departure{c.hello.Instance, record.UID}] = w.now
 		}
 	}
 }
 
-func (w *world) checkTransition(before, after lifecycle.Record) {
+func (w *world) checkTransition(before, after lifecycle.Record, wasKept bool) {
 	name, same := after.Name, before.UID == after.UID
-	if before.Phase == after.Phase && same {
-		return
+	if before.Phase != after.Phase || before.Code != after.Code || !same {
+		w.note("%s is %s %s", cmp.Or(string(after.UID), before.Name, name), cmp.Or(after.Phase, "forgotten"), after.Code)
 	}
-	w.note("%s is %s: %s", after.UID, after.Phase, after.Reason)
 	switch {
+	case same && wasKept && !w.kept(after):
+		w.checkRemovalStart(before)
+	case same && before.Phase == after.Phase:
 	case after.Phase == lifecycle.PhaseActive:
 		w.checkActivation(after)
 		delete(w.failureReported, name)
-	case same && before.Phase == lifecycle.PhaseActive && kept(after.Phase) && !w.failureReported[name]:
+	case same && before.Phase == lifecycle.PhaseActive && serving(after.Phase) && !w.failureReported[name]:
 		w.broken("isolation", "%s was demoted with no failure reported", name)
-	case same && kept(before.Phase) && !kept(after.Phase):
-		w.checkRemovalStart(before)
-	case !kept(after.Phase) && after.Phase != lifecycle.PhaseDeregistering:
-		maps.DeleteFunc(w.departed, func(d departure, _ bool) bool { return d.uid == before.UID })
+	case same && serving(before.Phase) && !serving(after.Phase) && before.RemovalHeld:
+		w.broken("ignorance removes nothing", "the held %s is suspended unapproved", name)
+	case after.Phase == lifecycle.PhaseSuspended && !w.timedOut(name) && (w.hasHolder(after) || !w.swept[after.UID]):
+		w.broken("access outlives use", "%s is SUSPENDED before all have let go and swept", name)
+	case after.Phase == lifecycle.PhaseRemoved && w.cluster.objectsOf(name).Any && !slices.Contains(w.drifted, name):
+		w.broken("access outlives use", "%s is REMOVED while it has objects", name)
 	}
+	if !same || (!w.kept(after) && after.Phase != lifecycle.PhaseDeregistering) {
+		maps.DeleteFunc(w.departed, func(d departure, _ time.Time) bool { return d.uid == before.UID })
+	}
+}
+
+// timedOut reports whether the last input ended a withdrawal's wait.
+func (w *world) timedOut(name string) bool {
+	return slices.ContainsFunc(w.lastNotices, func(n lifecycle.Notice) bool { return n.Kind == lifecycle.NoticeRemovalTimeout && n.Name == name })
 }
 
 func (w *world) checkActivation(record lifecycle.Record) {
@@ -186,7 +231,7 @@ func (w *world) checkActivation(record lifecycle.Record) {
 	}
 }
 
-func (w *world) doomed(record lifecycle.Record) bool {
+func (w *world) deleted(record lifecycle.Record) bool {
 	view := w.view[record.Name]
 	return view.UID != record.UID || view.UID == "" || view.Terminating
 }
@@ -194,7 +239,7 @@ func (w *world) doomed(record lifecycle.Record) bool {
 func (w *world) checkRemovalStart(before lifecycle.Record) {
 	since, unwanted := w.unwantedSince[before.Name]
 	switch {
-	case w.doomed(before) || w.approved[before.Name]:
+	case w.deleted(before) || w.approved[before.Name]:
 	case before.RemovalHeld:
 		w.broken("ignorance removes nothing", "the held %s is removed unapproved", before.Name)
 	case !unwanted || w.now.Sub(since) < w.config.Timing.RemovalGrace:
@@ -206,10 +251,11 @@ func (w *world) checkBrake() {
 	served, unselected, unheld := 0, 0, ""
 	for _, name := range names {
 		if !w.machine.Served(name) {
+			served += count(w.inSuspension[name])
 			continue
 		}
 		served++
-		if !wanted(w.view[name]) && !w.approved[name] {
+		if (!wanted(w.view[name]) || (w.view[name].Suspended && !w.config.TrackOnly)) && !w.approved[name] {
 			unselected++
 			if !w.records[name].RemovalHeld {
 				unheld = name
@@ -221,18 +267,24 @@ func (w *world) checkBrake() {
 	}
 }
 
-func (w *world) checkEvent(c *modelClient, event lifecycle.Event) {
+func (w *world) checkEvent(c *modelClient, event delivery.Event) {
 	name, uid := event.Namespace.Name, event.Namespace.UID
 	for _, other := range c.unanswered {
 		if slotOf(other) == slotOf(event) {
 			w.broken("isolation", "%s has two events in flight for %s", c.hello.Instance, name)
 		}
 	}
-	if event.Type == lifecycle.EventRemove {
-		if w.cluster.get(name).UID == uid && !w.removable[uid] {
+	if event.Type == delivery.EventRemove {
+		if w.cluster.get(name).UID == uid && !w.removable[uid] && !w.suspendable[uid] {
 			w.broken("ignorance removes nothing", "%s is taken from %s while wanted", name, c.hello.Instance)
 		}
+		if view := w.view[name]; len(event.Namespace.AccessNamespaces) > 0 && (!c.hello.Sweeps || view.UID != uid || view.Terminating) {
+			w.broken("only ours", "%s is told to sweep %s, which is gone", c.hello.Instance, uid)
+		}
 		return
+	}
+	if w.inSuspension[name] {
+		w.broken("convergence", "%s is offered the suspended %s", c.hello.Instance, name)
 	}
 	if !slices.Contains(w.cluster.objects[name], c.hello.Component) && !slices.Contains(w.drifted, name) {
 		w.broken("access outlives use", "%s hears of %s without access", c.hello.Instance, name)
@@ -246,6 +298,13 @@ func (w *world) checkProvisioning(job lifecycle.ObjectsJob) {
 	if job.Name != staticName && job.Labels[selectorLabel] == "" {
 		w.broken("only ours", "%s is provisioned unselected", job.Name)
 	}
+	if len(job.Prune) > 0 && w.records[job.Name].RemovalHeld {
+		w.broken("ignorance removes nothing", "the held objects of %s are deleted", job.Name)
+	}
+	waited := w.now.Sub(w.accessSurplusSince[job.Name]) >= w.config.Timing.RemovalTimeout
+	if slices.Contains(job.Prune, surplusBinding.Object) && !waited && !w.everApproved[job.Name] {
+		w.broken("access outlives use", "a component that left the config loses %s before the timeout", job.Name)
+	}
 }
 
 func (w *world) checkRevocation(name string) {
@@ -256,6 +315,9 @@ func (w *world) checkRevocation(name string) {
 	timeout := w.removingSince[name].Add(timing.RemovalTimeout)
 	if w.now.Before(timeout) && (w.hasHolder(record) || !w.allPresent[name]) {
 		w.broken("access outlives use", "%s is revoked before all have let go", name)
+	}
+	if w.now.Before(timeout) && record.UID != "" && !w.swept[record.UID] {
+		w.broken("access outlives use", "%s is revoked unswept", name)
 	}
 	letGo := w.removingSince[name]
 	if held, ok := w.lastHeld[name]; ok {
@@ -288,63 +350,4 @@ func (w *world) checkChangesAnnounced() {
 			w.broken("active is true", "a watcher still sees\n%+v, not\n%+v", w.records[name], record)
 		}
 	}
-}
-
-// checkConverged holds once faults have stopped for long enough.
-func (w *world) checkConverged() {
-	admitted := 0
-	for _, name := range names {
-		admitted += count(w.record(name).Phase != "" && w.record(name).Phase != lifecycle.PhaseDiscovered)
-	}
-	for _, name := range names {
-		record, truth := w.record(name), w.cluster.get(name)
-		switch {
-		case name == w.brokenAccess:
-		case wanted(truth) && record.Phase == lifecycle.PhaseDiscovered && admitted >= w.config.Capacity:
-		case wanted(truth):
-			if record.Phase != lifecycle.PhaseActive || truth.Condition.Reason != lifecycle.ReasonActive {
-				w.broken("convergence", "%s stays %s (%s), with condition %q", name, record.Phase, record.Reason, truth.Condition.Reason)
-			}
-			w.checkHeldByAll(truth)
-		case record.RemovalHeld:
-			w.checkHeldByAll(truth)
-		default:
-			w.checkGone(record, truth)
-		}
-	}
-}
-
-func (w *world) checkHeldByAll(ns lifecycle.Namespace) {
-	for _, c := range w.clients {
-		for _, part := range c.parts() {
-			held := c.held[slot{part, ns.Name}]
-			mayLack := !ns.Selected && !slices.Contains(w.cluster.objects[ns.Name], c.hello.Component)
-			if !c.synced || (!mayLack && (held.UID != ns.UID || held.Version == "")) {
-				w.broken("convergence", "%s %s holds %+v for %s", c.hello.Instance, part, held, ns.UID)
-			}
-		}
-	}
-}
-
-func (w *world) checkGone(record lifecycle.Record, truth lifecycle.Namespace) {
-	if kept(record.Phase) || record.Phase == lifecycle.PhaseDeregistering {
-		w.broken("convergence", "%s stays %s: %s", truth.Name, record.Phase, record.Reason)
-	}
-	if w.cluster.objectsOf(truth.Name).Any || truth.Condition.Reason != "" {
-		w.broken("convergence", "%s keeps objects or its condition", truth.Name)
-	}
-	for _, c := range w.clients {
-		for at := range c.held {
-			if at.name == truth.Name {
-				w.broken("convergence", "%s still holds %s", c.hello.Instance, truth.Name)
-			}
-		}
-	}
-}
-
-func count(yes bool) int {
-	if yes {
-		return 1
-	}
-	return 0
 }

@@ -1,11 +1,13 @@
 package lifecycle
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/text"
+	"github.com/fission-nsregistry/nsregistry/pkg/timers"
 )
 
 // The parts that the registry does itself.
@@ -16,99 +18,115 @@ const (
 
 // provisioning is the state of a tenant's objects.
 type provisioning struct {
+	mode            mode
 	access, profile partStatus
 	// needsAccess and needsProfile say what the next attempt covers, and need how
 	// soon it is due.
 	needsAccess, needsProfile bool
 	need                      Priority
-	attempted                 bool
-	// drifted is true if the next attempt answers someone else's change.
+	// drifted is true if someone changed an object since the last attempt began.
 	drifted bool
-	// bound lists the components whose access is complete.
-	bound []string
-	// leftover is true for a tenant found unselected at start. Its labels no
-	// longer say what it should have, so it is never provisioned.
-	leftover bool
-	// revokeFailures counts the revocations that failed in a row.
-	revokeFailures int
+
+	// These are as the provisioner last reported them.
+	bound          []string
+	profileName    string
+	deferred       bool
+	surplus        []Surplus
+	objectWarnings []Warning
+	recheck        *timers.Timer
+	// pruned is pending while the brake still counts a deletion.
+	pruned *timers.Timer
 }
+
+type mode uint8
+
+const (
+	normal mode = iota
+	// firstAttempt was selected at the start, and has yet to be attempted.
+	firstAttempt
+	// readOnly was unselected at the start, so its labels no longer say what it should have.
+	readOnly
+)
 
 // ObjectsJob is a Provisioning, or the deletion of all of a tenant's objects.
 type ObjectsJob struct {
 	Provisioning
 	Revoke bool
-
-	life    uint64
-	drifted bool
+	life   uint64
 }
 
 func (t *tenant) provisioned() bool {
 	return t.access.state == PartActive && t.profile.state != PartFailed
 }
 
+func (t *tenant) awaited() bool { return t.mode == firstAttempt && t.loss.kind != lossRemoval }
+
 func (m *Machine) requiredBound(t *tenant) bool {
-	return !slices.ContainsFunc(m.components, func(c *component) bool {
-		return c.Required && !slices.Contains(t.bound, c.Name)
-	})
+	return !slices.ContainsFunc(m.config.Components, func(c Component) bool { return c.Required && !slices.Contains(t.bound, c.Name) })
+}
+
+func (m *Machine) beforeFission() bool {
+	return m.streams.LastStream() == 0 && slices.ContainsFunc(m.config.Components, func(c Component) bool { return c.Required })
 }
 
 func (m *Machine) reprovision(t *tenant, need Priority) {
 	t.needsAccess, t.needsProfile, t.need = true, true, max(t.need, need)
-	m.hurry(t, TaskObjects)
+	t.tasks[TaskObjects].retry.Stop()
+	m.touch(t)
+}
+
+// hasNewWork reports whether an attempt could now do what the last one had to leave.
+func (m *Machine) hasNewWork(t *tenant) bool {
+	return len(m.prunable(t)) > 0 || (t.deferred && !m.beforeFission())
 }
 
 func (m *Machine) objectsDue(t *tenant) Priority {
+	objects := &t.tasks[TaskObjects]
 	switch {
-	case t.step == stepRevoking && t.confirmation == confirmed:
-		return Background
-	case t.step == stepSelected || (t.served() && !t.leftover):
-		return t.need
-	default:
+	case t.state == stateRevoking && t.confirmation == confirmed:
+		return objects.priority(Removal)
+	case !t.in(kept) || t.mode == readOnly || (t.loss.kind == lossRemoval && !t.served()):
 		return notDue
+	case m.hasNewWork(t):
+		return max(t.need, objects.priority(Removal))
+	default:
+		return t.need
 	}
 }
 
 // ObjectsChanged reports that someone else changed a tenant's objects.
 func (m *Machine) ObjectsChanged(now time.Time, name string, objects Objects) {
-	m.now = now
+	m.timers.Now = now
 	defer m.settle()
 
-	t := m.tenants[name]
-	switch {
-	case t != nil && t.step.kept():
-		m.setBound(t, objects.Bound)
-		t.drifted = true
-		m.reprovision(t, Urgent)
-		m.judgeLeftoverAccess(t)
+	switch t := m.tenants[name]; {
+	case t != nil && t.in(kept):
+		t.bound, t.drifted = objects.Bound, true
+		m.reprovision(t, t.tasks[TaskObjects].priority(Urgent))
+		m.judgeReadOnlyAccess(t)
+	case t != nil && t.in(leaving):
+		// A running revocation may have missed it, and a lingering binding may have gone.
+		t.bound, t.life = objects.Bound, t.life+uint64(count(objects.Any))
+		t.tasks[TaskObjects].retry.Stop()
+		m.touch(t)
 	case !objects.Any:
-	case t != nil && t.step == stepRevoking:
-		// The running revocation may have missed it.
-		t.life++
-	case t != nil && t.step.admitted():
 	case m.namespaces[name].wanted():
-		// As at start, what has objects is looked after, with or without capacity.
-		m.onboard(t)
+		// As at the start, what has objects is looked after, with or without capacity.
+		m.onboard(t, onSelected)
 	default:
-		m.resumeRemoval(m.tenant(name))
+		m.resumeRemoval(m.tenant(name), objects)
 	}
 }
 
-func (m *Machine) setBound(t *tenant, bound []string) {
-	if !slices.Equal(t.bound, bound) {
-		t.bound = bound
-		m.reviewAll(t)
+func (m *Machine) judgeReadOnlyAccess(t *tenant) {
+	if t.mode != readOnly {
+		return
 	}
-}
-
-func (m *Machine) judgeLeftoverAccess(t *tenant) {
-	switch {
-	case !t.leftover:
-	case m.requiredBound(t):
-		t.access.set(m.now, PartActive, "")
-	default:
-		const why = "access is incomplete, and is not repaired while the namespace is not selected"
-		t.access.set(m.now, PartFailed, why)
+	var err error
+	if !m.requiredBound(t) {
+		err = errors.New("access is incomplete, and is not repaired while the namespace is not selected")
 	}
+	t.changed = t.access.set(m.timers.Now, outcomeOf(err)) || t.changed
 }
 
 // BeginObjects starts a TaskObjects. If it returns true, FinishRevoke or
@@ -118,91 +136,140 @@ func (m *Machine) BeginObjects(name string) (ObjectsJob, bool) {
 	if !ok {
 		return ObjectsJob{}, false
 	}
-	job := ObjectsJob{
-		Provisioning: Provisioning{Name: name, UID: t.uid, Labels: t.labels, Access: t.needsAccess, Profile: t.needsProfile},
-		Revoke:       t.step == stepRevoking,
-		life:         t.life,
-		drifted:      t.drifted,
-	}
+	all := m.hasNewWork(t)
+	job := ObjectsJob{Revoke: t.state == stateRevoking, life: t.life, Provisioning: Provisioning{
+		Name: name, UID: t.uid, Labels: t.labels, Access: t.needsAccess || all, Profile: t.needsProfile || all,
+		Prune: m.prunable(t), BeforeFission: m.beforeFission(),
+	}}
 	t.needsAccess, t.needsProfile, t.need, t.drifted = false, false, notDue, false
 	return job, true
 }
 
 // FinishProvision reports the outcome of a job that was not a revocation.
 func (m *Machine) FinishProvision(now time.Time, job ObjectsJob, result Provisioned) {
-	m.now = now
+	m.timers.Now = now
 	defer m.settle()
 
 	t := m.tenants[job.Name]
-	current := job.life == t.life
-	result.Terminating = result.Terminating || result.Interrupted
-	failed := result.Terminating || result.AccessErr != nil || result.ProfileErr != nil
+	void := result.Terminating || result.Interrupted
+	failed := void || result.AccessErr != nil || result.ProfileErr != nil
+	unpruned := slices.ContainsFunc(result.Surplus, func(s Surplus) bool { return slices.Contains(job.Prune, s.Object) })
 	// What changed during the attempt deserves another at once.
-	m.finish(job.Name, TaskObjects, current && failed && t.need == notDue)
-	if !current {
+	m.finish(t, TaskObjects, job.life == t.life && (failed || unpruned) && t.need == notDue)
+	if job.life != t.life {
 		return
 	}
-	t.attempted = true
 	if failed {
-		t.needsAccess = t.needsAccess || result.AccessErr != nil || result.Terminating
-		t.needsProfile = t.needsProfile || result.ProfileErr != nil || result.Terminating
-		t.need, t.drifted = max(t.need, Background), t.drifted || job.drifted
+		t.needsAccess = t.needsAccess || result.AccessErr != nil || void
+		t.needsProfile = t.needsProfile || result.ProfileErr != nil || void
+		t.need = max(t.need, Retry)
 	}
-	if result.Terminating {
-		return
+	if !void {
+		m.recordParts(t, job, result)
+		m.recordFindings(t, job, result, failed)
 	}
-	m.recordProvisioning(t, job, result)
-	// After drift during the attempt, its result may be older than what we know.
-	if !t.drifted || failed {
-		m.setBound(t, result.Bound)
-	}
-	if t.step == stepSelected && t.provisioned() {
-		m.release(t, 1)
+	t.mode = normal
+	if ns := m.namespaces[t.name]; !void && ns.Selected && !ns.Suspended && t.provisioned() {
+		t.release = released
 	}
 }
 
-func (m *Machine) recordProvisioning(t *tenant, job ObjectsJob, result Provisioned) {
+func (m *Machine) recordParts(t *tenant, job ObjectsJob, result Provisioned) {
 	if job.Access {
 		m.recordAttempt(t, PartAccess, &t.access, result.AccessErr)
+		t.deferred = result.Deferred
 	}
 	switch {
 	case !job.Profile:
-	case result.HasProfile || result.ProfileErr != nil:
+	case result.Profile != "" || result.ProfileErr != nil:
 		m.recordAttempt(t, PartProfile, &t.profile, result.ProfileErr)
 	default:
-		t.profile.set(m.now, partHidden, "")
+		t.changed = t.profile.set(m.timers.Now, partOutcome{}) || t.changed
 	}
-	if job.drifted && len(result.Written) > 0 {
-		m.notify(t, Notice{Kind: NoticeRepaired, Detail: strings.Join(result.Written, ", ")})
+}
+
+func (m *Machine) recordFindings(t *tenant, job ObjectsJob, result Provisioned, failed bool) {
+	// After drift during the attempt, its result may be older than what we know.
+	if !t.drifted || failed {
+		t.bound = result.Bound
 	}
+	if len(result.Repaired) > 0 {
+		m.notify(t, Notice{Kind: NoticeRepaired, Detail: strings.Join(result.Repaired, ", ")})
+	}
+	for _, warning := range result.Warnings {
+		// What an earlier leader reported is not news.
+		if !slices.Contains(t.objectWarnings, warning) && (t.mode != firstAttempt || t.stored.Reason == "") {
+			m.warn(t, warning)
+		}
+	}
+	t.profileName, t.objectWarnings = result.Profile, result.Warnings
+	if t.recheck.Stop(); result.RetryAfter > 0 {
+		t.recheck = m.timers.After(result.RetryAfter, func() {
+			if t.life == job.life {
+				m.reprovision(t, Retry)
+			}
+		})
+	}
+	// A part that failed cannot tell its surplus.
+	if !failed || len(result.Surplus) > 0 {
+		m.recordSurplus(t, job, result.Surplus)
+	}
+}
+
+func (m *Machine) recordSurplus(t *tenant, job ObjectsJob, surplus []Surplus) {
+	if len(job.Prune) > 0 && len(surplus) < len(t.surplus) {
+		m.notify(t, Notice{Kind: NoticePruned, Detail: strings.Join(job.Prune, ", ")})
+		if t.pruned.Stop(); t.loss.step != lossApproved {
+			t.pruned = m.touchAfter(t, m.config.Timing.BrakeWindow)
+		}
+	}
+	// A wait or an approval does not cover what was not known when it began.
+	grown := slices.ContainsFunc(surplus, func(s Surplus) bool { return !slices.Contains(t.surplus, s) })
+	if grown && t.loss.kind == lossDeletions && t.loss.step != lossHeld {
+		m.startLoss(t, lossDeletions)
+	}
+	t.changed = t.changed || !slices.Equal(t.surplus, surplus)
+	t.surplus = surplus
 }
 
 func (m *Machine) recordAttempt(t *tenant, name string, part *partStatus, err error) {
 	m.notify(t, Notice{Kind: NoticePartAttempted, Part: name})
-	if err != nil {
-		failure := text.Cut(strings.ToValidUTF8(err.Error(), "\uFFFD"), MaxErrorBytes)
-		part.set(m.now, PartFailed, failure)
-		m.notify(t, Notice{Kind: NoticePartFailed, Part: name, Detail: failure})
-	} else if part.set(m.now, PartActive, "") {
+	changed := part.set(m.timers.Now, outcomeOf(err))
+	if t.changed = t.changed || changed; err != nil {
+		m.notify(t, Notice{Kind: NoticePartFailed, Part: name, Code: part.code, Detail: part.lastError})
+	} else if changed {
 		m.notify(t, Notice{Kind: NoticePartSucceeded, Part: name})
 	}
 }
 
-// FinishRevoke reports the outcome of a revocation.
+func outcomeOf(err error) partOutcome {
+	if err == nil {
+		return partOutcome{state: PartActive}
+	}
+	outcome := partOutcome{state: PartFailed, code: CodeProvisioningFailed, lastError: sendable(err.Error())}
+	if failure, ok := errors.AsType[*Failure](err); ok {
+		outcome.code, outcome.fix = failure.Code, sendable(failure.Fix)
+	}
+	return outcome
+}
+
+// sendable makes text short enough for a record, and valid for protobuf.
+func sendable(s string) string { return text.Cut(strings.ToValidUTF8(s, "\uFFFD"), MaxErrorBytes) }
+
+// FinishRevoke reports the outcome of a revocation. Only a nil error says that
+// access has ended.
 func (m *Machine) FinishRevoke(now time.Time, job ObjectsJob, err error) {
-	m.now = now
+	m.timers.Now = now
 	defer m.settle()
 
-	t := m.finish(job.Name, TaskObjects, false)
+	t := m.tenants[job.Name]
+	m.finish(t, TaskObjects, job.life == t.life && err != nil)
+	t.confirmation = unconfirmed
 	switch {
 	case job.life != t.life:
 	case err == nil:
 		m.completeRemoval(t)
 	default:
 		m.recordAttempt(t, PartAccess, &t.access, err)
-		// The retry comes later, so it needs a fresh confirmation.
-		t.revokeFailures++
-		t.confirmation = unconfirmed
-		t.deadline = m.after(m.backoff(t.revokeFailures), func() { m.requireConfirmation(t) })
 	}
 }

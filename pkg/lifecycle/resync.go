@@ -3,12 +3,15 @@ package lifecycle
 import (
 	"errors"
 	"time"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/delivery"
+	"github.com/fission-nsregistry/nsregistry/pkg/timers"
 )
 
 // A resync of every tenant goes at up to 2,000 a second.
 const (
-	sweepSize  = 40
-	sweepPause = 20 * time.Millisecond
+	resyncBatch = 40
+	resyncPause = 20 * time.Millisecond
 )
 
 var (
@@ -18,86 +21,68 @@ var (
 	ErrNothingToResync = errors.New("the namespace is DISCOVERED or REMOVED, so there is nothing to resync; its record says why")
 )
 
+type resyncState struct {
+	resyncing  bool
+	nextResync *timers.Timer
+}
+
 // Resync retries a tenant's work now. An empty name means every tenant; an
 // empty component means all of them and provisioning. It returns how many
 // tenants that covered.
-func (m *Machine) Resync(now time.Time, name, componentName string) (int, error) {
-	var only *component
-	if componentName != "" {
-		var err error
-		if only, err = m.component(componentName); err != nil {
-			return 0, err
-		}
-	}
-	m.now = now
+func (m *Machine) Resync(now time.Time, name, component string) (int, error) {
+	m.timers.Now = now
 	defer m.settle()
 
-	if name == "" {
-		m.sweep("", only)
-		return m.admitted, nil
+	if err := delivery.CheckComponent(m.config.Components, component); component != "" && err != nil {
+		return 0, err
 	}
 	switch t := m.tenants[name]; {
-	case t == nil || t.step == stepUnlisted:
+	case name == "":
+		m.resyncAfter("", component)
+		return m.admitted, nil
+	case t == nil || t.state == stateNone:
 		return 0, ErrNoRecord
-	case !t.step.admitted():
+	case t.in(outside):
 		return 0, ErrNothingToResync
 	default:
-		m.resync(t, only, Urgent)
+		m.resync(t, component, Urgent, delivery.Urgent)
 		return 1, nil
 	}
 }
 
-// sweep resyncs the tenants that sort after a name, a few at a time: all at once,
-// they would take the processors from a new tenant.
-func (m *Machine) sweep(after string, only *component) {
-	rest := m.sortedAfter(after)
-	for _, t := range rest[:min(len(rest), sweepSize)] {
-		m.resync(t, only, Background)
+// resyncAfter resyncs the tenants that sort after a name, a few at a time: all at
+// once, they would take the processors from a new tenant.
+func (m *Machine) resyncAfter(name, component string) {
+	rest := m.recordsAfter(name)
+	for _, t := range rest[:min(len(rest), resyncBatch)] {
+		if t.in(admitted) {
+			m.resync(t, component, Background, delivery.Routine)
+		}
 	}
-	if len(rest) > sweepSize {
-		last := rest[sweepSize-1].name
-		m.after(sweepPause, func() { m.sweep(last, only) })
+	if len(rest) > resyncBatch {
+		last := rest[resyncBatch-1].name
+		m.timers.After(resyncPause, func() { m.resyncAfter(last, component) })
 	}
 }
 
-// resync repeats a tenant's work for one component or, if only is nil, all of it.
-func (m *Machine) resync(t *tenant, only *component, p Priority) {
-	if !t.step.admitted() {
-		return
-	}
+func (m *Machine) resync(t *tenant, component string, priority Priority, urgency delivery.Urgency) {
 	t.resyncing = true
 	m.notify(t, Notice{Kind: NoticeResyncStarted})
 	m.touch(t)
-	if only == nil {
-		m.resyncOwnWork(t, p)
+	m.streams.Resync(t.name, component, urgency)
+	if component != "" {
+		return
 	}
-	for h := range m.holdingsOf(t) {
-		if only != nil && h.feed.stream.component != only {
-			continue
-		}
-		if h.failure != nil {
-			m.stop(h.failure.retry)
-		}
-		if h.uid != "" {
-			h.resync = max(h.resync, p)
-		}
-		m.review(h)
+	for _, task := range t.tasks {
+		task.retry.Stop()
 	}
-}
-
-func (m *Machine) resyncOwnWork(t *tenant, p Priority) {
-	m.hurry(t, TaskLookup)
-	m.hurry(t, TaskCondition)
-	if t.step.kept() {
-		m.reprovision(t, p)
-	} else if t.step == stepRevoking && t.deadline.pending() {
-		m.beginRevoking(t)
+	if t.in(kept) {
+		m.reprovision(t, priority)
 	}
 }
 
 func (m *Machine) finishResync(t *tenant) {
-	objects := t.tasks[TaskObjects]
-	if t.resyncing && t.resyncs == 0 && objects.queued == notDue && !objects.running {
+	if objects := t.tasks[TaskObjects]; t.resyncing && !t.progress.Resyncing && objects.queued == notDue && !objects.running {
 		t.resyncing = false
 		m.notify(t, Notice{Kind: NoticeResyncFinished})
 	}
@@ -113,12 +98,10 @@ func (m *Machine) schedulePeriodicResync(t *tenant) {
 	var fire func()
 	fire = func() {
 		// By now the watch has shown our last write, or its undoing.
-		if !t.tasks[TaskCondition].running {
-			t.stored = m.namespaces[t.name].Condition
-		}
-		m.resync(t, nil, Background)
-		t.periodic = m.after(period, fire)
+		m.believeWatch(t)
+		m.resync(t, "", Background, delivery.Routine)
+		t.nextResync = m.timers.After(period, fire)
 	}
-	m.stop(t.periodic)
-	t.periodic = m.after(period/2+m.upTo(period), fire)
+	t.nextResync.Stop()
+	t.nextResync = m.timers.After(period/2+m.timers.UpTo(period), fire)
 }

@@ -24,6 +24,12 @@ func TestMain(m *testing.M) {
 			panic(err)
 		}
 	}
+	flag.Parse()
+	if checks := flag.Lookup("rapid.checks"); testing.Short() && checks.Value.String() == "2000" {
+		if err := checks.Value.Set("100"); err != nil {
+			panic(err)
+		}
+	}
 	os.Exit(m.Run())
 }
 
@@ -63,9 +69,19 @@ var moves = []move{
 	{"run", 8, func(w *world, _ int) { w.run(0) }},
 	{"label", 6, onName(func(w *world, name string) { w.cluster.label(name, selectorLabel, "true") })},
 	{"unlabel", 6, onName(func(w *world, name string) { w.cluster.label(name, selectorLabel, "") })},
-	{"label-all", 2, func(w *world, _ int) { w.labelAll("true") }},
-	{"unlabel-all", 1, func(w *world, _ int) { w.labelAll("") }},
+	{"label-all", 2, func(w *world, _ int) { w.labelAll(selectorLabel, "true") }},
+	{"unlabel-all", 1, func(w *world, _ int) { w.labelAll(selectorLabel, "") }},
 	{"change-profile", 2, func(w *world, n int) { w.cluster.label(pick(names, n), "profile", pick([]string{"s", "l", ""}, n)) }},
+	{"suspend", 4, onName(func(w *world, name string) { w.cluster.label(name, suspendLabel, "true") })},
+	{"resume", 4, onName(func(w *world, name string) { w.cluster.label(name, suspendLabel, "") })},
+	{"suspend-all", 1, func(w *world, n int) { w.labelAll(suspendLabel, pick([]string{"true", ""}, n)) }},
+	{"unwant", 1, func(w *world, n int) {
+		name := pick(names, n)
+		w.tamper(name, func() { w.cluster.unwant(name, pick([]lifecycle.Surplus{surplusQuota, surplusBinding}, n)) })
+	}},
+	{"shrink-config", 1, func(w *world, n int) { w.shrinkConfig(pick([]lifecycle.Surplus{surplusQuota, surplusBinding}, n)) }},
+	{"erase-condition", 1, onName(func(w *world, name string) { w.cluster.eraseCondition(name) })},
+	{"linger", 1, func(w *world, n int) { w.lingering = pick(append([]string{""}, names...), n) }},
 	{"terminate", 1, onName(func(w *world, name string) { w.cluster.terminate(name) })},
 	{"delete", 2, onName((*world).deleteNamespace)},
 	{"recreate", 2, onName(func(w *world, name string) {
@@ -96,6 +112,7 @@ var moves = []move{
 	{"task", 10, stepOneTask(noFault)},
 	{"task-refused", 2, stepOneTask(refused)},
 	{"task-unanswered", 2, stepOneTask(unanswered)},
+	{"task-interrupted", 1, stepOneTask(interrupted)},
 	{"tasks", 5, func(w *world, _ int) { w.runTasks(noFault) }},
 	{"tasks-fail", 2, func(w *world, n int) { w.runTasks(pick([]fault{refused, unanswered}, n)) }},
 
@@ -104,8 +121,12 @@ var moves = []move{
 	{"disconnect", 3, onClient((*world).disconnect)},
 	{"replace-pod", 1, onClient(func(w *world, c *modelClient) {
 		w.disconnect(c)
-		*c = *newModelClient(c.hello.Component, 2+len(w.transcript), c.hello.Parts...)
+		w.replacePod(c)
 	})},
+	{"goodbye", 2, onClient((*world).goodbye)},
+	{"retract", 2, func(w *world, n int) {
+		w.retract(pick(w.clients, n), pick(names, n/5), pick([]string{"", "lost it"}, n))
+	}},
 	{"freeze", 1, onClient(func(_ *world, c *modelClient) { c.stuck = !c.stuck })},
 	{"start-calls", 4, onClient(func(w *world, c *modelClient) {
 		if c.woken {
@@ -134,10 +155,18 @@ var moves = []move{
 	{"run-blind", 3, func(w *world, n int) { w.pass(span(n), func() { w.settle(false) }) }},
 }
 
-func (w *world) labelAll(value string) {
+func (w *world) labelAll(key, value string) {
 	for _, name := range names {
-		w.cluster.label(name, selectorLabel, value)
+		w.cluster.label(name, key, value)
 	}
+}
+
+// shrinkConfig restarts with a config that no longer wants one object of every tenant.
+func (w *world) shrinkConfig(object lifecycle.Surplus) {
+	for _, name := range names {
+		w.cluster.unwant(name, object)
+	}
+	w.restart(0)
 }
 
 // history is a series of moves. The first, "settings", picks the configuration.
@@ -195,9 +224,11 @@ func simulate(t failer, h history) {
 	if settings%4 == 3 {
 		config.Timing.ResyncPeriod = 3 * time.Minute
 	}
+	config.Timing.BrakeWindow = time.Duration(settings/7%2) * 2 * time.Minute
 	w := newWorld(t, config)
+	w.defers = settings%11 < 5
 	if settings%2 == 0 || settings%7 < 4 {
-		w.labelAll("true")
+		w.labelAll(selectorLabel, "true")
 		w.connectAll()
 		w.run(0)
 		w.transcript = nil
@@ -218,13 +249,13 @@ func (w *world) finish(stubborn string) {
 		c.stuck = false
 	}
 	w.connectAll()
-	w.brokenAccess = stubborn
+	w.brokenAccess, w.lingering = stubborn, ""
 	w.run(ample)
 	w.checkConverged()
 
 	w.note("> all faults stop")
 	w.brokenAccess = ""
-	w.run(time.Minute)
+	w.run(3 * time.Minute)
 	w.checkConverged()
 
 	w.note("> a quiet restart")

@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"maps"
 	"slices"
+	"time"
 )
 
 // start rebuilds the state from what earlier leaders left in the cluster.
@@ -27,77 +28,61 @@ func (m *Machine) start(objects map[string]Objects) {
 		}
 	}
 	for _, t := range newcomers {
-		m.admit(t)
+		if m.admit(t); t.in(kept) {
+			t.mode = firstAttempt
+		}
 	}
-	m.awaitFirstAttempts()
 }
 
 // inherit takes over a name that an earlier leader worked on.
 func (m *Machine) inherit(t *tenant, objects Objects) {
-	ns := m.namespaces[t.name]
-	if !ns.wanted() && (ns.UID == "" || ns.Terminating || t.stored.Reason == ReasonRemoving) {
-		m.resumeRemoval(t)
+	ns, stored := m.namespaces[t.name], t.stored
+	if ns.UID == "" || ns.Terminating || (!ns.Selected && stored.Reason == ReasonRemoving) {
+		m.resumeRemoval(t, objects)
 		return
 	}
-	m.onboard(t)
-	t.bound = objects.Bound
-	t.inherited = t.stored.Reason != ReasonRemoving
-	// A crash may have come between releasing a tenant and saying so.
-	if t.stored.saysServed() || t.stored.Reason == ReasonActive || (!ns.Selected && !t.stored.saysNotServed()) {
-		t.opened = m.stages
-		t.began = noTime
+	m.onboard(t, onSelected)
+	t.bound, t.mode = objects.Bound, firstAttempt
+	if !ns.Selected {
+		t.mode = readOnly
+		m.judgeReadOnlyAccess(t)
 	}
-	if t.stored.Reason == ReasonActive && m.requiredBound(t) {
-		t.resumesActive = true
-		t.access.set(m.now, PartActive, "")
-	}
-	if ns.Selected {
-		return
-	}
-	t.leftover = true
-	m.judgeLeftoverAccess(t)
-	m.unselect(t)
-	if t.stored.saysHeld() {
-		m.enter(t, stepHeld)
-	}
-}
-
-// awaitFirstAttempts holds `synced` back, for at most the ack timeout, so that
-// no component takes a set that is still being built for the whole.
-func (m *Machine) awaitFirstAttempts() {
-	m.startupWaits = make([]int, m.stages)
-	for _, t := range m.sorted {
-		if t.step == stepSelected {
-			t.awaitedBy = m.stages
-			for stage := range m.startupWaits {
-				m.startupWaits[stage]++
-			}
+	switch {
+	case stored.Reason == ReasonSuspended && (ns.Suspended || !ns.Selected):
+		if m.move(t, onSuspend); !stored.suspending() {
+			m.move(t, onSuspended)
 		}
+		t.withdrawal.step = inherited
+	case stored.Reason == ReasonSuspended || stored.Reason == ReasonRemoving:
+	case stored.Served() || (!ns.Selected && !stored.notServed()):
+		// The second is a crash between releasing a tenant and saying so.
+		t.release, t.began = released, time.Time{}
+	default:
+		t.release = maybeReleased
 	}
-	m.after(m.config.Timing.AckTimeout, func() {
-		m.startupWaits = nil
-		m.wakeAll()
-	})
+	if stored.Reason == ReasonActive && m.requiredBound(t) {
+		m.move(t, onAcknowledged)
+		t.access.set(m.timers.Now, outcomeOf(nil))
+	}
+
+	// A tenant that is new must not queue behind thousands that are not.
+	if t.state != stateRegistering {
+		t.need = Background
+	} else if stored.Reason == ReasonFailed || stored.Reason == ReasonRegistering {
+		t.need = Retry
+	}
+	if held := stored.held(); held != noLoss {
+		// updateLoss drops it if its cause has gone.
+		t.loss = loss{kind: held, step: lossHeld}
+	}
 }
 
-// updateStartupWaits stops each stage waiting for a tenant once the tenant has
-// been released to it, or will not be soon.
-func (m *Machine) updateStartupWaits(t *tenant) {
-	if t.awaitedBy == 0 || m.startupWaits == nil || (t.step == stepSelected && !t.attempted) {
-		return
+// inferRelease takes a component that already holds an inherited tenant as proof
+// that it was released, and reports whether it did.
+func (t *tenant) inferRelease() bool {
+	proven := t.release == maybeReleased && t.progress.HoldsTarget
+	if proven {
+		t.release = released
 	}
-	stillAwaitedBy := 0
-	if t.served() {
-		stillAwaitedBy = m.stages - t.opened
-	}
-	for ; t.awaitedBy > stillAwaitedBy; t.awaitedBy-- {
-		stage := m.stages - t.awaitedBy
-		if m.startupWaits[stage]--; m.startupWaits[stage] == 0 {
-			m.wakeAll()
-		}
-	}
-}
-
-func (m *Machine) startedUp(c *component) bool {
-	return m.startupWaits == nil || m.startupWaits[c.stage] == 0
+	return proven
 }

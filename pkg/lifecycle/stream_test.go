@@ -7,58 +7,44 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/delivery"
 	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
 )
 
 func TestObserverReceivesButIsNoReplica(t *testing.T) {
 	m := lifecycle.New(epoch, testConfig(), labelled(1), nil)
-	id, err := m.Connect(epoch, lifecycle.Hello{Component: "executor", Instance: "grpcurl"}, nil)
+	id, err := m.Streams(epoch).Connect(delivery.Hello{Component: "executor", Instance: "grpcurl"}, nil)
 	require.NoError(t, err)
 	provisionAll(m)
-	require.Len(t, m.Next(epoch, id).Events, 1)
+	require.Len(t, m.Streams(epoch).Next(id).Events, 1)
 
-	m.HalfClose(epoch, id)
+	m.Streams(epoch).HalfClose(id)
 	assert.Equal(t, []string{"buildermgr", "executor", "router"}, m.Summary().Missing())
 	m.Observe(epoch, lifecycle.Namespace{Name: labelled(1)[0].Name})
-	events := m.Next(epoch, id).Events
+	events := m.Streams(epoch).Next(id).Events
 	require.Len(t, events, 1)
-	assert.Equal(t, lifecycle.EventRemove, events[0].Type)
-	assert.Zero(t, m.Subscribers()[0].Held)
+	assert.Equal(t, delivery.EventRemove, events[0].Type)
+	assert.Zero(t, m.Streams(epoch).Subscribers()[0].Held)
 	assert.NoError(t, m.Audit())
 }
 
 func TestSecondStreamOfAnInstanceReplacesTheFirst(t *testing.T) {
 	s := newScenario(t, "a")
 	first := s.router.stream
-	_, err := s.machine.Connect(s.now, s.router.hello, s.router.known())
+	_, err := s.machine.Streams(s.now).Connect(s.router.hello, s.router.known())
 	require.NoError(t, err)
-	assert.Equal(t, []lifecycle.StreamID{first}, s.machine.Drain().Replaced)
-	assert.Len(t, s.machine.Subscribers(), len(s.clients))
+	assert.Equal(t, []delivery.StreamID{first}, s.machine.Drain().Replaced)
+	assert.Len(t, s.machine.Streams(epoch).Subscribers(), len(s.clients))
 }
 
 func TestUnknownComponentIsToldTheKnownOnes(t *testing.T) {
-	_, err := newScenario(t).machine.Connect(epoch, lifecycle.Hello{Component: "ruoter"}, nil)
+	_, err := newScenario(t).machine.Streams(epoch).Connect(delivery.Hello{Component: "ruoter"}, nil)
 	assert.EqualError(t, err, `component "ruoter" is not configured; the known components are buildermgr, executor, router, timer`)
-}
-
-func TestNamesWithoutARecordAreBoundedAcrossStreams(t *testing.T) {
-	m := lifecycle.New(epoch, fullSizeConfig(), nil, nil)
-	var known []lifecycle.Known
-	for _, ns := range labelled(lifecycle.MaxNamespaces + 1) {
-		known = append(known, lifecycle.Known{Name: ns.Name, UID: ns.UID})
-	}
-	connect := func(instance string, known []lifecycle.Known) error {
-		_, err := m.Connect(epoch, lifecycle.Hello{Component: "router", Instance: instance}, known)
-		return err
-	}
-	require.NoError(t, connect("all but one", known[1:]))
-	assert.NoError(t, connect("the same names", known[1:10]))
-	assert.ErrorIs(t, connect("one more", known[:1]), lifecycle.ErrTooManyStrangers)
 }
 
 func TestUnknownAckIsIgnored(t *testing.T) {
 	s := newScenario(t, "a")
-	s.machine.Acknowledge(s.now, s.router.stream, []lifecycle.Ack{{ID: 1, Error: "again"}, {ID: 99, Error: "never sent"}})
+	s.machine.Streams(s.now).Acknowledge(s.router.stream, []delivery.Ack{{ID: 1, Error: "again"}, {ID: 99, Error: "never sent"}})
 	assert.Zero(t, s.machine.Drain())
 }
 
@@ -86,13 +72,13 @@ func TestNewTenantOvertakesResyncs(t *testing.T) {
 	f := newFleet(t, 1000, "router")
 	_, err := f.Resync(epoch, "", "router")
 	require.NoError(t, err)
-	assert.Len(t, f.Next(epoch, f.streams[0]).Events, 16)
+	assert.Len(t, f.Streams(epoch).Next(f.streams[0]).Events, 16)
 
 	f.Observe(epoch, lifecycle.Namespace{Name: "new", UID: "new", Selected: true})
 	provisionAll(f.Machine)
-	events := f.Next(epoch, f.streams[0]).Events
+	events := f.Streams(epoch).Next(f.streams[0]).Events
 	require.Len(t, events, 1)
-	assert.Equal(t, lifecycle.EventAdd, events[0].Type)
+	assert.Equal(t, delivery.EventAdd, events[0].Type)
 }
 
 func TestResyncOfAllIsPacedAndReachesEveryTenantOnce(t *testing.T) {

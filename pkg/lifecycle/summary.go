@@ -1,75 +1,116 @@
 package lifecycle
 
 import (
-	"cmp"
 	"maps"
 	"slices"
-	"time"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/delivery"
 )
 
-// Summary is the state of the whole registry in a few numbers.
+// Summary is the state of the whole registry in a few numbers. Its maps leave out
+// zero counts, and its lists are sorted.
 type Summary struct {
 	// Total counts all records, and Live those that are not REMOVED.
 	Total, Live int
-	// Phases and Sources leave out zero counts.
-	Phases  map[Phase]int
-	Sources map[Source]int
-	// Components holds every configured one, sorted by name.
-	Components []ComponentSummary
-	// Held names, sorted, the namespaces whose removal awaits approval.
-	Held []string
-	// Warnings counts the warnings that stand, by code.
+	Phases      map[Phase]int
+	Sources     map[Source]int
+	// Components holds every configured one, and Parts the subscriber parts that records show.
+	Components []delivery.ComponentSummary
+	Parts      []string
+	// Held names the namespaces with something that awaits approval, and HeldBy counts them.
+	Held   []string
+	HeldBy map[Code]int
+	// Warned names the namespaces with a warning, and Warnings counts the warnings.
+	Warned   []string
 	Warnings map[Code]int
-	// Parts names, sorted, the subscriber parts that records show.
-	Parts []string
 }
 
-// ComponentSummary is a component and how many replicas of it are connected.
-type ComponentSummary struct {
-	Component
-	Replicas int
+// totals keeps, as tenants change, what would otherwise need a scan.
+type totals struct {
+	phases                  map[Phase]int
+	sources                 map[Source]int
+	warnings                map[Code]int
+	awaited, braked, losing int
+	holdable, held, warned  map[string]bool
 }
 
-// Subscriber is a copy of one stream's state. Its counts are of namespaces,
-// once for each part.
-type Subscriber struct {
-	Hello
-	Since                      time.Time
-	Synced, Observer, TimedOut bool
-	Held, Pending, Failed      int
+// counted is how a tenant was last added to the totals.
+type counted struct {
+	phase                                           Phase
+	source                                          Source
+	awaited, served, braked, losing, holdable, held bool
+}
+
+func newTotals() totals {
+	return totals{
+		phases: map[Phase]int{}, sources: map[Source]int{}, warnings: map[Code]int{},
+		holdable: map[string]bool{}, held: map[string]bool{}, warned: map[string]bool{},
+	}
+}
+
+func (m *Machine) recount(t *tenant) {
+	now := counted{
+		phase: phaseOf[t.state], source: t.source, awaited: t.awaited(),
+		served: t.served(), braked: t.braked(), holdable: t.holdable(), held: t.held() != noLoss,
+	}
+	now.losing = now.braked && (now.holdable || now.held || t.pruned.Pending())
+	if now == t.counted {
+		return
+	}
+	if now.served && !t.counted.served && len(m.brake.gone) > 0 {
+		m.brake.gone = m.brake.gone[1:]
+	}
+	m.totals.add(t.counted, -1)
+	m.totals.add(now, 1)
+	setMember(m.totals.holdable, t.name, now.holdable)
+	setMember(m.totals.held, t.name, now.held)
+	t.counted = now
+}
+
+func (s *totals) add(c counted, n int) {
+	if c.phase != "" {
+		s.phases[c.phase] += n
+		s.sources[c.source] += n
+		s.awaited += n * count(c.awaited)
+		s.braked += n * count(c.braked)
+		s.losing += n * count(c.losing)
+	}
+}
+
+func setMember(set map[string]bool, name string, member bool) {
+	if member {
+		set[name] = true
+	} else {
+		delete(set, name)
+	}
 }
 
 // Summary returns the current totals.
 func (m *Machine) Summary() Summary {
 	summary := Summary{
-		Phases:  nonZero(m.census.phases),
-		Sources: nonZero(m.census.sources),
-		Held:    slices.Sorted(maps.Keys(m.census.held)),
+		Total: len(m.records), Live: len(m.records) - m.totals.phases[PhaseRemoved],
+		Phases: nonZero(m.totals.phases), Sources: nonZero(m.totals.sources), Components: m.streams.Components(),
+		Held: slices.Sorted(maps.Keys(m.totals.held)), HeldBy: map[Code]int{},
+		Warned: slices.Sorted(maps.Keys(m.totals.warned)), Warnings: nonZero(m.totals.warnings),
 	}
-	for _, n := range summary.Phases {
-		summary.Total += n
+	for _, name := range summary.Held {
+		summary.HeldBy[heldCodes[m.tenants[name].held()]]++
 	}
-	summary.Live = summary.Total - summary.Phases[PhaseRemoved]
-	for _, c := range m.components {
-		summary.Components = append(summary.Components, ComponentSummary{Component: c.Component, Replicas: c.replicas})
-	}
-	for _, p := range m.parts {
-		summary.Parts = append(summary.Parts, p.name)
+	for _, part := range m.streams.AppendParts(nil, "") {
+		summary.Parts = append(summary.Parts, part.Name)
 	}
 	return summary
 }
 
 // Connected names the components with a replica.
 func (s Summary) Connected() []string {
-	return s.componentNames(func(c ComponentSummary) bool { return c.Replicas > 0 })
+	return s.componentNames(func(c delivery.ComponentSummary) bool { return c.Replicas > 0 })
 }
 
 // Missing names the required components without a replica.
-func (s Summary) Missing() []string {
-	return s.componentNames(func(c ComponentSummary) bool { return c.Required && c.Replicas == 0 })
-}
+func (s Summary) Missing() []string { return s.componentNames(delivery.ComponentSummary.Missing) }
 
-func (s Summary) componentNames(matches func(ComponentSummary) bool) []string {
+func (s Summary) componentNames(matches func(delivery.ComponentSummary) bool) []string {
 	var names []string
 	for _, c := range s.Components {
 		if matches(c) {
@@ -83,24 +124,4 @@ func nonZero[K comparable](counts map[K]int) map[K]int {
 	counts = maps.Clone(counts)
 	maps.DeleteFunc(counts, func(_ K, n int) bool { return n == 0 })
 	return counts
-}
-
-// Subscribers returns every stream, sorted by component and instance.
-func (m *Machine) Subscribers() []Subscriber {
-	subscribers := make([]Subscriber, 0, len(m.streams))
-	for _, s := range m.streams {
-		subscriber := Subscriber{Hello: s.hello, Since: s.since, Synced: s.synced, Observer: s.observer, TimedOut: s.timedOut}
-		for _, f := range s.feeds {
-			for _, h := range f.holdings {
-				subscriber.Held += count(h.standing.holds)
-				subscriber.Pending += count(h.queued != notDue || h.sent.id != 0)
-				subscriber.Failed += count(h.standing.failed)
-			}
-		}
-		subscribers = append(subscribers, subscriber)
-	}
-	slices.SortFunc(subscribers, func(a, b Subscriber) int {
-		return cmp.Or(cmp.Compare(a.Component, b.Component), cmp.Compare(a.Instance, b.Instance))
-	})
-	return subscribers
 }

@@ -1,5 +1,7 @@
 package lifecycle
 
+import "github.com/fission-nsregistry/nsregistry/pkg/timers"
+
 // task tracks one kind of work for one name.
 type task struct {
 	// queued is the priority at which the owner was last asked, until it begins.
@@ -7,13 +9,13 @@ type task struct {
 	running bool
 	// failures counts the attempts that failed in a row.
 	failures int
-	retry    *timer
+	retry    *timers.Timer
 }
 
 // request asks the owner for a task if it is due and can start.
 func (m *Machine) request(t *tenant, kind TaskKind, due Priority) {
 	task := &t.tasks[kind]
-	if due <= task.queued || task.running || task.retry.pending() {
+	if due <= task.queued || task.running || task.retry.Pending() {
 		return
 	}
 	task.queued = due
@@ -32,30 +34,27 @@ func (m *Machine) begin(name string, kind TaskKind, due func(*tenant) Priority) 
 }
 
 // finish ends a running task. Its tenant cannot have been forgotten meanwhile.
-func (m *Machine) finish(name string, kind TaskKind, failed bool) *tenant {
-	t := m.tenants[name]
+func (m *Machine) finish(t *tenant, kind TaskKind, failed bool) {
 	task := &t.tasks[kind]
-	task.running = false
-	if failed {
+	if task.running = false; failed {
 		task.failures++
-		task.retry = m.after(m.backoff(task.failures), func() { m.touch(t) })
+		task.retry = m.touchAfter(t, m.timers.Backoff(task.failures))
 	} else {
 		task.failures = 0
 	}
 	m.touch(t)
-	return t
 }
 
-// hurry ends a task's backoff, because something has changed.
-func (m *Machine) hurry(t *tenant, kind TaskKind) {
-	m.stop(t.tasks[kind].retry)
-	m.touch(t)
+// reset makes the next attempt a first try, because it has a new cause.
+func (task *task) reset() {
+	task.retry.Stop()
+	task.failures = 0
 }
 
 // priority demotes a task that keeps failing, so that it delays no healthy tenant.
-func (task *task) priority() Priority {
+func (task *task) priority(firstTry Priority) Priority {
 	if task.failures > 0 {
-		return Background
+		return Retry
 	}
-	return Urgent
+	return firstTry
 }

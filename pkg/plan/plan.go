@@ -54,16 +54,16 @@ type Tenant struct {
 	Objects []Object `json:"objects"`
 }
 
-// Action is a lifecycle.Fate, but a kept tenant is listed only as Change.
+// Action is a lifecycle.Outcome, but a kept tenant is listed only as Change.
 type Action string
 
 // The actions.
 const (
-	Add    = Action(lifecycle.FateAdd)
+	Add    = Action(lifecycle.OutcomeAdd)
 	Change = Action("change")
-	Remove = Action(lifecycle.FateRemove)
-	Hold   = Action(lifecycle.FateHold)
-	Wait   = Action(lifecycle.FateWait)
+	Remove = Action(lifecycle.OutcomeRemove)
+	Hold   = Action(lifecycle.OutcomeHold)
+	Wait   = Action(lifecycle.OutcomeWait)
 )
 
 // Object is what would happen to one object.
@@ -88,16 +88,16 @@ func Make(ctx context.Context, client kubernetes.Interface, settings Settings) (
 		return Plan{}, err
 	}
 
-	outlooks := lifecycle.Forecast(time.Now(), settings.Machine, slices.Collect(maps.Values(namespaces)), provisioner.Inventory())
+	predictions := lifecycle.Predict(time.Now(), settings.Machine, slices.Collect(maps.Values(namespaces)), provisioner.Inventory())
 	served := map[string]map[string]string{}
 	var removed []string
-	for name, outlook := range outlooks {
-		switch outlook.Fate {
-		case lifecycle.FateKeep, lifecycle.FateAdd:
+	for name, prediction := range predictions {
+		switch prediction.Outcome {
+		case lifecycle.OutcomeKeep, lifecycle.OutcomeAdd, lifecycle.OutcomeSuspend:
 			served[name] = namespaces[name].Labels
-		case lifecycle.FateRemove:
+		case lifecycle.OutcomeRemove:
 			removed = append(removed, name)
-		case lifecycle.FateHold, lifecycle.FateWait:
+		case lifecycle.OutcomeHold, lifecycle.OutcomeWait:
 		}
 	}
 	changes, err := provisioner.Preview(ctx, served, removed)
@@ -106,8 +106,8 @@ func Make(ctx context.Context, client kubernetes.Interface, settings Settings) (
 	}
 
 	plan := Plan{Selector: cfg.Selector.String(), Static: cfg.Static, Tenants: []Tenant{}}
-	for _, name := range slices.Sorted(maps.Keys(outlooks)) {
-		tenant := describe(name, outlooks[name], namespaces[name], changes[name])
+	for _, name := range slices.Sorted(maps.Keys(predictions)) {
+		tenant := describe(name, predictions[name], namespaces[name], changes[name])
 		if labels, ok := served[name]; ok {
 			if profile := cfg.ProfileFor(name, labels); profile != nil {
 				tenant.Profile = profile.Name
@@ -152,17 +152,17 @@ func readCluster(ctx context.Context, watcher *discovery.Watcher, provisioner *p
 	return namespaces, err
 }
 
-func describe(name string, outlook lifecycle.Outlook, ns lifecycle.Namespace, changes []provision.Change) Tenant {
-	tenant := Tenant{Name: name, Action: Action(outlook.Fate), Reason: outlook.Cause, Objects: []Object{}}
+func describe(name string, prediction lifecycle.Prediction, ns lifecycle.Namespace, changes []provision.Change) Tenant {
+	tenant := Tenant{Name: name, Action: Action(prediction.Outcome), Reason: prediction.Cause, Objects: []Object{}}
 	for _, change := range changes {
 		tenant.Objects = append(tenant.Objects, Object{change.Action, change.Kind.String(), change.Namespace, change.Name, change.Differences})
 	}
 	switch {
-	case outlook.Fate == lifecycle.FateKeep:
+	case prediction.Outcome == lifecycle.OutcomeKeep:
 		tenant.Action = Change
-	case outlook.Fate == lifecycle.FateHold && outlook.Cause == "":
+	case prediction.Outcome == lifecycle.OutcomeHold && prediction.Cause == "":
 		tenant.Reason = "its removal is already held"
-	case outlook.Fate != lifecycle.FateRemove:
+	case prediction.Outcome != lifecycle.OutcomeRemove:
 	case ns.UID == "" || ns.Terminating:
 		tenant.Reason = "the namespace is deleted"
 	default:

@@ -108,7 +108,6 @@ func (p *Provisioner) Provision(ctx context.Context, request lifecycle.Provision
 	provisioned := lifecycle.Provisioned{
 		AccessErr:   result.err(false),
 		ProfileErr:  result.err(true),
-		HasProfile:  g.profile != nil,
 		Terminating: result.terminating(tenant),
 		Deferred:    slices.ContainsFunc(g.wanted, func(want wanted) bool { return g.defers(want, existing) }),
 		Bound:       p.rules.bound(tenant, existing),

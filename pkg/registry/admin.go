@@ -6,6 +6,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/delivery"
 	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
 )
 
@@ -40,9 +41,9 @@ func (r *Registry) Summary() (summary lifecycle.Summary, err error) {
 }
 
 // Subscribers returns every stream, sorted by component and instance.
-func (r *Registry) Subscribers() (subscribers []lifecycle.Subscriber, err error) {
-	err = r.ask(func(m *lifecycle.Machine, _ time.Time) error {
-		subscribers = m.Subscribers()
+func (r *Registry) Subscribers() (subscribers []delivery.Subscriber, err error) {
+	err = r.ask(func(m *lifecycle.Machine, now time.Time) error {
+		subscribers = m.Streams(now).Subscribers()
 		return nil
 	})
 	return subscribers, err

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -18,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/delivery"
 	"github.com/fission-nsregistry/nsregistry/pkg/discovery"
 	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
 	"github.com/fission-nsregistry/nsregistry/pkg/provision"
@@ -43,13 +45,14 @@ type Parts struct {
 	Log          *zap.Logger
 }
 
-// Registry is the leader's work.
+// Registry is the leader's work. A standby only warms it.
 type Registry struct {
 	config lifecycle.Config
 	parts  Parts
 	// synced is closed once machine is set, and stopped once Run is ending.
 	synced, stopped chan struct{}
 	notices         chan []lifecycle.Notice
+	warming         sync.Once
 
 	mu      sync.Mutex
 	machine *lifecycle.Machine
@@ -59,13 +62,12 @@ type Registry struct {
 	// alarm rings at alarmAt, the machine's next deadline.
 	alarm         *time.Timer
 	alarmAt       time.Time
-	subscriptions map[lifecycle.StreamID]*Subscription
+	subscriptions map[delivery.StreamID]*Subscription
 	watches       map[*Watch]struct{}
 }
 
 // New returns a Registry that has yet to be run.
 func New(config lifecycle.Config, parts Parts) *Registry {
-	alarm := time.NewTimer(0)
 	return &Registry{
 		config:        config,
 		parts:         parts,
@@ -73,21 +75,34 @@ func New(config lifecycle.Config, parts Parts) *Registry {
 		stopped:       make(chan struct{}),
 		notices:       make(chan []lifecycle.Notice, noticeBacklog),
 		early:         map[string]lifecycle.Namespace{},
-		alarm:         alarm,
-		subscriptions: map[lifecycle.StreamID]*Subscription{},
+		alarm:         time.NewTimer(0),
+		subscriptions: map[delivery.StreamID]*Subscription{},
 		watches:       map[*Watch]struct{}{},
 	}
 }
 
-// Run works until ctx ends, and returns once all writing has stopped. It runs once.
+// Warm keeps the caches current until ctx ends, and writes nothing. A standby that
+// calls it takes over without reading the whole cluster first. A second call
+// returns when the first does.
+func (r *Registry) Warm(ctx context.Context) {
+	r.warming.Do(func() {
+		var running sync.WaitGroup
+		r.parts.Watcher.AfterList(r.relisted)
+		running.Go(func() { r.parts.Watcher.Run(ctx, r.observe) })
+		running.Go(func() { r.parts.Provisioner.Run(ctx, r.drifted) })
+		running.Wait()
+	})
+}
+
+// Run leads until ctx ends, and returns once all writing has stopped. It runs
+// once, and warms the caches itself if nobody else does.
 func (r *Registry) Run(ctx context.Context, events report.Events) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer close(r.stopped)
 
+	go r.Warm(ctx)
 	watcher, provisioner := r.parts.Watcher, r.parts.Provisioner
-	running.Go(func() { watcher.Run(ctx, r.observe) })
-	running.Go(func() { provisioner.Run(ctx, r.drifted) })
 	if wait.PollUntilContextCancel(ctx, syncPoll, true, func(context.Context) (bool, error) {
 		return watcher.HasSynced() && provisioner.HasSynced(), nil
 	}) != nil {
@@ -95,7 +110,7 @@ func (r *Registry) Run(ctx context.Context, events report.Events) {
 	}
 
 	running.Go(func() { r.reportNotices(events) })
-	r.start()
+	r.start(provisioner.Inventory)
 	defer r.queues.shutDown()
 	r.startWorkers(ctx, &running)
 	running.Go(func() { report.LogSummaries(ctx, r.parts.Log, r.Summary) })
@@ -112,11 +127,12 @@ func (r *Registry) Run(ctx context.Context, events report.Events) {
 	}
 }
 
-func (r *Registry) start() {
+// start reads the inventory under the mutex, so that no drift falls between the two.
+func (r *Registry) start(inventory func() map[string]lifecycle.Objects) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.queues = newQueues(r.parts.QueueMetrics)
-	r.machine = lifecycle.New(time.Now(), r.config, slices.Collect(maps.Values(r.early)), r.parts.Provisioner.Inventory())
+	r.machine = lifecycle.New(time.Now(), r.config, slices.Collect(maps.Values(r.early)), inventory())
 	r.early = nil
 	r.dispatch()
 	close(r.synced)
@@ -138,35 +154,54 @@ func (r *Registry) Ready() error {
 }
 
 func (r *Registry) observe(ns lifecycle.Namespace) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	switch {
-	case r.machine != nil:
-		r.machine.Observe(time.Now(), ns)
-		r.dispatch()
-	case ns.UID == "":
-		delete(r.early, ns.Name)
-	default:
-		r.early[ns.Name] = ns
-	}
+	r.update(func(m *lifecycle.Machine, now time.Time) {
+		switch {
+		case m != nil:
+			m.Observe(now, ns)
+		case ns.UID == "":
+			delete(r.early, ns.Name)
+		default:
+			r.early[ns.Name] = ns
+		}
+	})
+}
+
+func (r *Registry) relisted() {
+	r.update(func(m *lifecycle.Machine, now time.Time) {
+		if m != nil {
+			m.Relisted(now)
+		}
+	})
 }
 
 func (r *Registry) drifted(tenant string) {
+	r.update(func(m *lifecycle.Machine, now time.Time) {
+		// Before the start, the inventory will show it.
+		if m != nil {
+			m.ObjectsChanged(now, tenant, r.parts.Provisioner.Objects(tenant))
+		}
+	})
+}
+
+// update gives the machine one input. The machine is nil until the first sync.
+func (r *Registry) update(input func(m *lifecycle.Machine, now time.Time)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	// Before the start, the inventory will show it.
-	if r.machine != nil {
-		r.machine.ObjectsChanged(time.Now(), tenant, r.parts.Provisioner.Objects(tenant))
+	defer crashOnPanic()
+	if input(r.machine, time.Now()); r.machine != nil {
 		r.dispatch()
 	}
 }
 
-// update gives the machine, which must exist, one input.
-func (r *Registry) update(input func(m *lifecycle.Machine, now time.Time)) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	input(r.machine, time.Now())
-	r.dispatch()
+// crashOnPanic repeats a panic where no RPC's recovery can catch it, and keeps the
+// mutex until the process ends. A machine in an unknown state could take a tenant
+// away, while a new leader rebuilds the state from the cluster.
+func crashOnPanic() {
+	if value := recover(); value != nil {
+		message := fmt.Sprintf("the state machine failed, so the registry stops: %v\n\n%s", value, debug.Stack())
+		go func() { panic(message) }()
+		select {}
+	}
 }
 
 // dispatch hands each of the machine's effects to whoever carries it out.

@@ -4,6 +4,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/delivery"
 	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
 )
 
@@ -40,7 +41,7 @@ func NewMetrics(registerer prometheus.Registerer, components []lifecycle.Compone
 	parts := []string{lifecycle.PartAccess, lifecycle.PartProfile}
 	for _, component := range components {
 		parts = append(parts, component.Name)
-		for _, typ := range []lifecycle.EventType{lifecycle.EventAdd, lifecycle.EventResync, lifecycle.EventRemove} {
+		for _, typ := range []delivery.EventType{delivery.EventAdd, delivery.EventResync, delivery.EventRemove} {
 			m.events.WithLabelValues(typ.String(), component.Name)
 		}
 	}
@@ -64,10 +65,10 @@ func (m *Metrics) Count(notice lifecycle.Notice) {
 }
 
 // Sent counts events sent to a component.
-func (m *Metrics) Sent(component string, events []lifecycle.Event) {
+func (m *Metrics) Sent(component string, events []delivery.Event) {
 	for _, event := range events {
 		m.events.WithLabelValues(event.Type.String(), component).Inc()
-		m.attempts.WithLabelValues(lifecycle.PartName(component, event.Part)).Inc()
+		m.attempts.WithLabelValues(delivery.PartName(component, event.Part)).Inc()
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/fission-nsregistry/nsregistry/internal/rpcerror"
-	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
+	"github.com/fission-nsregistry/nsregistry/pkg/delivery"
 	"github.com/fission-nsregistry/nsregistry/pkg/text"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 )
@@ -28,7 +28,7 @@ func (g *Guard) admitSubscriber(stream grpc.ServerStream, who caller, user strin
 	component := first.GetHello().GetComponent()
 	account, configured := g.accounts[component]
 	if !configured {
-		unknown := lifecycle.UnknownComponentError{Name: text.Cut(component, 80), Known: slices.Sorted(maps.Keys(g.accounts))}
+		unknown := delivery.UnknownComponentError{Name: text.Cut(component, 80), Known: slices.Sorted(maps.Keys(g.accounts))}
 		return nil, rpcerror.New(codes.InvalidArgument, rpcerror.UnknownComponent, "%v", unknown)
 	}
 	if user != account {

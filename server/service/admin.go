@@ -13,6 +13,7 @@ import (
 
 	"github.com/fission-nsregistry/nsregistry/internal/rpcerror"
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
+	"github.com/fission-nsregistry/nsregistry/pkg/delivery"
 	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
 	"github.com/fission-nsregistry/nsregistry/pkg/registry"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
@@ -40,7 +41,7 @@ type Admin struct {
 	registry *registry.Registry
 	options  AdminOptions
 
-	watches, ensures      places
+	watches, ensures      streamLimit
 	creations, quotaReads *semaphore.Weighted
 }
 
@@ -53,7 +54,7 @@ func NewAdmin(r *registry.Registry) *Admin {
 func NewAdminService(r *registry.Registry, options AdminOptions) *Admin {
 	return &Admin{
 		registry: r, options: options,
-		watches: places{kind: "WatchNamespaces"}, ensures: places{kind: "EnsureNamespace"},
+		watches: streamLimit{kind: "WatchNamespaces"}, ensures: streamLimit{kind: "EnsureNamespace"},
 		creations: semaphore.NewWeighted(maxAPIRequests), quotaReads: semaphore.NewWeighted(maxAPIRequests),
 	}
 }
@@ -185,8 +186,8 @@ func (a *Admin) ListSubscribers(_ context.Context, request *nsregistryv1.ListSub
 		return nil, toStatus(err)
 	}
 	// A space sorts before all that a name may hold, so keys sort as subscribers do.
-	key := func(s lifecycle.Subscriber) string { return s.Component + " " + s.Instance }
-	all = slices.DeleteFunc(all, func(s lifecycle.Subscriber) bool { return key(s) <= after })
+	key := func(s delivery.Subscriber) string { return s.Component + " " + s.Instance }
+	all = slices.DeleteFunc(all, func(s delivery.Subscriber) bool { return key(s) <= after })
 	subscribers := convertAll(all, toSubscriber)
 	sent := fitting(subscribers)
 	response := &nsregistryv1.ListSubscribersResponse{Subscribers: subscribers[:sent], Components: convertAll(summary.Components, toComponent)}

@@ -2,12 +2,15 @@ package service
 
 import (
 	"math"
+	"slices"
+	"strings"
 
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/fission-nsregistry/nsregistry/internal/rpcerror"
+	"github.com/fission-nsregistry/nsregistry/pkg/delivery"
 	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
+	"github.com/fission-nsregistry/nsregistry/pkg/text"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 )
 
@@ -31,10 +34,10 @@ var (
 		lifecycle.PartActive:      nsregistryv1.PartState_PART_STATE_ACTIVE,
 		lifecycle.PartFailed:      nsregistryv1.PartState_PART_STATE_FAILED,
 	}
-	eventTypes = map[lifecycle.EventType]nsregistryv1.EventType{
-		lifecycle.EventAdd:    nsregistryv1.EventType_EVENT_TYPE_ADD,
-		lifecycle.EventResync: nsregistryv1.EventType_EVENT_TYPE_RESYNC,
-		lifecycle.EventRemove: nsregistryv1.EventType_EVENT_TYPE_REMOVE,
+	eventTypes = map[delivery.EventType]nsregistryv1.EventType{
+		delivery.EventAdd:    nsregistryv1.EventType_EVENT_TYPE_ADD,
+		delivery.EventResync: nsregistryv1.EventType_EVENT_TYPE_RESYNC,
+		delivery.EventRemove: nsregistryv1.EventType_EVENT_TYPE_REMOVE,
 	}
 )
 
@@ -48,11 +51,19 @@ func convertAll[From, To any](items []From, convert func(From) To) []To {
 
 func toCount(n int) int32 { return int32(min(n, math.MaxInt32)) }
 
-func toEvent(event lifecycle.Event) *nsregistryv1.Event {
+func toEvent(event delivery.Event) *nsregistryv1.Event {
 	ns := event.Namespace
 	return &nsregistryv1.Event{Id: event.ID, Type: eventTypes[event.Type], Part: event.Part, Namespace: &nsregistryv1.Namespace{
 		Name: ns.Name, Uid: string(ns.UID), Version: ns.Version, Labels: ns.Labels, AccessNamespaces: ns.AccessNamespaces,
 	}}
+}
+
+func toCode(code lifecycle.Code) nsregistryv1.ReasonCode {
+	return nsregistryv1.ReasonCode(nsregistryv1.ReasonCode_value["REASON_CODE_"+string(code)])
+}
+
+func toWarning(w lifecycle.Warning) *nsregistryv1.Warning {
+	return &nsregistryv1.Warning{ReasonCode: toCode(w.Code), Object: w.Object, Message: w.Message, Fix: w.Fix}
 }
 
 func toRecord(record lifecycle.Record) *nsregistryv1.NamespaceRecord {
@@ -60,61 +71,102 @@ func toRecord(record lifecycle.Record) *nsregistryv1.NamespaceRecord {
 	for _, part := range record.Parts {
 		parts[part.Name] = &nsregistryv1.Part{
 			State: partStates[part.State], LastError: part.LastError, UpdatedAt: timestamppb.New(part.UpdatedAt), WaitingFor: part.WaitingFor,
+			ReasonCode: toCode(part.Code), Fix: part.Fix,
 		}
 	}
 	return &nsregistryv1.NamespaceRecord{
-		Name:        record.Name,
-		Uid:         string(record.UID),
-		Labels:      record.Labels,
-		Source:      sources[record.Source],
-		Phase:       phases[record.Phase],
-		Reason:      record.Reason,
-		LastError:   record.LastError,
-		Generation:  record.Generation,
-		UpdatedAt:   timestamppb.New(record.UpdatedAt),
-		Parts:       parts,
-		RemovalHeld: record.RemovalHeld,
+		Name:             record.Name,
+		Uid:              string(record.UID),
+		Labels:           record.Labels,
+		Source:           sources[record.Source],
+		Phase:            phases[record.Phase],
+		Reason:           record.Reason,
+		LastError:        record.LastError,
+		Generation:       record.Generation,
+		UpdatedAt:        timestamppb.New(record.UpdatedAt),
+		Parts:            parts,
+		RemovalHeld:      record.RemovalHeld,
+		ReasonCode:       toCode(record.Code),
+		Fix:              record.Fix,
+		Profile:          record.Profile,
+		PendingDeletions: record.PendingDeletions,
+		Warnings:         convertAll(record.Warnings, toWarning),
 	}
 }
 
 func toSummary(summary lifecycle.Summary) *nsregistryv1.GetSummaryResponse {
 	return &nsregistryv1.GetSummaryResponse{
-		TotalNamespaces:     toCount(summary.Total),
-		LiveNamespaces:      toCount(summary.Live),
-		HasActiveNamespaces: summary.Live > 0,
-		PhaseCounts:         toCounts(summary.Phases),
-		SourceCounts:        toCounts(summary.Sources),
-		Subscribers:         summary.Connected(),
-		MissingComponents:   summary.Missing(),
-		HeldRemovals:        summary.Held[:min(len(summary.Held), maxHeldNames)],
-		HeldRemovalCount:    toCount(len(summary.Held)),
+		TotalNamespaces:      toCount(summary.Total),
+		LiveNamespaces:       toCount(summary.Live),
+		HasActiveNamespaces:  summary.Live > 0,
+		PhaseCounts:          toCounts(summary.Phases),
+		SourceCounts:         toCounts(summary.Sources),
+		Subscribers:          summary.Connected(),
+		MissingComponents:    summary.Missing(),
+		HeldRemovals:         summary.Held[:min(len(summary.Held), maxHeldNames)],
+		HeldRemovalCount:     toCount(len(summary.Held)),
+		HeldCounts:           toCounts(summary.HeldBy),
+		WarnedNamespaces:     summary.Warned[:min(len(summary.Warned), maxWarnedNames)],
+		WarnedNamespaceCount: toCount(len(summary.Warned)),
 	}
 }
 
 func toCounts[K ~string](counts map[K]int) map[string]int32 {
 	converted := make(map[string]int32, len(counts))
 	for key, n := range counts {
-		converted[string(key)] = toCount(n)
+		converted[strings.ToLower(string(key))] = toCount(n)
 	}
 	return converted
 }
 
-func toSubscriber(s lifecycle.Subscriber) *nsregistryv1.Subscriber {
+func toSubscriber(s delivery.Subscriber) *nsregistryv1.Subscriber {
 	return &nsregistryv1.Subscriber{
-		Component:   s.Component,
-		Instance:    s.Instance,
-		Parts:       s.Parts,
-		ConnectedAt: timestamppb.New(s.Since),
-		Synced:      s.Synced,
-		Held:        toCount(s.Held),
-		Pending:     toCount(s.Pending),
-		Failed:      toCount(s.Failed),
-		Observer:    s.Observer,
-		TimedOut:    s.TimedOut,
+		Component:    s.Component,
+		Instance:     s.Instance,
+		Parts:        s.Parts,
+		ConnectedAt:  timestamppb.New(s.Since),
+		Synced:       s.Synced,
+		Held:         toCount(s.Held),
+		Pending:      toCount(s.Pending),
+		Failed:       toCount(s.Failed),
+		Observer:     s.Observer,
+		TimedOut:     s.TimedOut,
+		Capabilities: capabilitiesOf(s.Hello),
 	}
 }
 
-func toComponent(c lifecycle.ComponentSummary) *nsregistryv1.Component {
+// capabilities are all that the registry has.
+var capabilities = []nsregistryv1.Capability{
+	nsregistryv1.Capability_CAPABILITY_GOODBYE, nsregistryv1.Capability_CAPABILITY_RETRACT, nsregistryv1.Capability_CAPABILITY_SWEEP,
+}
+
+func capabilitiesOf(hello delivery.Hello) []nsregistryv1.Capability {
+	has := map[nsregistryv1.Capability]bool{
+		nsregistryv1.Capability_CAPABILITY_GOODBYE: hello.SaysGoodbye,
+		nsregistryv1.Capability_CAPABILITY_RETRACT: hello.Retracts,
+		nsregistryv1.Capability_CAPABILITY_SWEEP:   hello.Sweeps,
+	}
+	return slices.DeleteFunc(slices.Clone(capabilities), func(c nsregistryv1.Capability) bool { return !has[c] })
+}
+
+func fromHello(hello *nsregistryv1.Hello) delivery.Hello {
+	return delivery.Hello{
+		Component: hello.GetComponent(), Instance: hello.GetInstance(), Parts: hello.GetParts(),
+		SaysGoodbye: slices.Contains(hello.GetCapabilities(), nsregistryv1.Capability_CAPABILITY_GOODBYE),
+		Retracts:    slices.Contains(hello.GetCapabilities(), nsregistryv1.Capability_CAPABILITY_RETRACT),
+		Sweeps:      slices.Contains(hello.GetCapabilities(), nsregistryv1.Capability_CAPABILITY_SWEEP),
+	}
+}
+
+func fromAck(ack *nsregistryv1.Ack) delivery.Ack {
+	return delivery.Ack{ID: ack.GetId(), Error: ack.GetError()}
+}
+
+func fromRetraction(r *nsregistryv1.Retraction) delivery.Retraction {
+	return delivery.Retraction{Part: r.GetPart(), Name: r.GetName(), UID: delivery.UID(r.GetUid()), Error: text.Cut(r.GetError(), delivery.MaxErrorBytes)}
+}
+
+func toComponent(c delivery.ComponentSummary) *nsregistryv1.Component {
 	return &nsregistryv1.Component{Name: c.Name, Required: c.Required, Stage: toCount(c.Stage)}
 }
 
@@ -136,5 +188,5 @@ func fromEnum[Name ~string, Enum ~int32](field string, values map[Name]Enum, wan
 			return name, nil
 		}
 	}
-	return "", status.Errorf(codes.InvalidArgument, "%s: %d is not a value that this registry knows; leave it out to list all", field, wanted)
+	return "", rpcerror.Invalid("%s: %d is not a value that this registry knows; leave it out to list all", field, wanted)
 }

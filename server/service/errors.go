@@ -9,6 +9,8 @@ import (
 	"google.golang.org/grpc/status"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/fission-nsregistry/nsregistry/internal/rpcerror"
+	"github.com/fission-nsregistry/nsregistry/pkg/delivery"
 	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
 	"github.com/fission-nsregistry/nsregistry/pkg/registry"
 	"github.com/fission-nsregistry/nsregistry/pkg/text"
@@ -17,24 +19,28 @@ import (
 // maxMessageBytes keeps a status within what clients accept of a trailer.
 const maxMessageBytes = 2 << 10
 
-// toStatus gives one of the registry's errors its gRPC code.
+// toStatus gives one of the registry's errors its gRPC code and its reason.
 func toStatus(err error) error {
-	code := codes.Internal
+	code, reason := codes.Internal, rpcerror.Internal
 	switch {
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		return status.FromContextError(err).Err()
 	case errors.Is(err, registry.ErrNotSynced):
-		code = codes.Unavailable
-	case errors.Is(err, registry.ErrWatchTooSlow), errors.Is(err, lifecycle.ErrTooManyStrangers):
-		code = codes.ResourceExhausted
+		code, reason = codes.Unavailable, rpcerror.NotSynced
+	case errors.Is(err, registry.ErrWatchTooSlow):
+		code, reason = codes.ResourceExhausted, rpcerror.WatchTooSlow
+	case errors.Is(err, delivery.ErrTooManyUnknown):
+		code, reason = codes.ResourceExhausted, rpcerror.LimitReached
 	case errors.As(err, new(registry.NotServedError)):
-		code = codes.NotFound
-	case errors.As(err, new(lifecycle.UnknownComponentError)):
-		code = codes.InvalidArgument
-	case errors.As(err, new(lifecycle.NotHeldError)), errors.Is(err, lifecycle.ErrNothingToResync):
-		code = codes.FailedPrecondition
+		code, reason = codes.NotFound, rpcerror.NotServed
+	case errors.As(err, new(delivery.UnknownComponentError)):
+		code, reason = codes.InvalidArgument, rpcerror.UnknownComponent
+	case errors.As(err, new(lifecycle.NotHeldError)):
+		code, reason = codes.FailedPrecondition, rpcerror.NotHeld
+	case errors.Is(err, lifecycle.ErrNothingToResync):
+		code, reason = codes.FailedPrecondition, rpcerror.NothingToResync
 	}
-	return status.Error(code, text.Line(err.Error(), maxMessageBytes))
+	return rpcerror.New(code, reason, "%s", text.Line(err.Error(), maxMessageBytes))
 }
 
 // checkLabel refuses a field that is not a DNS label, as every namespace,
@@ -43,8 +49,7 @@ func checkLabel(field, value string) error {
 	if len(validation.IsDNS1123Label(value)) == 0 {
 		return nil
 	}
-	return status.Errorf(codes.InvalidArgument,
-		"%s: %s is not a valid name; use 1 to 63 lower-case letters, digits and inner dashes", field, quote(value))
+	return rpcerror.Invalid("%s: %s is not a valid name; use 1 to 63 lower-case letters, digits and inner dashes", field, quote(value))
 }
 
 func checkOptionalLabel(field, value string) error {

@@ -4,20 +4,23 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"strings"
 
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
+	"github.com/fission-nsregistry/nsregistry/internal/hello"
+	"github.com/fission-nsregistry/nsregistry/internal/rpcerror"
+	"github.com/fission-nsregistry/nsregistry/pkg/delivery"
 	"github.com/fission-nsregistry/nsregistry/pkg/text"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 )
 
 // handshake is a subscriber's greeting and its whole inventory.
 type handshake struct {
-	hello lifecycle.Hello
-	known []lifecycle.Known
+	hello delivery.Hello
+	known []delivery.Known
+	// failures are the retractions that came with it.
+	failures []delivery.Retraction
+	goodbye  bool
 }
 
 func (s *Registry) receiveHandshake(stream subscribeStream) (handshake, error) {
@@ -33,7 +36,11 @@ func (s *Registry) receiveHandshake(stream subscribeStream) (handshake, error) {
 		if err := h.addKnown(request.GetKnown()); err != nil {
 			return handshake{}, err
 		}
-		if !request.GetMoreKnown() {
+		h.failures = append(h.failures, convertAll(request.GetRetractions(), fromRetraction)...)
+		if len(h.failures) > delivery.MaxNamespaces*max(len(h.hello.Parts), 1) {
+			return handshake{}, rpcerror.New(codes.ResourceExhausted, rpcerror.LimitReached, "retractions exceed the limit of %d for each part", delivery.MaxNamespaces)
+		}
+		if h.goodbye = request.GetGoodbye(); h.goodbye || !request.GetMoreKnown() {
 			return h, nil
 		}
 		if request, err = receiveExpected(stream, "the rest of known, which more_known promised"); err != nil {
@@ -45,43 +52,28 @@ func (s *Registry) receiveHandshake(stream subscribeStream) (handshake, error) {
 	}
 }
 
-var errSecondHello = status.Error(codes.InvalidArgument, "hello belongs in the first request only")
+var errSecondHello = rpcerror.Invalid("hello belongs in the first request only")
 
 func receiveExpected(stream subscribeStream, what string) (*nsregistryv1.SubscribeRequest, error) {
 	request, err := stream.Recv()
 	if errors.Is(err, io.EOF) {
-		return nil, status.Error(codes.InvalidArgument, "the stream was closed without "+what)
+		return nil, rpcerror.Invalid("the stream was closed without %s", what)
 	}
 	return request, err
 }
 
-func (s *Registry) checkHello(hello *nsregistryv1.Hello) (lifecycle.Hello, error) {
-	if hello == nil {
-		return lifecycle.Hello{}, status.Error(codes.InvalidArgument,
-			`the first request must carry a hello, such as {"hello": {"component": "router", "instance": "router-0"}}`)
+func (s *Registry) checkHello(greeting *nsregistryv1.Hello) (delivery.Hello, error) {
+	if greeting == nil {
+		return delivery.Hello{}, rpcerror.Invalid(`the first request must carry a hello, such as {"hello": {"component": "router", "instance": "router-0"}}`)
 	}
 	// No configured name is this long, and the refusal must have room for theirs.
-	if err := s.registry.CheckComponent(text.Cut(hello.GetComponent(), 80)); err != nil {
-		return lifecycle.Hello{}, toStatus(err)
+	if err := s.registry.CheckComponent(text.Cut(greeting.GetComponent(), 80)); err != nil {
+		return delivery.Hello{}, toStatus(err)
 	}
-	instance, parts := hello.GetInstance(), hello.GetParts()
-	if instance == "" || len(instance) > maxInstanceBytes || strings.ContainsFunc(instance, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return lifecycle.Hello{}, status.Errorf(codes.InvalidArgument,
-			"hello.instance: %s is not valid; use 1 to %d printable ASCII characters without spaces, such as the pod's name",
-			quote(instance), maxInstanceBytes)
+	if err := hello.Validate(greeting); err != nil {
+		return delivery.Hello{}, rpcerror.Invalid("%v", err)
 	}
-	if len(parts) > maxParts {
-		return lifecycle.Hello{}, status.Errorf(codes.InvalidArgument, "hello.parts: %d parts exceed the limit of %d a stream", len(parts), maxParts)
-	}
-	for i, part := range parts {
-		if err := checkLabel("hello.parts", part); err != nil {
-			return lifecycle.Hello{}, err
-		}
-		if slices.Contains(parts[:i], part) {
-			return lifecycle.Hello{}, status.Errorf(codes.InvalidArgument, "hello.parts: %q is named twice", part)
-		}
-	}
-	return lifecycle.Hello{Component: hello.GetComponent(), Instance: instance, Parts: parts}, nil
+	return fromHello(greeting), nil
 }
 
 func (h *handshake) addKnown(entries []*nsregistryv1.Known) error {
@@ -89,8 +81,8 @@ func (h *handshake) addKnown(entries []*nsregistryv1.Known) error {
 	if len(parts) == 0 {
 		parts = []string{""}
 	}
-	if len(h.known)+len(entries) > lifecycle.MaxNamespaces*len(parts) {
-		return status.Errorf(codes.ResourceExhausted, "known exceeds the limit of %d namespaces for each part", lifecycle.MaxNamespaces)
+	if len(h.known)+len(entries) > delivery.MaxNamespaces*len(parts) {
+		return rpcerror.New(codes.ResourceExhausted, rpcerror.LimitReached, "known exceeds the limit of %d namespaces for each part", delivery.MaxNamespaces)
 	}
 	for _, entry := range entries {
 		if err := checkLabel("known.name", entry.GetName()); err != nil {
@@ -98,14 +90,13 @@ func (h *handshake) addKnown(entries []*nsregistryv1.Known) error {
 		}
 		part := slices.Index(parts, entry.GetPart())
 		if part < 0 {
-			return status.Errorf(codes.InvalidArgument, "known.part: %s is not one of hello.parts", quote(entry.GetPart()))
+			return rpcerror.Invalid("known.part: %s is not one of hello.parts", quote(entry.GetPart()))
 		}
 		if entry.GetUid() == "" || len(entry.GetUid()) > maxOpaqueBytes || len(entry.GetVersion()) > maxOpaqueBytes {
-			return status.Errorf(codes.InvalidArgument,
-				"known: %q needs the uid, and the version or none, exactly as an event gave them", entry.GetName())
+			return rpcerror.Invalid("known: %q needs the uid, and the version or none, exactly as an event gave them", entry.GetName())
 		}
-		h.known = append(h.known, lifecycle.Known{
-			Part: parts[part], Name: entry.GetName(), UID: lifecycle.UID(entry.GetUid()), Version: entry.GetVersion(),
+		h.known = append(h.known, delivery.Known{
+			Part: parts[part], Name: entry.GetName(), UID: delivery.UID(entry.GetUid()), Version: entry.GetVersion(),
 		})
 	}
 	return nil

@@ -6,44 +6,43 @@ import (
 	"time"
 
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/fission-nsregistry/nsregistry/internal/rpcerror"
 )
 
 const (
 	// maxStreams bounds Subscribe streams and, separately, watches.
 	maxStreams = 2000
-	maxParts   = 16
-	// maxInstanceBytes fits any pod's name.
-	maxInstanceBytes = 253
 	// maxOpaqueBytes bounds a UID or a version; ours are shorter.
 	maxOpaqueBytes = 64
 	// maxPayloadBytes leaves room, under 1 MiB, for a message's other fields.
 	maxPayloadBytes = 960 << 10
-	// handshakeTimeout frees the place of a stream that never says who it is.
+	// handshakeTimeout ends a stream that never says who it is.
 	handshakeTimeout = 30 * time.Second
 
 	defaultPageSize = 500
 	maxPageSize     = 1000
 	maxHeldNames    = 10_000
+	maxWarnedNames  = 100
 )
 
-// places bounds the streams of one kind.
-type places struct {
+// streamLimit bounds the streams of one kind.
+type streamLimit struct {
 	kind  string
 	taken atomic.Int32
 }
 
 // take must be followed by release if it succeeds.
-func (p *places) take() error {
-	if p.taken.Add(1) > maxStreams {
-		p.release()
-		return status.Errorf(codes.ResourceExhausted, "the limit of %d %s streams is reached; close some", maxStreams, p.kind)
+func (l *streamLimit) take() error {
+	if l.taken.Add(1) > maxStreams {
+		l.release()
+		return rpcerror.New(codes.ResourceExhausted, rpcerror.LimitReached, "the limit of %d %s streams is reached; close some", maxStreams, l.kind)
 	}
 	return nil
 }
 
-func (p *places) release() { p.taken.Add(-1) }
+func (l *streamLimit) release() { l.taken.Add(-1) }
 
 // fitting returns how many of the first items fit in one message: at least one,
 // if there is one.

@@ -9,9 +9,8 @@ import (
 	"time"
 
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
+	"github.com/fission-nsregistry/nsregistry/internal/rpcerror"
 	"github.com/fission-nsregistry/nsregistry/pkg/registry"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 )
@@ -23,29 +22,37 @@ type Registry struct {
 	nsregistryv1.UnimplementedRegistryServiceServer
 
 	registry *registry.Registry
-	places   places
+	limit    streamLimit
 }
 
 // NewRegistry returns the service that components subscribe to.
 func NewRegistry(r *registry.Registry) *Registry {
-	return &Registry{registry: r, places: places{kind: "Subscribe"}}
+	return &Registry{registry: r, limit: streamLimit{kind: "Subscribe"}}
 }
 
 // Subscribe implements the RPC. Send and Recv return only when the peer or this
 // handler does, so they run beside it and it stays free to end the stream.
 func (s *Registry) Subscribe(stream subscribeStream) error {
-	if err := s.places.take(); err != nil {
+	if err := s.limit.take(); err != nil {
 		return err
 	}
-	defer s.places.release()
+	defer s.limit.release()
 	ctx, cancel := context.WithCancel(stream.Context())
 	defer cancel()
 
-	subscription, err := s.open(ctx, stream)
+	greeted, err := s.awaitHandshake(ctx, stream)
 	if err != nil {
 		return err
 	}
+	subscription, err := s.registry.Subscribe(ctx, greeted.hello, greeted.known, greeted.failures)
+	if err != nil {
+		return toStatus(err)
+	}
 	defer subscription.Close()
+	if greeted.goodbye {
+		subscription.Goodbye()
+		return nil
+	}
 
 	sending := spawn(func() error { return sendEvents(ctx, stream, subscription) })
 	receiving := spawn(func() error { return receiveAcks(stream, subscription) })
@@ -54,7 +61,8 @@ func (s *Registry) Subscribe(stream subscribeStream) error {
 		case <-ctx.Done():
 			return toStatus(ctx.Err())
 		case <-subscription.Replaced():
-			return status.Error(codes.Aborted, "a newer stream of the same component and instance replaced this one; give each replica its own instance")
+			return rpcerror.New(codes.Aborted, rpcerror.StreamReplaced,
+				"a newer stream of the same component and instance replaced this one; give each replica its own instance")
 		case ended := <-sending:
 			return ended.result()
 		case ended := <-receiving:
@@ -66,7 +74,7 @@ func (s *Registry) Subscribe(stream subscribeStream) error {
 	}
 }
 
-func (s *Registry) open(ctx context.Context, stream subscribeStream) (*registry.Subscription, error) {
+func (s *Registry) awaitHandshake(ctx context.Context, stream subscribeStream) (handshake, error) {
 	var greeted handshake
 	greeting := spawn(func() (err error) {
 		greeted, err = s.receiveHandshake(stream)
@@ -74,35 +82,31 @@ func (s *Registry) open(ctx context.Context, stream subscribeStream) (*registry.
 	})
 	select {
 	case <-ctx.Done():
-		return nil, toStatus(ctx.Err())
+		return handshake{}, toStatus(ctx.Err())
 	case <-time.After(handshakeTimeout):
-		return nil, status.Errorf(codes.DeadlineExceeded, "hello and known did not arrive within %s", handshakeTimeout)
+		return handshake{}, rpcerror.New(codes.DeadlineExceeded, rpcerror.HandshakeTimeout, "hello and known did not arrive within %s", handshakeTimeout)
 	case ended := <-greeting:
-		if err := ended.result(); err != nil {
-			return nil, err
-		}
+		return greeted, ended.result()
 	}
-	subscription, err := s.registry.Subscribe(ctx, greeted.hello, greeted.known)
-	if err != nil {
-		return nil, toStatus(err)
-	}
-	return subscription, nil
 }
 
 func sendEvents(ctx context.Context, stream subscribeStream, subscription *registry.Subscription) error {
+	unannounced := capabilities
 	for {
 		batch, err := subscription.Next(ctx)
 		if err != nil {
 			return toStatus(err)
 		}
 		for events, last := range payloads(convertAll(batch.Events, toEvent)) {
-			if err := stream.Send(&nsregistryv1.SubscribeResponse{Events: events, Synced: batch.Synced && last}); err != nil {
+			if err := stream.Send(&nsregistryv1.SubscribeResponse{Events: events, Synced: batch.Synced && last, Capabilities: unannounced}); err != nil {
 				return err
 			}
+			unannounced = nil
 		}
 	}
 }
 
+// receiveAcks returns nil after a goodbye, and io.EOF after a half-close.
 func receiveAcks(stream subscribeStream, subscription *registry.Subscription) error {
 	for {
 		request, err := stream.Recv()
@@ -112,11 +116,13 @@ func receiveAcks(stream subscribeStream, subscription *registry.Subscription) er
 		case request.GetHello() != nil:
 			return errSecondHello
 		case len(request.GetKnown()) > 0 || request.GetMoreKnown():
-			return status.Error(codes.InvalidArgument, "known came after the inventory was complete; set more_known on every request of it but the last")
+			return rpcerror.Invalid("known came after the inventory was complete; set more_known on every request of it but the last")
 		}
-		subscription.Acknowledge(convertAll(request.GetAcks(), func(ack *nsregistryv1.Ack) lifecycle.Ack {
-			return lifecycle.Ack{ID: ack.GetId(), Error: ack.GetError()}
-		}))
+		subscription.Answer(convertAll(request.GetAcks(), fromAck), convertAll(request.GetRetractions(), fromRetraction))
+		if request.GetGoodbye() {
+			subscription.Goodbye()
+			return nil
+		}
 	}
 }
 

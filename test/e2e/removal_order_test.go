@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
@@ -94,7 +95,14 @@ func TestAccessIsRevokedAfterTheTimeoutFromThoseWhoNeverLetGo(t *testing.T) {
 	const timeout = 3 * time.Second
 	for name, hang := range map[string]func(*rig.Install, rig.Subscribers){
 		"a handler that never returns": func(_ *rig.Install, s rig.Subscribers) { s.Router.Block(rig.Match{Op: rig.Remove}) },
-		"a holder that disconnected":   func(in *rig.Install, _ rig.Subscribers) { in.Subscribe("router").Stop() },
+		"a holder that disconnected": func(in *rig.Install, _ rig.Subscribers) {
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			stream, err := nsregistryv1.NewRegistryServiceClient(in.Dial(in.Address, "")).Subscribe(ctx)
+			require.NoError(t, err)
+			require.NoError(t, stream.Send(helloFrom("router", "crashes")))
+			readUntilSynced(t, stream)
+		},
 		"a component with no instance": func(_ *rig.Install, s rig.Subscribers) { s.Router.Stop() },
 	} {
 		t.Run(name, func(t *testing.T) {

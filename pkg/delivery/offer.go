@@ -1,4 +1,4 @@
-package lifecycle
+package delivery
 
 import (
 	"crypto/sha256"
@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strconv"
 )
+
+// MaxLabelBytes keeps any one event or record well under a message's 1 MiB.
+const MaxLabelBytes = 256 << 10
 
 // Offer is a namespace as one component is told of it. It is shared and never modified.
 type Offer struct {
@@ -18,26 +21,36 @@ type Offer struct {
 	AccessNamespaces []string
 }
 
-func (m *Machine) offer(t *tenant, c *component) *Offer {
-	if t.offers == nil {
-		t.offers = make([]*Offer, len(m.components))
+func (d *Dispatcher) offer(e *entry, c *component) *Offer {
+	if e.offers == nil {
+		e.offers = make([]*Offer, len(d.components))
 	}
-	if t.offers[c.index] == nil {
-		t.offers[c.index] = t.offerWith(m.config.AccessNamespaces(t.name, c.Name))
+	if e.offers[c.index] == nil {
+		e.offers[c.index] = e.offerWith(d.config.AccessNamespaces(e.name, c.Name))
 	}
-	return t.offers[c.index]
+	return e.offers[c.index]
 }
 
 // offerWith reuses another component's offer if it can; they seldom differ.
-func (t *tenant) offerWith(access []string) *Offer {
-	for _, other := range t.offers {
+func (e *entry) offerWith(access []string) *Offer {
+	for _, other := range e.offers {
 		if other != nil && slices.Equal(other.AccessNamespaces, access) {
 			return other
 		}
 	}
-	offer := &Offer{Name: t.name, UID: t.uid, Labels: sendable(t.labels), AccessNamespaces: access}
+	offer := &Offer{Name: e.name, UID: e.target.UID, AccessNamespaces: access}
+	if !Oversized(e.target.Labels) {
+		offer.Labels = e.target.Labels
+	}
 	offer.Version = offer.digest()
 	return offer
+}
+
+func (e *entry) withoutVersion(held *Offer) *Offer {
+	if held.UID == e.target.UID {
+		return e.bare
+	}
+	return &Offer{Name: e.name, UID: held.UID}
 }
 
 // digest must not change between releases, or an upgrade would resync every tenant.
@@ -54,20 +67,13 @@ func (o *Offer) digest() string {
 	return hex.EncodeToString(sum[:12])
 }
 
-// sendable leaves out labels so large that their message would be refused,
-// which would end the stream for every tenant.
-func sendable(labels map[string]string) map[string]string {
-	if oversized(labels) {
-		return nil
-	}
-	return labels
-}
-
-func oversized(labels map[string]string) bool {
+// Oversized reports whether labels must be left out of a message. One that was
+// refused for its size would end the stream for every tenant.
+func Oversized(labels map[string]string) bool {
 	const framing = 8
 	size := 0
 	for key, value := range labels {
 		size += len(key) + len(value) + framing
 	}
-	return size > maxLabelBytes
+	return size > MaxLabelBytes
 }
