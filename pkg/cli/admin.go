@@ -63,7 +63,7 @@ func Connect(ctx context.Context, given Connection, output Output) (*Admin, erro
 	ctx, cancel := context.WithTimeout(ctx, connection.RequestTimeout)
 	defer cancel()
 	if err := a.connect(ctx); err != nil {
-		return nil, err
+		return nil, asUsage(err)
 	}
 	a.api = nsregistryv1.NewAdminServiceClient(a.conn)
 	return a, nil

@@ -19,7 +19,7 @@ const approvalBatch = 10_000
 // ApproveOptions are the arguments and flags of approve-removals.
 type ApproveOptions struct {
 	Names []string
-	// All needs Confirm, or a yes from Answers. Names are consent enough.
+	// All needs Confirm, or a yes from Answers. Names need neither.
 	All, Confirm bool
 	DryRun       bool
 	// Answers is the keyboard, or nil if there is none.

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -10,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -66,20 +69,10 @@ func (c Connection) resolve(getenv func(string) string) (Connection, error) {
 // connect sets a.conn. What the flags leave open comes from the install, if there is no address.
 func (a *Admin) connect(ctx context.Context) error {
 	options := a.connection.Options
-	ca, token, err := credentialFiles(options)
-	if err != nil {
-		return Usage(err)
-	}
 	extra := []grpc.DialOption{grpc.WithUnaryInterceptor(a.awaitLeader)}
-
 	if options.Address == "" {
 		if err := a.findInstall(ctx); err != nil {
 			return err
-		}
-		if !options.Insecure {
-			if ca, token, err = a.installCredentials(ctx, ca, token); err != nil {
-				return asUsage(ExplainCluster(err))
-			}
 		}
 		// The address only names the certificate: the dialer picks a pod and its port.
 		options.Address = net.JoinHostPort(a.install.ServerName(), "9090")
@@ -93,14 +86,24 @@ func (a *Admin) connect(ctx context.Context) error {
 
 	transport := insecure.NewCredentials()
 	if !options.Insecure {
-		transport = newTLS(ca)
+		// Both are read now, since gRPC would reduce a refusal or a bad file to a failed call.
+		token, err := a.token(ctx)
+		if err != nil {
+			return err
+		}
+		roots, err := a.roots(ctx)
+		if err != nil {
+			return err
+		}
+		transport = credentials.NewTLS(&tls.Config{MinVersion: tls.VersionTLS12, RootCAs: roots})
 		if token != nil {
-			extra = append(extra, grpc.WithPerRPCCredentials(bearer(token)))
+			extra = append(extra, grpc.WithPerRPCCredentials(token))
 		}
 	}
 	options.TokenFile = ""
-	a.conn, err = dial.New(options, append(extra, grpc.WithTransportCredentials(a.attempts.observeHandshakes(transport)))...)
-	return Usage(err)
+	conn, err := dial.New(options, append(extra, grpc.WithTransportCredentials(a.attempts.observeHandshakes(transport)))...)
+	a.conn = conn
+	return err
 }
 
 func (a *Admin) findInstall(ctx context.Context) (err error) {
@@ -108,24 +111,27 @@ func (a *Admin) findInstall(ctx context.Context) (err error) {
 		return &Error{Err: err, Code: ExitUsage, Hint: "to reach a registry without a kubeconfig, pass --address or set " + dial.EnvAddress}
 	}
 	a.install, err = a.cluster.Find(ctx, a.connection.Target)
-	return asUsage(ExplainCluster(err))
+	return ExplainCluster(err)
 }
 
-// installCredentials fills in what no file gives. It asks now, since gRPC would
-// reduce a refusal to text.
-func (a *Admin) installCredentials(ctx context.Context, ca, token source) (source, source, error) {
-	if token == nil {
-		token = a.install.Tokens(a.connection.Account).Token
-		if _, err := token(ctx); err != nil {
-			return nil, nil, err
-		}
+func (a *Admin) usesChartAccount() bool { return a.install != nil && a.connection.TokenFile == "" }
+
+func (a *Admin) token(ctx context.Context) (bearer, error) {
+	if !a.usesChartAccount() {
+		return tokenFile(a.connection.TokenFile)
 	}
-	if ca == nil {
-		pem, err := a.install.CA(ctx)
-		if err != nil {
-			return nil, nil, err
-		}
-		ca = constant(string(pem))
+	tokens := a.install.Tokens(a.connection.Account)
+	_, err := tokens.Token(ctx)
+	return tokens.Token, ExplainCluster(err)
+}
+
+func (a *Admin) roots(ctx context.Context) (*x509.CertPool, error) {
+	if a.install == nil || a.connection.CAFile != "" {
+		return readRoots(a.connection.CAFile)
 	}
-	return ca, token, nil
+	pem, err := a.install.CA(ctx)
+	if err != nil {
+		return nil, ExplainCluster(err)
+	}
+	return parseRoots(fmt.Sprintf("ca.crt of %s/%s-ca", a.install.FissionNamespace, a.install.Name), pem)
 }

@@ -164,7 +164,7 @@ func progress(record *nsregistryv1.NamespaceRecord) []Span {
 	return append(spans, Plain(" → "), step("control plane", controlPlaneState(record)))
 }
 
-// controlPlaneState sums up the subscriber parts. The phase has the last word,
+// controlPlaneState sums up the subscriber parts. An active phase overrides them,
 // since only the registry knows which of them count.
 func controlPlaneState(record *nsregistryv1.NamespaceRecord) nsregistryv1.PartState {
 	if record.GetPhase() == nsregistryv1.Phase_PHASE_ACTIVE {

@@ -7,8 +7,7 @@ const (
 	ExitOK = 0
 	// ExitFailed means that the state is not as asked, or that the work failed.
 	ExitFailed = 1
-	// ExitUsage means that the question was never put: bad usage, no
-	// connection, or refused credentials.
+	// ExitUsage means bad usage, no connection, or a missing right.
 	ExitUsage = 2
 )
 
@@ -41,7 +40,7 @@ func AsError(err error) Error {
 	return Error{Err: err, Code: ExitFailed}
 }
 
-// asUsage gives a failure to connect its exit code, unless it is an interrupt. It returns nil for nil.
+// asUsage gives a failure to connect its exit code, unless it is an interrupt.
 func asUsage(err error) error {
 	if errors.Is(err, errInterrupted) || errors.As(err, new(*Error)) {
 		return err

@@ -88,8 +88,6 @@ func (a *Admin) explain(err error) error {
 	}
 }
 
-func (a *Admin) usesChartAccount() bool { return a.install != nil && a.connection.TokenFile == "" }
-
 func (a *Admin) unavailableHint(err error) string {
 	doctor := a.out.invocation.adapt("nsregistry doctor")
 	switch rpcerror.ReasonOf(err) {

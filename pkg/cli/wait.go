@@ -99,7 +99,7 @@ func (a *Admin) await(ctx context.Context, w waiter) (map[string]*nsregistryv1.N
 	if once {
 		limit = a.connection.RequestTimeout
 	}
-	// Not a deadline, which the server would be told of and could report first.
+	// A deadline would reach the server, which could then report it as its own error.
 	waiting, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer time.AfterFunc(limit, func() { cancel(errTimedOut) }).Stop()

@@ -22,7 +22,7 @@ func (a *Admin) timeoutError(ctx context.Context, w waiter, records map[string]*
 	}
 	lines := []string{headline}
 	names := slices.Sorted(maps.Keys(w.pending))
-	// The time is up, so the explanations share one more request's worth.
+	// The wait has timed out, so all these lookups share one request timeout.
 	ctx, cancel := context.WithTimeout(ctx, a.connection.RequestTimeout)
 	defer cancel()
 	for _, name := range names[:min(len(names), shownPending)] {

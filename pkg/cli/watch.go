@@ -62,7 +62,7 @@ func (w *watch) run(ctx context.Context, handle changeHandler) error {
 
 func (w *watch) worthRetrying(err error) bool {
 	if w.current {
-		// Whatever ended a working stream, an expired token too, may be cured by a new one.
+		// A stream that worked is always reopened, since even an expired token may have been renewed.
 		return true
 	}
 	if status.Code(err) != codes.Unavailable {

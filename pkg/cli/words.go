@@ -150,7 +150,7 @@ func partDetail(record *nsregistryv1.NamespaceRecord, name string) string {
 	case lacksInstance(name, part):
 		return "no instance of " + componentOf(name) + " is connected"
 	case len(part.GetWaitingFor()) > 0 && lacksProvisioning(record):
-		// The instances are not to blame: they have not been asked.
+		// The instances get no event until provisioning is done.
 		return "waiting for provisioning"
 	case len(part.GetWaitingFor()) > 0:
 		return "waiting for " + strings.Join(part.GetWaitingFor(), ", ")
