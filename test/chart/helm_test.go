@@ -30,11 +30,11 @@ func template(t *testing.T, args ...string) cluster.Objects {
 	return objects
 }
 
-// parentChart returns the folder of a chart with one template, and ours as its subchart.
-func parentChart(t *testing.T, manifest string) string {
+// parentChart returns the folder of a chart with one template, and a version of ours as its subchart.
+func parentChart(t *testing.T, manifest, subchart string) string {
 	t.Helper()
 	dir := smallChart(t, manifest)
-	require.NoError(t, os.CopyFS(filepath.Join(dir, "charts", "nsregistry"), os.DirFS(chartDir)))
+	require.NoError(t, os.CopyFS(filepath.Join(dir, "charts", "nsregistry"), os.DirFS(subchart)))
 	return dir
 }
 

@@ -94,7 +94,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ .Release.Nam
 func TestSubchartBesideFissionServes(t *testing.T) {
 	cluster.SkipIfShort(t)
 	t.Parallel()
-	namespace, static, parent := createNamespace(t, "fission", nil), createNamespace(t, "static", nil), parentChart(t, fissionBinding)
+	namespace, static, parent := createNamespace(t, "fission", nil), createNamespace(t, "static", nil), parentChart(t, fissionBinding, chartDir)
 	values := []string{"-n", namespace, "--set", fmt.Sprintf(
 		"nsregistry.fissionNamespace=%s,nsregistry.selector=%[1]s,nsregistry.conditionType=%[1]s,nsregistry.staticNamespaces={%s}", namespace, static)}
 	result := helm(t, append([]string{"install", "fission", parent}, values...)...)

@@ -19,7 +19,7 @@ import (
 )
 
 // selectorPolicy warns with a selector's index when a ConfigMap matches it.
-// Its binding is never in force: it carries the same selector as a LabelSelector.
+// The further bindings are never applied: each only carries a selector as a LabelSelector.
 const selectorPolicy = `
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -60,7 +60,7 @@ func TestSelectorHelpersAgreeWithKubernetes(t *testing.T) {
 	}
 	namespace := createNamespace(t, "selectors", nil)
 	list := `"` + strings.Join(selectors, `","`) + `"`
-	objects := template(t, namespace, parentChart(t, selectorPolicy), "--show-only=templates/all.yaml", "--set-json=selectors=["+list+"]")
+	objects := template(t, namespace, parentChart(t, selectorPolicy, chartDir), "--show-only=templates/all.yaml", "--set-json=selectors=["+list+"]")
 	var inForce cluster.Objects
 	for _, object := range objects {
 		if object.GetName() == namespace {

@@ -76,3 +76,13 @@ func TestUpgradeFromTheReleasedChartAndRollback(t *testing.T) {
 	r.helm(t, "rollback", "1")
 	assert.Equal(t, before, identity())
 }
+
+func TestInstalledSubchartKeepsItsName(t *testing.T) {
+	cluster.SkipIfShort(t)
+	t.Parallel()
+	r := release{name: "fission", namespace: createNamespace(t, "parent", nil), chart: parentChart(t, "", releasedChart(t))}
+	r.helm(t, "install", "--set=nsregistry.fissionNamespace="+r.namespace)
+	r.chart = parentChart(t, "", chartDir)
+	r.helm(t, "upgrade", "--reuse-values")
+	assert.Contains(t, podOf(t, r.manifest(t)).Spec.Containers[0].Args, "--name=fission")
+}

@@ -5,7 +5,13 @@ bindings after the release, so a subchart in the release "fission" cannot use th
 {{- define "nsregistry.fullname" -}}
 {{- $suffix := .Values.nameOverride | default "" }}
 {{- if and (not $suffix) (not .Chart.IsRoot) (eq .Release.Name "fission") }}
-  {{- $suffix = "nsregistry" }}
+  {{- /* One that is already installed under that name keeps it. The context saves asking again. */}}
+  {{- if not (hasKey . "installed") }}
+    {{- $_ := set . "installed" (lookup "apps/v1" "Deployment" .Release.Namespace .Release.Name) }}
+  {{- end }}
+  {{- if ne (dig "metadata" "labels" "app.kubernetes.io/name" "" .installed) "nsregistry" }}
+    {{- $suffix = "nsregistry" }}
+  {{- end }}
 {{- end }}
 {{- if .Values.fullnameOverride }}
   {{- .Values.fullnameOverride }}
@@ -53,47 +59,4 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
   {{- $_ := set $enabled.router "podNamespace" (dig "podNamespace" "function" $enabled.router) }}
 {{- end }}
 {{- toYaml $enabled }}
-{{- end }}
-
-{{/* The rules of files/tenant-rules.yaml that hold for fission.version, by role, as YAML. */}}
-{{- define "nsregistry.tenantRules" -}}
-{{- $version := include "nsregistry.fissionVersion" . }}
-{{- $roles := dict }}
-{{- range $name, $all := .Files.Get "files/tenant-rules.yaml" | fromYaml }}
-  {{- $rules := list }}
-  {{- range $all }}
-    {{- if semverCompare (print ">=" (.since | default "1.22")) $version }}
-      {{- $rules = append $rules (omit . "since") }}
-    {{- end }}
-  {{- end }}
-  {{- $_ := set $roles $name $rules }}
-{{- end }}
-{{- toYaml $roles }}
-{{- end }}
-
-{{/*
-A Role and its binding to one ServiceAccount.
-Takes (dict "root" . "name" NAME "namespace" NAMESPACE "account" (list NAMESPACE NAME) "rules" RULES).
-*/}}
-{{- define "nsregistry.grant" }}
-{{- range $kind := list "Role" "RoleBinding" }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: {{ $kind }}
-metadata:
-  name: {{ $.name }}
-  namespace: {{ $.namespace | quote }}
-  labels:
-    {{- include "nsregistry.labels" $.root | nindent 4 }}
-{{- if eq $kind "Role" }}
-rules:
-  {{- range $.rules }}
-  - {{ toJson . }}
-  {{- end }}
-{{- else }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $.name }}}
-subjects:
-  - {kind: ServiceAccount, namespace: {{ first $.account | quote }}, name: {{ last $.account | quote }}}
-{{- end }}
-{{- end }}
 {{- end }}

@@ -1,5 +1,5 @@
 {{/*
-The values that chart 0.1.0 did not have, as YAML. Read them only from here:
+The values that an older release may lack, as YAML. Read them only from here:
 `helm upgrade --reuse-values` ignores values.yaml, so their defaults are repeated.
 */}}
 {{- define "nsregistry.values" -}}

@@ -5,10 +5,7 @@
   "keda" "fission-mqt-keda-scaler" "kubewatcher" "fission-kubewatcher" "timer" "fission-timer" }}
 {{- range $name, $component := include "nsregistry.components" . | fromYaml }}
   {{- with get $leases $name }}
-    {{- $rules := list
-      (dict "apiGroups" (list "coordination.k8s.io") "resources" (list "leases") "verbs" (list "create"))
-      (dict "apiGroups" (list "coordination.k8s.io") "resources" (list "leases") "verbs" (list "get" "update") "resourceNames" (list .))
-      (dict "apiGroups" (list "") "resources" (list "events") "verbs" (list "create" "patch")) }}
+    {{- $rules := concat (include "nsregistry.leaseRules" . | fromYamlArray) (include "nsregistry.eventRules" . | fromYamlArray) }}
     {{- $role := printf "%s-%s-lease" (include "nsregistry.fullname" $) $name }}
     {{- $namespace := $.Values.fissionNamespace }}
     {{- include "nsregistry.grant" (dict "root" $ "name" $role "namespace" $namespace "account" (list $namespace $component.serviceAccount) "rules" $rules) }}

@@ -61,64 +61,20 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $install }}}
 subjects:
   - {kind: ServiceAccount, name: {{ $install }}, namespace: {{ .Release.Namespace | quote }}}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  name: {{ $install }}-leader-election
-  namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- include "nsregistry.labels" . | nindent 4 }}
-rules:
-  # RBAC cannot limit create to a name.
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    verbs: [create]
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    verbs: [get, update]
-    resourceNames: [{{ $install }}]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  name: {{ $install }}-leader-election
-  namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- include "nsregistry.labels" . | nindent 4 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $install }}-leader-election}
-subjects:
-  - {kind: ServiceAccount, name: {{ $install }}, namespace: {{ .Release.Namespace | quote }}}
----
-# Kubernetes keeps the Events of a cluster-scoped object, such as a Namespace, in "default".
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  name: {{ $install }}-events
-  namespace: default
-  labels:
-    {{- include "nsregistry.labels" . | nindent 4 }}
-rules:
-  - apiGroups: [""]
-    resources: [events]
-    verbs: [create, patch]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  name: {{ $install }}-events
-  namespace: default
-  labels:
-    {{- include "nsregistry.labels" . | nindent 4 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $install }}-events}
-subjects:
-  - {kind: ServiceAccount, name: {{ $install }}, namespace: {{ .Release.Namespace | quote }}}
+
+{{- $account := list .Release.Namespace $install }}
+{{- $rules := include "nsregistry.leaseRules" $install | fromYamlArray }}
+{{- include "nsregistry.grant" (dict "root" . "account" $account "name" (print $install "-leader-election") "namespace" .Release.Namespace "rules" $rules) }}
+
+{{- /* Kubernetes keeps the Events of a cluster-scoped object, such as a Namespace, in "default". */}}
+{{- $rules = include "nsregistry.eventRules" . | fromYamlArray }}
+{{- include "nsregistry.grant" (dict "root" . "account" $account "name" (print $install "-events") "namespace" "default" "rules" $rules) }}
 
 {{- /* The ConfigMap that records the kinds in use. It is always read, to report a kind that left the values. */}}
 {{- $kinds := print $install "-kinds" }}
-{{- $rules := list (dict "apiGroups" (list "") "resources" (list "configmaps") "resourceNames" (list $kinds) "verbs" (list "get")) }}
+{{- $rules = list (dict "apiGroups" (list "") "resources" (list "configmaps") "resourceNames" (list $kinds) "verbs" (list "get")) }}
 {{- if include "nsregistry.recordsKinds" . }}
   {{- $rules = append $rules (dict "apiGroups" (list "") "resources" (list "configmaps") "resourceNames" (list $kinds) "verbs" (list "patch")) }}
   {{- $rules = append $rules (dict "apiGroups" (list "") "resources" (list "configmaps") "verbs" (list "create")) }}
 {{- end }}
-{{- include "nsregistry.grant" (dict "root" . "name" $kinds "namespace" .Release.Namespace "account" (list .Release.Namespace $install) "rules" $rules) }}
+{{- include "nsregistry.grant" (dict "root" . "account" $account "name" $kinds "namespace" .Release.Namespace "rules" $rules) }}
