@@ -172,6 +172,20 @@ func TestPolicyAllowsOnlyConditionsOnANamespace(t *testing.T) {
 	cluster.SkipIfShort(t)
 	t.Parallel()
 	c, tenant := confine(t), createNamespace(t, "tenant", map[string]string{"team": "a"})
+	// Without this right, owner reference enforcement would refuse an owner before the policy does.
+	apply(t, "", fmt.Sprintf(`
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: %[1]s}
+rules: [{apiGroups: [""], resources: [namespaces, namespaces/status], resourceNames: [%[1]s], verbs: [delete]}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: %[1]s}
+roleRef: {kind: ClusterRole, name: %[1]s}
+subjects: [{kind: ServiceAccount, namespace: %s, name: %s}]
+`, tenant, c.Namespace, c.Name))
+	require.NoError(t, plane.AwaitRBAC(t.Context()))
 	const denied = "nothing of a Namespace but its conditions"
 	for name, tc := range map[string]struct{ patch, denial string }{
 		"a condition":     {`{"status": {"conditions": [{"type": "FissionReady", "status": "True"}]}}`, ""},

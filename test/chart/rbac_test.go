@@ -67,7 +67,7 @@ func TestRegistryHasLeastPrivilege(t *testing.T) {
 	}
 }
 
-func TestOnlyStoragesvcHasAClusterWideRightByDefault(t *testing.T) {
+func TestOfFissionOnlyStoragesvcHasAClusterWideRightByDefault(t *testing.T) {
 	t.Parallel()
 	objects := render(t, everyComponent)
 	var bindings []string
@@ -76,7 +76,7 @@ func TestOnlyStoragesvcHasAClusterWideRightByDefault(t *testing.T) {
 			bindings = append(bindings, object.GetName())
 		}
 	}
-	assert.ElementsMatch(t, []string{"nsregistry", "nsregistry-storagesvc"}, bindings)
+	assert.ElementsMatch(t, []string{"nsregistry", "nsregistry-cli-viewer", "nsregistry-cli-operator", "nsregistry-storagesvc"}, bindings)
 	assert.Equal(t,
 		[]rbacv1.PolicyRule{{APIGroups: []string{"fission.io"}, Resources: []string{"packages"}, Verbs: []string{"list"}}},
 		get[rbacv1.ClusterRole](t, objects, "ClusterRole", "nsregistry-storagesvc").Rules)
