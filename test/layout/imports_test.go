@@ -60,11 +60,14 @@ func TestImportRules(t *testing.T) {
 		"./client":            {"k8s.io", "sigs.k8s.io", "go.uber.org/zap", self + "server", self + "pkg"},
 		"./client/...":        {self + "server", self + "pkg", self + "test"},
 		"./pkg/lifecycle":     {"k8s.io", "sigs.k8s.io", grpc},
+		"./pkg/delivery":      {self + "pkg/lifecycle"},
 		"./pkg/registry/...":  {grpc},
 		"./pkg/config/...":    {discovery, provision, report},
 		"./pkg/discovery/...": {provision, report},
 		"./pkg/provision/...": {discovery, report},
 		"./pkg/report/...":    {discovery, provision},
+		"./pkg/sidecar/proxy": {self + "pkg/sidecar/fission", self + "client/sweep"},
+		"./client/admin":      {"k8s.io", "sigs.k8s.io"},
 		"./cmd/...":           {self + "test", "sigs.k8s.io/controller-runtime", "testing"},
 	} {
 		t.Run(pattern, func(t *testing.T) {
