@@ -77,12 +77,21 @@ type echoService struct {
 	nsregistryv1.UnimplementedAdminServiceServer
 	streams chan *scripted.Stream
 	sent    atomic.Int32
+	// slow says that a call for "slow" has begun, and then lets it finish.
+	slow chan struct{}
 }
 
 func (s *echoService) GetNamespace(ctx context.Context, request *nsregistryv1.GetNamespaceRequest) (*nsregistryv1.GetNamespaceResponse, error) {
 	switch request.GetName() {
 	case "panic":
 		panic("a secret of the handler's")
+	case "slow":
+		s.slow <- struct{}{}
+		select {
+		case <-s.slow:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
 	case "missing":
 		return nil, status.Error(codes.NotFound, "it is not labelled")
 	}
@@ -152,7 +161,7 @@ func startReplicaWithLease(t *testing.T, leaderWait, leaseDuration time.Duration
 	r := &replica{
 		identity:   leader.Identity("replica@" + listener.Addr().String()),
 		leadership: &scriptedLeadership{superseded: make(chan leader.Identity, 1)},
-		service:    &echoService{streams: make(chan *scripted.Stream, 8)},
+		service:    &echoService{streams: make(chan *scripted.Stream, 8), slow: make(chan struct{})},
 		logs:       logs,
 	}
 	r.leadership.begin(t, leader.Term{})
@@ -228,6 +237,16 @@ func (r *replica) subscribe(ctx context.Context, t *testing.T, leading *replica)
 	require.NoError(t, err)
 	require.True(t, response.GetSynced())
 	return stream, <-leading.service.streams
+}
+
+// getLater returns where the error of a call will arrive.
+func (r *replica) getLater(ctx context.Context, name string) <-chan error {
+	answered := make(chan error, 1)
+	go func() {
+		_, err := r.get(ctx, name)
+		answered <- err
+	}()
+	return answered
 }
 
 func (r *replica) get(ctx context.Context, name string) (*nsregistryv1.NamespaceRecord, error) {

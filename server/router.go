@@ -10,9 +10,11 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/fission-nsregistry/nsregistry/internal/rpcerror"
 	"github.com/fission-nsregistry/nsregistry/pkg/leader"
+	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 	"github.com/fission-nsregistry/nsregistry/server/call"
 )
 
@@ -25,14 +27,15 @@ var errLeaderChanged = rpcerror.New(codes.Unavailable, rpcerror.NoLeader, "the r
 // router takes each call to the leader, whether that is this replica or another.
 type router struct {
 	leadership Leadership
+	ready      func() error
 	leaders    *leaderConns
 	leaderWait time.Duration
 	reach      *reachability
 }
 
-func newRouter(leadership Leadership, replicas credentials.TransportCredentials, leaseDuration time.Duration) *router {
-	r := &router{leadership: leadership, leaders: &leaderConns{credentials: replicas}, leaderWait: leaderWait}
-	r.reach = &reachability{router: r, tolerance: leaseDuration * 3 / 2}
+func newRouter(options Options, replicas credentials.TransportCredentials) *router {
+	r := &router{leadership: options.Leadership, ready: options.Ready, leaders: &leaderConns{credentials: replicas}, leaderWait: leaderWait}
+	r.reach = &reachability{router: r, tolerance: options.LeaseDuration * 3 / 2}
 	return r
 }
 
@@ -50,17 +53,47 @@ func (r *router) unary(ctx context.Context, request any, info *grpc.UnaryServerI
 	if !needsLeader(info.FullMethod) {
 		return handler(ctx, request)
 	}
-	to, err := r.find(ctx, info.FullMethod)
-	if err != nil {
-		return nil, err
+	for {
+		to, err := r.find(ctx, info.FullMethod)
+		if err != nil {
+			return nil, err
+		}
+		if to.term.Ours {
+			return to.handle(ctx, request, handler)
+		}
+		// The end of the term closes the connection, and so ends the call.
+		response, err := to.upstream.relayUnary(request)
+		if !repeatable(info.FullMethod) || !r.leaderLeft(ctx, to.term, err) {
+			return response, to.explain(err)
+		}
 	}
-	defer call.EndWith(ctx, to.term.Context, errLeaderChanged)()
-	if to.term.Ours {
-		response, err := handler(ctx, request)
-		return response, to.explain(err)
+}
+
+func (r route) handle(ctx context.Context, request any, handler grpc.UnaryHandler) (any, error) {
+	defer call.EndWith(ctx, r.term.Context, errLeaderChanged)()
+	response, err := handler(ctx, request)
+	return response, r.explain(err)
+}
+
+// repeatable is false for the one call whose second try would fail because the first worked.
+func repeatable(method string) bool {
+	return method != nsregistryv1.AdminService_ApproveRemovals_FullMethodName
+}
+
+// leaderLeft reports whether a forwarded call failed because its term was ending.
+func (r *router) leaderLeft(ctx context.Context, term leader.Term, err error) bool {
+	if err == nil || ctx.Err() != nil {
+		return false
 	}
-	response, err := to.upstream.relayUnary(request)
-	return response, to.explain(err)
+	// A stopping leader fails its calls a moment before it releases the Lease.
+	if reason := rpcerror.ReasonOf(err); status.Code(err) == codes.Unavailable && (reason == "" || reason == rpcerror.NoLeader || reason == rpcerror.Stopping) {
+		select {
+		case <-term.Context.Done():
+		case <-ctx.Done():
+		case <-time.After(r.leaderWait / 2):
+		}
+	}
+	return term.Context.Err() != nil
 }
 
 func (r *router) stream(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
@@ -129,6 +162,8 @@ func (r *router) try(ctx, waiting context.Context, term leader.Term, method stri
 		if r.leadership.AwaitLeading(waiting) != nil {
 			return route{}, noLeader("the registry's leader cannot renew its Lease; its log says why")
 		}
+		// A new leader needs a moment for its first sync. If it needs more, the handler says why.
+		_ = wait.PollUntilContextCancel(waiting, 5*time.Millisecond, true, func(context.Context) (bool, error) { return r.ready() == nil, nil })
 		return route{term: term}, nil
 	case address == "":
 		return route{}, noLeader("the registry has no leader yet; its log says why")

@@ -70,7 +70,9 @@ func TestACallIsForwardedOnlyOnce(t *testing.T) {
 	mistaken := startReplica(t, briefly)
 	mistaken.leadership.begin(t, leader.Term{Leader: startLeader(t).identity})
 
-	_, err := startStandby(t, mistaken).get(t.Context(), "team-a")
+	stream, err := startStandby(t, mistaken).Subscribe(t.Context())
+	require.NoError(t, err)
+	err = drain(stream)
 
 	assert.Equal(t, codes.Unavailable, status.Code(err))
 	assert.ErrorContains(t, err, "do not agree on a leader")
@@ -82,17 +84,49 @@ func TestACallWaitsThroughAHandover(t *testing.T) {
 	for _, term := range []leader.Term{{Ours: true}, {Leader: next.identity}} {
 		standby := startStandby(t, old)
 		asked := standby.leadership.asked.Load()
-		answered := make(chan error)
-		go func() {
-			_, err := standby.get(t.Context(), "team-a")
-			answered <- err
-		}()
+		answered := standby.getLater(t.Context(), "team-a")
 		eventually(t, func() bool { return standby.leadership.asked.Load() > asked })
 
 		standby.leadership.begin(t, term)
 
 		assert.NoError(t, <-answered)
 	}
+}
+
+func TestAForwardedReadIsTriedAgainAtTheNextLeader(t *testing.T) {
+	old, next := startLeader(t), startLeader(t)
+	standby := startStandby(t, old)
+	answered := standby.getLater(t.Context(), "slow")
+	<-old.service.slow
+
+	old.stop()
+	standby.leadership.begin(t, leader.Term{Leader: next.identity})
+
+	<-next.service.slow
+	next.service.slow <- struct{}{}
+	assert.NoError(t, <-answered)
+}
+
+func TestACallWaitsForANewLeadersFirstSync(t *testing.T) {
+	leading := startLeader(t)
+	leading.notReady.Store(true)
+	answered := leading.getLater(t.Context(), "team-a")
+	assert.Never(t, func() bool { return len(answered) > 0 }, briefly, time.Millisecond)
+
+	leading.notReady.Store(false)
+	assert.NoError(t, <-answered)
+}
+
+func TestADrainingReplicaFinishesItsCalls(t *testing.T) {
+	leading := startLeader(t)
+	answered := leading.getLater(t.Context(), "slow")
+	<-leading.service.slow
+
+	leading.server.Drain()
+
+	eventually(t, func() bool { return leading.conn.GetState() != connectivity.Ready })
+	leading.service.slow <- struct{}{}
+	assert.NoError(t, <-answered)
 }
 
 // The leader here goes on as a frozen one would: it ends nothing itself.

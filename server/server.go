@@ -6,6 +6,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"sync"
@@ -39,6 +40,8 @@ const (
 	// minPingInterval is below every client's, or idle streams would die of too_many_pings.
 	minPingInterval = 5 * time.Second
 
+	// finishTimeout is short, because it delays a handover.
+	finishTimeout = 100 * time.Millisecond
 	// drainTimeout is how long a stop waits for clients to read their status.
 	drainTimeout = time.Second
 )
@@ -79,11 +82,13 @@ type Server struct {
 	grpc   *grpc.Server
 	health *healthService
 	router *router
-	ready  func() error
 
 	// running ends when the server begins to stop.
 	running   context.Context
 	beginStop context.CancelFunc
+	// drained is closed once the last connection has gone, after draining.
+	draining sync.Once
+	drained  chan struct{}
 }
 
 // New returns a Server that has yet to Serve.
@@ -92,7 +97,7 @@ func New(options Options) *Server {
 	if security := options.Security; security != nil {
 		serverCredentials, replicaCredentials = security.Certs.ServerCredentials(), security.Certs.ReplicaCredentials()
 	}
-	s := &Server{router: newRouter(options.Leadership, replicaCredentials, options.LeaseDuration), ready: options.Ready}
+	s := &Server{router: newRouter(options, replicaCredentials), drained: make(chan struct{})}
 	s.health = newHealthService(s.Ready, options.Leadership)
 	s.running, s.beginStop = context.WithCancel(context.Background())
 
@@ -124,7 +129,7 @@ func New(options Options) *Server {
 }
 
 // Ready returns why the replica should get no calls, or nil.
-func (s *Server) Ready() error { return cmp.Or(s.ready(), s.router.reach.problem()) }
+func (s *Server) Ready() error { return cmp.Or(s.router.ready(), s.router.reach.problem()) }
 
 // Serve answers calls until ctx ends. It then ends each open call with
 // UNAVAILABLE, and returns within drainTimeout whatever the clients do.
@@ -140,24 +145,38 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	go func() { served <- s.grpc.Serve(limit.NewListener(listener, maxUnauthorizedBytes)) }()
 	select {
 	case err := <-served:
-		s.stop()
-		return fmt.Errorf("cannot serve gRPC: %w", err)
+		if err != nil && !errors.Is(err, grpc.ErrServerStopped) {
+			s.stop()
+			return fmt.Errorf("cannot serve gRPC: %w", err)
+		}
 	case <-ctx.Done():
-		s.stop()
-		return nil
+	}
+	s.stop()
+	return nil
+}
+
+// Drain sends callers to other replicas, and gives the calls under way a moment to finish.
+func (s *Server) Drain() { s.drain(finishTimeout) }
+
+func (s *Server) drain(timeout time.Duration) (drained bool) {
+	s.draining.Do(func() {
+		go func() {
+			defer close(s.drained)
+			s.grpc.GracefulStop()
+		}()
+	})
+	select {
+	case <-s.drained:
+		return true
+	case <-time.After(timeout):
+		return false
 	}
 }
 
 func (s *Server) stop() {
-	drained := make(chan struct{})
-	go func() {
-		defer close(drained)
-		s.grpc.GracefulStop()
-	}()
+	s.drain(0)
 	s.beginStop()
-	select {
-	case <-drained:
-	case <-time.After(drainTimeout):
+	if !s.drain(drainTimeout) {
 		// Not waited for: even Stop waits for a client that never finishes its handshake.
 		go s.grpc.Stop()
 	}
