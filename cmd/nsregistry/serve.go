@@ -21,6 +21,7 @@ import (
 	"github.com/fission-nsregistry/nsregistry/pkg/kube"
 	"github.com/fission-nsregistry/nsregistry/pkg/leader"
 	"github.com/fission-nsregistry/nsregistry/pkg/logging"
+	"github.com/fission-nsregistry/nsregistry/pkg/provision"
 	"github.com/fission-nsregistry/nsregistry/server"
 	"github.com/fission-nsregistry/nsregistry/server/auth"
 	"github.com/fission-nsregistry/nsregistry/server/certs"
@@ -82,6 +83,9 @@ func loadReplica(options serveOptions, logTo io.Writer) (*replica, error) {
 	if r.config, err = config.Load(options.configFile, os.Getenv); err != nil {
 		return nil, err
 	}
+	if err := provision.Check(r.config, options.install); err != nil {
+		return nil, err
+	}
 	var store *certs.Store
 	if !options.insecure {
 		if store, err = certs.Load(options.tls, r.log); err != nil {
@@ -121,7 +125,7 @@ func (r *replica) run(ctx context.Context) error {
 	var work *leadWork
 	throttle := kube.NewThrottle(r.options.election.RenewDeadline/3, r.log)
 	// A new leader must not take a cache that has fallen behind for the whole set of tenants.
-	election, err := r.newElection(grpcListener.Addr(), throttle, func() {})
+	election, err := r.newElection(grpcListener.Addr(), throttle, func() { work.watcher.Relist() })
 	if err != nil {
 		return err
 	}
@@ -133,11 +137,12 @@ func (r *replica) run(ctx context.Context) error {
 	work = newLeadWork(r.options.lead, leadDeps{
 		client: fencedClient, config: r.config, install: r.options.install, log: r.log, metrics: metrics.Leader,
 	})
+	standbyReady := work.registry.StandbyReady()
 	ready := func() error {
-		if err := election.Ready(); err != nil || !election.Term().Ours {
-			return err
+		if election.Term().Ours {
+			return cmp.Or(election.Ready(), work.ready())
 		}
-		return work.ready()
+		return cmp.Or(election.Ready(), standbyReady())
 	}
 	grpcServer := server.New(server.Options{
 		Registry: work.registryService, Admin: work.adminService,
@@ -153,7 +158,21 @@ func (r *replica) run(ctx context.Context) error {
 
 	// The servers stop with the election, which has stopped all writes by then.
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return election.Run(ctx, work.run) })
+	// A stop drains the gRPC server first, while the leader can still answer.
+	drained, endElection := context.WithCancel(context.WithoutCancel(ctx))
+	defer endElection()
+	context.AfterFunc(ctx, func() {
+		grpcServer.Drain()
+		endElection()
+	})
+	first := election.Term()
+	group.Go(func() error { return election.Run(drained, work.run) })
+	group.Go(func() error {
+		// A list from before the first look at the Lease could miss the last leader's work.
+		<-first.Context.Done()
+		work.registry.Warm(election.Context())
+		return nil
+	})
 	group.Go(func() error { return grpcServer.Serve(election.Context(), grpcListener) })
 	group.Go(func() error {
 		return monitor.Serve(election.Context(), httpListener, monitor.Options{

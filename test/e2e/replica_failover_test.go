@@ -2,12 +2,15 @@ package e2e
 
 import (
 	"errors"
+	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -148,4 +151,65 @@ func TestReplicaOutageAdmitsNobodyAndEndsNoStream(t *testing.T) {
 		assert.Equal(t, before[i].GetConnectedAt().AsTime(), after.GetConnectedAt().AsTime(), after.GetComponent())
 	}
 	replicaAssertUndisturbed(t, subscribers, pair.Static)
+}
+
+func TestReplicaStandbyKeepsItsCachesWarmAndWritesNothing(t *testing.T) {
+	cluster.SkipIfShort(t)
+	in := install(t, replicaOptions)
+	leader := in.AwaitLeader(in.Serve())
+	proxy := in.NewKubeProxy()
+	var writes, bindingLists atomic.Int32
+	proxy.Hold(func(r *http.Request) bool {
+		query := r.URL.Query()
+		if r.Method != http.MethodGet && !strings.HasSuffix(r.URL.Path, "reviews") {
+			writes.Add(1)
+		} else if strings.HasSuffix(r.URL.Path, "/v1/rolebindings") && !query.Has("watch") {
+			bindingLists.Add(1)
+		}
+		return false
+	})
+	// The standby hears of no change to a Namespace until it leads.
+	stalled := proxy.Hold(func(r *http.Request) bool { return r.URL.Path == "/api/v1/namespaces" && r.URL.Query().Has("watch") })
+	standby := in.NewRegistry()
+	standby.Kubeconfig = proxy.Kubeconfig
+	standby.Start()
+	standby.AwaitReady()
+	pair := replicaPair{Install: in, leader: leader, standby: standby}
+	subscribers := pair.subscribeVia(standby.Address)
+	in.Admin = in.AdminAt(standby.Address)
+	unheardOf := in.Marker()
+	require.Zero(t, writes.Load())
+	listed := bindingLists.Load()
+	require.Positive(t, listed)
+
+	require.NoError(t, leader.Stop())
+
+	in.AwaitLeader(standby)
+	assert.Contains(t, in.Subscribe("router").Held(), unheardOf, "the first set that a component gets is whole")
+	stalled.Release()
+	in.Marker()
+	replicaAssertUndisturbed(t, subscribers, unheardOf)
+	assert.Equal(t, listed, bindingLists.Load())
+}
+
+func TestReplicaHandoverFailsNoCallAtTheStandby(t *testing.T) {
+	cluster.SkipIfShort(t)
+	pair := startReplicaPair(install(t, replicaOptions))
+	admin := pair.AdminAt(pair.standby.Address)
+	var stopped atomic.Bool
+	var callers errgroup.Group
+	for range 2 {
+		callers.Go(func() (err error) {
+			for err == nil && !stopped.Load() {
+				_, err = admin.GetSummary(t.Context(), &nsregistryv1.GetSummaryRequest{})
+			}
+			return err
+		})
+	}
+
+	require.NoError(t, pair.leader.Stop())
+	pair.AwaitLeader(pair.standby).AwaitReady()
+
+	stopped.Store(true)
+	assert.NoError(t, callers.Wait())
 }
