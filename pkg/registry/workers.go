@@ -12,6 +12,7 @@ import (
 )
 
 func (r *Registry) startWorkers(ctx context.Context, running *sync.WaitGroup) {
+	running.Go(func() { r.parts.Metrics.DropGoneParts(ctx, r.Summary) })
 	r.queues.start(ctx, running, func(attempt context.Context, task lifecycle.Task, ended func()) {
 		// What fails because we are stopping says nothing about the tenant.
 		if finish := r.perform(attempt, task); finish != nil && ctx.Err() == nil {

@@ -2,6 +2,7 @@ package report
 
 import (
 	"context"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -39,8 +40,16 @@ func (e Events) Record(notice lifecycle.Notice) {
 	case lifecycle.NoticeRepaired:
 		reason, message = "Repaired", "Undid a change to "+notice.Detail
 	case lifecycle.NoticeHeld:
-		kind, reason = corev1.EventTypeWarning, "RemovalHeld"
-		message = "Still served because " + notice.Detail + "; select it again, or run: nsregistry approve-removals " + notice.Name
+		kind = corev1.EventTypeWarning
+		reason, message = describeHold(notice)
+	case lifecycle.NoticeWarning:
+		kind, reason, message = corev1.EventTypeWarning, reasonOf(notice.Code), notice.Detail
+	case lifecycle.NoticePruned:
+		reason, message = "Pruned", "Deleted what the config no longer wants: "+notice.Detail
+	case lifecycle.NoticeSuspended:
+		reason, message = "Suspended", "Taken from the components; its objects stay"
+	case lifecycle.NoticeResumed:
+		reason, message = "Resumed", "No longer suspended"
 	case lifecycle.NoticeDeregistering:
 		reason, message = "Removing", "Being taken from the components"
 	case lifecycle.NoticeRemovalTimeout:
@@ -52,4 +61,25 @@ func (e Events) Record(notice lifecycle.Notice) {
 	}
 	ns := &corev1.ObjectReference{APIVersion: "v1", Kind: "Namespace", Name: notice.Name, UID: types.UID(notice.UID)}
 	e.recorder.Event(ns, kind, reason, text.Line(message, lifecycle.MaxErrorBytes))
+}
+
+func describeHold(notice lifecycle.Notice) (reason, message string) {
+	approve := ", or run: nsregistry approve-removals " + notice.Name
+	switch notice.Code {
+	case lifecycle.CodeSuspensionHeld:
+		return "SuspensionHeld", "Still served because " + notice.Detail + "; drop the label " + config.LabelSuspended + approve
+	case lifecycle.CodeDeletionsHeld:
+		return "DeletionsHeld", "Its objects are kept because " + notice.Detail + "; restore the config or the labels" + approve
+	default:
+		return "RemovalHeld", "Still served because " + notice.Detail + "; select it again" + approve
+	}
+}
+
+// reasonOf writes a code as Kubernetes writes reasons: CANNOT_PRUNE is CannotPrune.
+func reasonOf(code lifecycle.Code) string {
+	var reason strings.Builder
+	for word := range strings.FieldsFuncSeq(string(code), func(r rune) bool { return r == '_' }) {
+		reason.WriteString(word[:1] + strings.ToLower(word[1:]))
+	}
+	return reason.String()
 }

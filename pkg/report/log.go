@@ -21,7 +21,7 @@ func LogNotice(log *zap.Logger, notice lifecycle.Notice) {
 		level = zap.DebugLevel
 	case lifecycle.NoticePartFailed, lifecycle.NoticeFailed:
 		level, detail = zap.WarnLevel, "error"
-	case lifecycle.NoticeHeld, lifecycle.NoticeRemovalTimeout:
+	case lifecycle.NoticeHeld, lifecycle.NoticeRemovalTimeout, lifecycle.NoticeWarning:
 		level = zap.WarnLevel
 	}
 	entry := log.Check(level, string(notice.Kind))
@@ -31,6 +31,9 @@ func LogNotice(log *zap.Logger, notice lifecycle.Notice) {
 	fields := []zap.Field{zap.String("namespace", notice.Name)}
 	if notice.Part != "" {
 		fields = append(fields, zap.String("part", notice.Part))
+	}
+	if notice.Code != "" {
+		fields = append(fields, zap.String("code", string(notice.Code)))
 	}
 	if notice.Detail != "" {
 		fields = append(fields, zap.String(detail, notice.Detail))

@@ -11,9 +11,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/config"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/proc"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
@@ -79,6 +82,7 @@ func reportAwaitMetrics(in *rig.Install, registry *rig.Registry, want rig.Metric
 }
 
 func TestReportMetricsFollowATenantsLife(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, registry, subscribers := running(t, rig.Options{Values: "removal: {strategy: track-only}"})
 	heal := subscribers.Router.Fail(rig.Match{Name: in.NameOf("bad")}, "no")
 	good, bad := in.Tenant("good"), in.Tenant("bad")
@@ -96,6 +100,7 @@ func TestReportMetricsFollowATenantsLife(t *testing.T) {
 		`nsregistry_part_failures_total{part="provisioning.access"}`: 0,
 		`nsregistry_subscribers{component="router"}`:                 1,
 		`nsregistry_held_removals`:                                   1,
+		`nsregistry_holds{code="removal_held"}`:                      1,
 		`nsregistry_onboarding_seconds_count`:                        2,
 		`nsregistry_leader`:                                          1,
 	})
@@ -153,6 +158,7 @@ func reportAwaitLog(t *testing.T, registry *rig.Registry, wanted reportLogLine) 
 }
 
 func TestReportLogTellsATenantsStory(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, registry, subscribers := running(t, rig.Options{})
 	reportAwaitLog(t, registry, reportLogLine{Level: "info", Msg: "summary", Live: 1})
 
@@ -191,4 +197,43 @@ func TestReportLogTellsATenantsStory(t *testing.T) {
 		}
 		lines = lines[at+1:]
 	}
+}
+
+func TestReportSeriesLeaveWithTheirPart(t *testing.T) {
+	cluster.SkipIfShort(t)
+	in, registry, _ := running(t, rig.Options{})
+	series := func() float64 { return registry.Metric("nsregistry_reconcile_attempts_total", `part="router.own`) }
+	for i := range 20 {
+		passing := in.Subscribe("router", fmt.Sprint("own", i))
+		require.Positive(t, series())
+		passing.Stop()
+	}
+	in.Await("their series to go", func() error {
+		if left := series(); left > 0 {
+			return fmt.Errorf("they still count %v", left)
+		}
+		return nil
+	})
+}
+
+func TestReportNamesSuspensionsAndContestedObjects(t *testing.T) {
+	cluster.SkipIfShort(t)
+	in, registry, _ := running(t, rig.Options{})
+	suspended, contested := in.Marker(), in.Marker()
+	in.SetLabel(suspended, config.LabelSuspended, "true")
+	hostile := in.Cluster.StartHostileController(t.Context(), cluster.HostileOptions{
+		Resource: rbacv1.SchemeGroupVersion.WithResource("rolebindings"), Namespace: contested, Name: in.RoleName("router"), Edit: cluster.AddSubject,
+	})
+	defer hostile.Stop()
+
+	in.AwaitEvent(suspended, "Suspended")
+	in.AwaitEvent(contested, "Contested")
+	reportAwaitMetrics(in, registry, rig.Metrics{
+		`nsregistry_namespaces{phase="suspended"}`: 1,
+		`nsregistry_warnings{code="contested"}`:    1,
+		`nsregistry_holds{code="deletions_held"}`:  0,
+		fmt.Sprintf(`nsregistry_contested_total{kind="RoleBinding",manager=%q,name=%q}`, cluster.HostileManager, in.RoleName("router")): 1,
+	})
+	in.SetLabel(suspended, config.LabelSuspended, "")
+	in.AwaitEvent(suspended, "Resumed")
 }

@@ -50,4 +50,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Removals waiting for approval: {{ $value }}"
-          description: These tenants are no longer selected but still served. Restore the selector or their labels, or run `nsregistry approve-removals`.
+          description: The brake holds a removal, a suspension or a deletion of objects for these tenants. `nsregistry status` says which. Undo the change, or run `nsregistry approve-removals`.
+
+      - alert: NsregistryWritesContested
+        expr: max by (job) (nsregistry_warnings{job="nsregistry", code="contested"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Objects that another writer keeps changing: {{ $value }}"
+          description: Repairs have backed off, so they may be wrong for a while. The metric nsregistry_contested_total and the Event Contested name the object and the writer; make that writer leave it alone.
