@@ -19,6 +19,7 @@ func TestOnlyARemovalAfterTheGraceIsJustified(t *testing.T) {
 	w := &world{tally: newTally()}
 	for _, subject := range []*tenant{
 		{name: "untouched"}, {name: "in-grace", removableFrom: now.Add(time.Second)}, {name: "due", removableFrom: now},
+		{name: "suspended", suspendedFrom: now},
 	} {
 		w.judgeEvent(&component{name: "router"}, subject, rig.Event{Event: "remove", Time: now})
 	}
@@ -41,6 +42,7 @@ func TestEachDifferenceFromTheTruthIsFound(t *testing.T) {
 	relabelled := time.Now()
 	w := &world{
 		in:         &rig.Install{Install: config.DefaultInstall()},
+		source:     "2",
 		components: []*component{{name: "router"}},
 		tenants:    map[string]*tenant{"a": {name: "a", selected: true, relabelledAt: relabelled}, "gone": {name: "gone"}},
 	}
@@ -50,7 +52,8 @@ func TestEachDifferenceFromTheTruthIsFound(t *testing.T) {
 		v := view{
 			namespaces: map[string]*corev1.Namespace{"a": namespace},
 			records:    map[string]*rig.Record{"a": {Uid: "1", Phase: rig.Active}},
-			objects:    map[string]int{"a": accessObjects},
+			objects:    map[string]int{"a": accessObjects + profileObjects},
+			copies:     map[string]string{"a": "2"},
 			held:       []map[string]string{{"a": "1"}},
 			told:       []map[string]time.Time{{"a": relabelled.Add(time.Second)}},
 		}
@@ -73,6 +76,7 @@ func TestEachDifferenceFromTheTruthIsFound(t *testing.T) {
 			func(v view) { v.records["a"].Phase = rig.Failed },
 			func(v view) { v.namespaces["a"].Status.Conditions = nil },
 			func(v view) { v.objects["a"]-- },
+			func(v view) { v.copies["a"] = "1" },
 			func(v view) { v.objects["gone"]++ },
 		},
 	} {

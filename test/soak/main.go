@@ -15,8 +15,12 @@ import (
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
 
-// faultsPerRound overlap in time. Each round then has to converge unaided.
-const faultsPerRound = 12
+const (
+	// faultsPerRound overlap in time. Each round then has to converge unaided.
+	faultsPerRound = 12
+	// One round in so many is undone by a restore of etcd.
+	roundsPerRestore = 3
+)
 
 type options struct {
 	faults int
@@ -61,8 +65,13 @@ func run(t rig.T, o options) {
 			t.Errorf("out of time after %d of %d faults: raise -time", w.tally.faultCount(), o.faults)
 			return
 		}
+		left := o.faults - w.tally.faultCount()
+		var before *backup
+		if round%roundsPerRestore == 1 && left > 1 {
+			before, left = new(w.backUp()), left-1
+		}
 		started := time.Now()
-		faults := w.drawFaults(min(faultsPerRound, o.faults-w.tally.faultCount()), w.tally.faultCount() >= spareLeaderFrom)
+		faults := w.drawFaults(min(faultsPerRound, left), w.tally.faultCount() >= spareLeaderFrom)
 		changes := w.drawChanges(round)
 		var running sync.WaitGroup
 		running.Go(func() { w.inject(faults) })
@@ -74,5 +83,8 @@ func run(t rig.T, o options) {
 		w.settle()
 		t.Logf("round %d took %s and settled in %s: %s", round,
 			healed.Sub(started).Round(time.Second), time.Since(healed).Round(100*time.Millisecond), describe(faults))
+		if before != nil && !w.tally.stuck() {
+			w.restore(*before)
+		}
 	}
 }

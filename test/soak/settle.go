@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
@@ -16,8 +18,12 @@ import (
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
 
-// accessObjects is two accounts and five bindings.
-const accessObjects = 7
+const (
+	// accessObjects is two accounts and five bindings.
+	accessObjects = 7
+	// profileObjects is the template's object and the copy.
+	profileObjects = 2
+)
 
 // settle is the checkpoint after each round. With the faults over, and no
 // reconnect or resync to help, everything must come to match the truth.
@@ -30,6 +36,11 @@ func (w *world) settle() {
 		view, err := w.look(ctx)
 		if err != nil {
 			return err
+		}
+		for name, namespace := range view.namespaces {
+			if t := w.tenants[name]; t != nil {
+				t.uid = namespace.UID
+			}
 		}
 		if differences = w.compare(view); len(differences) > 0 {
 			return errors.New(differences[0].detail)
@@ -46,7 +57,7 @@ func (w *world) settle() {
 
 	w.judgeRemovals()
 	for _, t := range w.tenants {
-		t.removableFrom, t.relabelledAt = time.Time{}, time.Time{}
+		t.removableFrom, t.suspendedFrom, t.relabelledAt = time.Time{}, time.Time{}, time.Time{}
 	}
 	if err == nil {
 		w.sample()
@@ -57,7 +68,9 @@ func (w *world) settle() {
 type view struct {
 	namespaces map[string]*corev1.Namespace
 	records    map[string]*rig.Record
-	objects    map[string]int
+	// objects counts those that are as they should be, and copies has what each copy holds.
+	objects map[string]int
+	copies  map[string]string
 	// held has each component's UIDs by name, and told when each was last added or resynced.
 	held []map[string]string
 	told []map[string]time.Time
@@ -66,13 +79,15 @@ type view struct {
 func (w *world) look(ctx context.Context) (view, error) {
 	// The checkpoint should not take the processor from what it waits for.
 	w.sleep(250 * time.Millisecond)
-	v := view{namespaces: map[string]*corev1.Namespace{}, records: map[string]*rig.Record{}, objects: map[string]int{}}
+	v := view{namespaces: map[string]*corev1.Namespace{}, records: map[string]*rig.Record{}, objects: map[string]int{}, copies: map[string]string{}}
 	kube, ours := w.in.Cluster.Client, metav1.ListOptions{LabelSelector: w.in.Selector()}
 	records, err1 := w.admin.ListNamespaces(ctx, &nsregistryv1.ListNamespacesRequest{})
 	namespaces, err2 := kube.CoreV1().Namespaces().List(ctx, metav1.ListOptions{})
 	accounts, err3 := kube.CoreV1().ServiceAccounts("").List(ctx, ours)
 	bindings, err4 := kube.RbacV1().RoleBindings("").List(ctx, ours)
-	if err := errors.Join(err1, err2, err3, err4); err != nil {
+	configMaps, err5 := kube.CoreV1().ConfigMaps("").List(ctx, ours)
+	secrets, err6 := kube.CoreV1().Secrets("").List(ctx, ours)
+	if err := errors.Join(err1, err2, err3, err4, err5, err6); err != nil {
 		return v, err
 	}
 	for _, record := range records.GetNamespaces() {
@@ -85,7 +100,18 @@ func (w *world) look(ctx context.Context) (view, error) {
 		v.objects[account.Labels[config.LabelTenant]]++
 	}
 	for _, binding := range bindings.Items {
-		v.objects[binding.Labels[config.LabelTenant]]++
+		if !slices.ContainsFunc(binding.Subjects, func(s rbacv1.Subject) bool { return s.Name == cluster.HostileManager }) {
+			v.objects[binding.Labels[config.LabelTenant]]++
+		}
+	}
+	for _, configMap := range configMaps.Items {
+		if configMap.Data["tenant"] == configMap.Namespace {
+			v.objects[configMap.Namespace]++
+		}
+	}
+	for _, secret := range secrets.Items {
+		v.objects[secret.Namespace]++
+		v.copies[secret.Namespace] = string(secret.Data["round"])
 	}
 	for _, c := range w.components {
 		w.checkAlive(c)
@@ -107,32 +133,53 @@ func (w *world) look(ctx context.Context) (view, error) {
 func (w *world) compare(v view) []finding {
 	var differences []finding
 	for name, t := range w.tenants {
-		var uid, condition string
-		if namespace := v.namespaces[name]; namespace != nil {
-			condition = w.in.ConditionOf(namespace).Reason
-			if t.selected {
-				uid = string(namespace.UID)
-			}
+		if !w.isRight(t, v) {
+			differences = append(differences, finding{neverConverged, fmt.Sprintf(
+				"%s (selected: %t, suspended: %t) has %d objects, the copy %q of %q, the condition %q and the record %v",
+				name, t.selected, t.suspended, v.objects[name], v.copies[name], w.source, w.reason(v.namespaces[name]), v.records[name])})
 		}
-		record, objects := v.records[name], v.objects[name]
-		right := (record == nil || record.GetPhase() == rig.Removed) && condition == "" && objects == 0
-		if t.selected {
-			right = record.GetPhase() == rig.Active && record.GetUid() == uid && maps.Equal(record.GetLabels(), v.namespaces[name].Labels) &&
-				condition == "Active" && objects == accessObjects
-		}
-		if !right {
-			detail := fmt.Sprintf("%s (selected: %t) has %d objects, the condition %q and the record %v", name, t.selected, objects, condition, record)
-			differences = append(differences, finding{neverConverged, detail})
+		var uid string
+		served := t.selected && !t.suspended
+		if namespace := v.namespaces[name]; namespace != nil && served {
+			uid = string(namespace.UID)
 		}
 		for i, c := range w.components {
 			if v.held[i][name] != uid {
 				differences = append(differences, finding{lostEvent, fmt.Sprintf("a %s holds %s as %q, not %q", c.name, name, v.held[i][name], uid)})
-			} else if t.selected && !v.told[i][name].After(t.relabelledAt) {
+			} else if served && !v.told[i][name].After(t.relabelledAt) {
 				differences = append(differences, finding{lostEvent, fmt.Sprintf("a %s does not serve the latest labels of %s", c.name, name)})
 			}
 		}
 	}
 	return differences
+}
+
+func (w *world) reason(namespace *corev1.Namespace) string {
+	if namespace == nil {
+		return ""
+	}
+	return w.in.ConditionOf(namespace).Reason
+}
+
+// isRight judges a tenant's record, condition and objects.
+func (w *world) isRight(t *tenant, v view) bool {
+	namespace, record, objects := v.namespaces[t.name], v.records[t.name], v.objects[t.name]
+	reason := w.reason(namespace)
+	switch {
+	case !t.selected:
+		return (record == nil || record.GetPhase() == rig.Removed) && reason == "" && objects == 0
+	case namespace == nil || record.GetUid() != string(namespace.UID) || !maps.Equal(record.GetLabels(), namespace.Labels):
+		return false
+	case t.suspended:
+		// That its objects stay is for judgeRemovals: it may have been suspended before it had any.
+		return record.GetPhase() == nsregistryv1.Phase_PHASE_SUSPENDED && reason == "Suspended"
+	case record.GetPhase() != rig.Active || reason != "Active":
+		return false
+	case t.name == w.in.Static:
+		return objects == accessObjects
+	default:
+		return objects == accessObjects+profileObjects && v.copies[t.name] == w.source
+	}
 }
 
 // judgeRemovals goes through what the components and the audit log have
@@ -161,7 +208,7 @@ func (w *world) judgeRemovals() {
 func (w *world) judgeEvent(c *component, t *tenant, event rig.Event) {
 	w.tally.events++
 	at := event.Time.Format("15:04:05.000")
-	if event.Event == "remove" && !t.mayBeRemoved(event.Time) {
+	if event.Event == "remove" && !t.mayBeWithdrawn(event.Time) {
 		w.tally.note(wrongfulRemoval, "a %s removed %s at %s", c.name, t.name, at)
 	}
 	// A restarted component has to hear of every tenant again, so only witnesses count.

@@ -16,11 +16,27 @@ const (
 	steadyTenants   = 30
 	churningTenants = 20
 
+	// Contested tenants change only by a hostile controller.
+	contestedTenants = 3
+
 	grace = 2 * time.Second
+
+	// Every labelled tenant has one object from a template, and one copy.
+	templateName = "tenant-info"
+	copyName     = "pull-secret"
 )
 
-// With no periodic resync, nothing covers up a lost event.
-var values = fmt.Sprintf("{removal: {grace: %s, revokeDelay: 1s, timeout: 8s}, resyncPeriod: 0s, extraArgs: [--pprof]}", grace)
+// With no periodic resync, nothing covers up a lost event. The brake's window is
+// shorter than a round, or the churn would add up to a mass removal.
+var values = fmt.Sprintf(`
+removal: {grace: %s, revokeDelay: 1s, timeout: 8s, brakeWindow: 5s}
+resyncPeriod: 0s
+extraArgs: [--pprof]
+profiles:
+  - name: standard
+    objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: %s}, data: {tenant: "${namespace}"}}]
+    copies: [{kind: Secret, name: %s}]
+`, grace, templateName, copyName)
 
 // world is the system under test, and what the soak knows to be true of it.
 type world struct {
@@ -34,8 +50,11 @@ type world struct {
 	admin nsregistryv1.AdminServiceClient
 
 	// tenants has every tenant by name, the churning ones too.
-	tenants  map[string]*tenant
-	churning []*tenant
+	tenants   map[string]*tenant
+	churning  []*tenant
+	contested []string
+	// source is what the copied Secret holds.
+	source string
 	// marker is relabelled to learn that the leader has caught up.
 	marker *tenant
 	// judgedUntil is when the last checkpoint judged removals.
@@ -51,7 +70,7 @@ type component struct {
 	name string
 	// service is its own way to the registries.
 	service *rig.Proxy
-	// A witness is never killed.
+	// A witness is never killed, so it should hear of each tenant only once.
 	witness bool
 }
 
@@ -60,6 +79,7 @@ func newWorld(t rig.T, seed uint64) *world {
 	rig.Must(t, r.NeedControllers())
 	in := r.Install(t, rig.Options{Stock: true, TLS: true, LeaderElect: true, Values: values})
 	w := &world{t: t, in: in, rand: rand.New(rand.NewPCG(seed, 0)), tenants: map[string]*tenant{}, tally: newTally()}
+	w.rotateSource(0)
 	w.replicas = []*rig.Registry{in.Serve(), in.Serve()}
 	// Each Service starts at the other replica, so half of the streams are forwarded.
 	addresses := []string{w.replicas[0].Address, w.replicas[1].Address}
@@ -84,6 +104,10 @@ func newWorld(t rig.T, seed uint64) *world {
 	}
 	for _, name := range in.Tenants("churning", churningTenants) {
 		w.churning = append(w.churning, w.addTenant(name))
+	}
+	w.contested = in.Tenants("contested", contestedTenants)
+	for _, name := range w.contested {
+		w.addTenant(name)
 	}
 	w.marker = w.addTenant(in.Tenant("marker"))
 	w.settle()
