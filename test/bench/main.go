@@ -31,6 +31,7 @@ var suites = []struct {
 	{"onboarding", bench.onboarding},
 	{"fanout", bench.fanOut},
 	{"scale", bench.atScale},
+	{"failover", bench.failover},
 	{"limit", bench.atLimit},
 	{"scope", bench.scope},
 	{"sidecar", bench.sidecar},
