@@ -7,7 +7,7 @@ import (
 )
 
 func newAdminService(r *registry.Registry, options leadOptions, deps leadDeps) *service.Admin {
-	return service.NewAdminService(r, service.AdminOptions{
+	return service.NewAdmin(r, service.AdminOptions{
 		Client:               deps.client.CoreV1(),
 		Config:               deps.config,
 		Install:              deps.install,

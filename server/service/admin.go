@@ -45,13 +45,8 @@ type Admin struct {
 	creations, quotaReads *semaphore.Weighted
 }
 
-// NewAdmin is NewAdminService with no options.
-func NewAdmin(r *registry.Registry) *Admin {
-	return NewAdminService(r, AdminOptions{Config: config.Default()})
-}
-
-// NewAdminService returns the service that operators and consoles call.
-func NewAdminService(r *registry.Registry, options AdminOptions) *Admin {
+// NewAdmin returns the service that operators and consoles call.
+func NewAdmin(r *registry.Registry, options AdminOptions) *Admin {
 	return &Admin{
 		registry: r, options: options,
 		watches: streamLimit{kind: "WatchNamespaces"}, ensures: streamLimit{kind: "EnsureNamespace"},
@@ -89,7 +84,7 @@ func (a *Admin) GetNamespace(ctx context.Context, request *nsregistryv1.GetNames
 		return nil, toStatus(err)
 	}
 	response := &nsregistryv1.GetNamespaceResponse{Namespace: toRecord(record)}
-	if _, hasProfile := response.GetNamespace().GetParts()[lifecycle.PartProfile]; hasProfile && a.options.Client != nil {
+	if _, hasProfile := response.GetNamespace().GetParts()[lifecycle.PartProfile]; hasProfile {
 		// The record is what explains an outage, so it must not fail with the quota.
 		if response.Quota, err = a.quota(ctx, record.Name); err != nil {
 			response.QuotaError = err.Error()
