@@ -59,6 +59,7 @@ func (b authBoundToken) revoke(t *testing.T) {
 }
 
 func TestAuthEndsStreamsWhoseCallerLostItsRight(t *testing.T) {
+	cluster.SkipIfShort(t)
 	pair := startReplicaPair(install(t, replicaOptions))
 	router := newAuthBoundToken(t, pair.Install, pair.ComponentAccount("router"), "router")
 	viewer := pair.TokenFile(pair.AdminAccount("viewer"))
@@ -89,6 +90,7 @@ func TestAuthEndsStreamsWhoseCallerLostItsRight(t *testing.T) {
 }
 
 func TestAuthTokenRotationCausesNoEvent(t *testing.T) {
+	cluster.SkipIfShort(t)
 	pair := startReplicaPair(install(t, replicaOptions))
 	account := pair.ComponentAccount("router")
 	old := newAuthBoundToken(t, pair.Install, account, "old")

@@ -51,6 +51,7 @@ func authCheck(t *testing.T, in *rig.Install, address, tokenFile string, want au
 		healthv1.Health_Watch_FullMethodName:                              codes.OK,
 		reflectionv1.ServerReflection_ServerReflectionInfo_FullMethodName: want.reflect,
 		nsregistryv1.AdminService_GetSummary_FullMethodName:               want.read,
+		nsregistryv1.AdminService_GetSettings_FullMethodName:              want.read,
 		nsregistryv1.AdminService_GetNamespace_FullMethodName:             want.read,
 		nsregistryv1.AdminService_ListNamespaces_FullMethodName:           want.read,
 		nsregistryv1.AdminService_ListSubscribers_FullMethodName:          want.read,
@@ -71,6 +72,7 @@ func authCheck(t *testing.T, in *rig.Install, address, tokenFile string, want au
 }
 
 func TestAuthGivesEachCallerItsDue(t *testing.T) {
+	cluster.SkipIfShort(t)
 	pair := startReplicaPair(install(t, replicaOptions))
 	in, router := pair.Install, pair.ComponentAccount("router")
 	tenant := in.Tenant("a")
@@ -83,7 +85,7 @@ func TestAuthGivesEachCallerItsDue(t *testing.T) {
 	revoked.revoke(t)
 
 	const ok, denied, unknown = codes.OK, codes.PermissionDenied, codes.Unauthenticated
-	nobody, stranger := authExpected{unknown, unknown, unknown, unknown}, authExpected{ok, denied, denied, denied}
+	nobody, outsider := authExpected{unknown, unknown, unknown, unknown}, authExpected{ok, denied, denied, denied}
 	for name, caller := range map[string]struct {
 		tokenFile string
 		want      authExpected
@@ -93,10 +95,10 @@ func TestAuthGivesEachCallerItsDue(t *testing.T) {
 		"a revoked token":                 {revoked.file, nobody},
 		"a token for the API server":      {token(), nobody},
 		"a token for another audience":    {token("vault"), nobody},
-		"a tenant's account":              {in.TokenFile(cluster.Account{Namespace: tenant, Name: "function"}), stranger},
-		"a tenant's fission-router":       {in.TokenFile(cluster.Account{Namespace: tenant, Name: router.Name}), stranger},
-		"the executor posing as a router": {in.TokenFile(in.ComponentAccount("executor")), stranger},
-		"the registry's own account":      {in.TokenFile(in.Account), stranger},
+		"a tenant's account":              {in.TokenFile(cluster.Account{Namespace: tenant, Name: "function"}), outsider},
+		"a tenant's fission-router":       {in.TokenFile(cluster.Account{Namespace: tenant, Name: router.Name}), outsider},
+		"the executor posing as a router": {in.TokenFile(in.ComponentAccount("executor")), outsider},
+		"the registry's own account":      {in.TokenFile(in.Account), outsider},
 		"the router":                      {in.TokenFile(router), authExpected{ok, denied, denied, ok}},
 		"a viewer":                        {in.TokenFile(in.AdminAccount("viewer")), authExpected{ok, ok, denied, denied}},
 		"an operator":                     {in.TokenFile(in.AdminAccount("operator")), authExpected{ok, ok, ok, denied}},
@@ -108,6 +110,7 @@ func TestAuthGivesEachCallerItsDue(t *testing.T) {
 }
 
 func TestAuthRefusalsNameTheFix(t *testing.T) {
+	cluster.SkipIfShort(t)
 	pair := startReplicaPair(install(t, replicaOptions))
 	timer, viewer := pair.TokenFile(pair.ComponentAccount("timer")), pair.TokenFile(pair.AdminAccount("viewer"))
 	for _, address := range pair.routes() {
@@ -130,6 +133,7 @@ func TestAuthRefusalsNameTheFix(t *testing.T) {
 }
 
 func TestAuthBoundsTheReviewsOfUnverifiedTokens(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := install(t, rig.Options{TLS: true})
 	registry := in.Serve()
 	in.Summary()

@@ -51,6 +51,7 @@ func TestCLIRefusesBadUsageWithOneMessage(t *testing.T) {
 }
 
 func TestCLISaysWhyItCannotConnect(t *testing.T) {
+	cluster.SkipIfShort(t)
 	secure := install(t, rig.Options{TLS: true})
 	plain := shared(t).Install(t, rig.Options{})
 	secure.Serve()

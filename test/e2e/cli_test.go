@@ -3,6 +3,8 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -11,8 +13,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/encoding/protojson"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
+	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/proc"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
@@ -58,6 +65,20 @@ func (c cliRunner) start(in *rig.Install, args ...string) *proc.Process {
 // cliRow matches a line that starts with these columns.
 func cliRow(columns ...string) string { return `(?m)^` + strings.Join(columns, ` +`) + `( |$)` }
 
+// cliAwaitOutput waits until a running command has printed a match of the pattern.
+func cliAwaitOutput(in *rig.Install, command *proc.Process, pattern string) {
+	in.Await("the command to print "+pattern, func() error {
+		if !regexp.MustCompile(pattern).MatchString(command.Log()) {
+			return fmt.Errorf("it has printed:\n%s", command.Log())
+		}
+		return nil
+	})
+}
+
+func cliAwaitRow(in *rig.Install, watch *proc.Process, active string) {
+	cliAwaitOutput(in, watch, cliRow(active, "Active"))
+}
+
 func TestCLIExplainsAFailingTenantUntilItHeals(t *testing.T) {
 	in, _, subscribers := running(t, rig.Options{})
 	cli := cliFor(t, in)
@@ -95,6 +116,7 @@ func TestCLIExplainsAFailingTenantUntilItHeals(t *testing.T) {
 }
 
 func TestCLINamesWhatIsAbsent(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := install(t, rig.Options{Values: "{staticNamespaces: [$NAME-static, $NAME-missing], components: {timer: {enabled: true}}}"})
 	in.Serve()
 	in.Subscribe("executor")
@@ -120,6 +142,7 @@ func TestCLINamesWhatIsAbsent(t *testing.T) {
 }
 
 func TestCLIDocumentsAreTheAPIsMessages(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, _ := running(t, rig.Options{})
 	cli := cliFor(t, in)
 
@@ -146,6 +169,7 @@ func TestCLIDocumentsAreTheAPIsMessages(t *testing.T) {
 }
 
 func TestCLIKeepsAComponentsControlCharactersOffTheTerminal(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, subscribers := running(t, rig.Options{})
 	cli := cliFor(t, in)
 	subscribers.Router.Fail(rig.Match{Name: in.NameOf("a")}, "boom\x1b[2J\x1b]0;owned\a\r\nerror: forged\u009b31m\x7f\u202e\xff")
@@ -191,6 +215,7 @@ func TestCLIApprovesOnlyWhatItWasToldTo(t *testing.T) {
 }
 
 func TestCLICompletesNamesFromTheRegistry(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, registry, _ := running(t, rig.Options{})
 	cli := cliFor(t, in)
 	team := in.Tenant("team")
@@ -207,6 +232,7 @@ func TestCLICompletesNamesFromTheRegistry(t *testing.T) {
 }
 
 func TestCLIWatchAndWaitSurviveAFailover(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := install(t, rig.Options{TLS: true, LeaderElect: true})
 	leader := in.Serve()
 	in.AwaitLeader(leader)
@@ -221,17 +247,7 @@ func TestCLIWatchAndWaitSurviveAFailover(t *testing.T) {
 	late := in.Unlabelled("late")
 	wait := cli.start(in, "wait", late, "--timeout", "5m")
 	watch := cli.start(in, "list", "--watch")
-	awaitRow := func(name string) {
-		in.Await("the watch to show "+name, func() error {
-			for line := range strings.Lines(watch.Log()) {
-				if strings.HasPrefix(strings.Join(strings.Fields(line), " "), name+" Active") {
-					return nil
-				}
-			}
-			return fmt.Errorf("it has printed:\n%s", watch.Log())
-		})
-	}
-	awaitRow(in.Static)
+	cliAwaitRow(in, watch, in.Static)
 
 	leader.Kill()
 	in.Label(late)
@@ -240,11 +256,58 @@ func TestCLIWatchAndWaitSurviveAFailover(t *testing.T) {
 	code, err := wait.Wait(t.Context())
 	require.NoError(t, err)
 	assert.Zero(t, code, wait.Log())
-	awaitRow(late)
+	cliAwaitRow(in, watch, late)
 	assert.NotContains(t, watch.Log(), "<none>", "a failover deletes no record")
 
 	watch.Signal(syscall.SIGINT)
 	code, err = watch.Wait(t.Context())
 	require.NoError(t, err)
 	assert.Zero(t, code)
+}
+
+func TestCLIDescribeShowsQuotaUsedAgainstAllowed(t *testing.T) {
+	cluster.SkipIfShort(t)
+	in, _, _ := running(t, rig.Options{Values: `profiles: [{name: small, quota: {pods: "5", count/secrets: "1"}}]`})
+	in.NeedControllers()
+	cli, a := cliFor(t, in), in.Tenant("a")
+	in.AwaitActive(a)
+	in.Await("a Secret to be counted", func() error {
+		// It is refused until the quota has been counted once, and again once it exists.
+		_, _ = in.Cluster.Client.CoreV1().Secrets(a).Create(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "one"}}, metav1.CreateOptions{})
+		response, err := in.Admin.GetNamespace(t.Context(), &nsregistryv1.GetNamespaceRequest{Name: a})
+		if quota := response.GetQuota(); err == nil && (len(quota) != 2 || quota[0].GetUsed() != "1") {
+			return fmt.Errorf("the quota is %v", quota)
+		}
+		return err
+	})
+
+	described := cli.ok("describe", a)
+	assert.Regexp(t, cliRow("Profile:", "small"), described)
+	assert.Regexp(t, cliRow("count/secrets", `1 \(full\)`, "1"), described)
+	assert.Regexp(t, cliRow("pods", "0", "5"), described)
+	var document struct {
+		Name  string
+		Quota []struct{ Resource, Used, Allowed string }
+	}
+	require.NoError(t, json.Unmarshal([]byte(cli.ok("describe", a, "-o", "json")), &document))
+	assert.Equal(t, a, document.Name)
+	assert.Equal(t, struct{ Resource, Used, Allowed string }{"pods", "0", "5"}, document.Quota[1])
+	assert.NotContains(t, cli.ok("describe", in.Static), "QUOTA")
+
+	editRole(t, in, in.Name, func(rules []rbacv1.PolicyRule) []rbacv1.PolicyRule {
+		return slices.DeleteFunc(rules, func(rule rbacv1.PolicyRule) bool { return slices.Contains(rule.Resources, "resourcequotas") })
+	})
+	assert.Contains(t, cli.ok("describe", a), "Its quota is unknown: the registry's account lacks get on resourcequotas")
+}
+
+func TestCLITellsAnInstanceNamedLikeItsComponentFromNone(t *testing.T) {
+	in := install(t, rig.Options{})
+	in.Serve()
+	// This instance connects, and answers nothing.
+	readUntilSynced(t, openStream(t, in.Dial(in.Address, ""), helloFrom("router", "router")))
+	awaitPart(in, in.Static, "provisioning.access", partActive)
+
+	described := cliFor(t, in).ok("describe", in.Static)
+	assert.Regexp(t, cliRow("router", "Registering", `\S+`, "waiting for router"), described)
+	assert.Regexp(t, cliRow("executor", "Registering", `\S+`, "no instance of executor is connected"), described)
 }

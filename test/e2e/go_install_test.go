@@ -19,8 +19,9 @@ import (
 
 const modulePath = "github.com/fission-nsregistry/nsregistry"
 
-func TestGoInstallFromAGitURLGivesABinaryThatServes(t *testing.T) {
-	in := install(t, rig.Options{})
+func TestGoInstallFromAGitURLGivesABinaryThatOnboardsATenant(t *testing.T) {
+	cluster.SkipIfShort(t)
+	in := install(t, rig.Options{TLS: true})
 	version := fmt.Sprintf("v0.0.0-test.%d", time.Now().UnixNano())
 	root, err := cluster.Root()
 	require.NoError(t, err)
@@ -56,8 +57,13 @@ func TestGoInstallFromAGitURLGivesABinaryThatServes(t *testing.T) {
 	registry.Binary = filepath.Join(home, "nsregistry")
 	require.Contains(t, run(home, registry.Binary, "version"), version)
 	registry.Start()
+	registry.AwaitReady()
+	newCLIKubelet(t, in).addReplica("bbbbb", registry)
 	subscribers := in.SubscribeAll()
-	requireUntouched(t, in, subscribers, in.Marker())
+
+	tenant := in.NameOf("a")
+	require.Contains(t, run(home, registry.Binary, "onboard", tenant, "--kubeconfig", in.Cluster.Kubeconfig, "--name", in.Name), tenant+" is active")
+	requireUntouched(t, in, subscribers, tenant)
 }
 
 // forgetModule takes the made-up version, and the clone that it came from, out
