@@ -138,6 +138,7 @@ func TestSubchartBesideFissionServes(t *testing.T) {
 }
 
 func TestOverridesNameEveryObject(t *testing.T) {
+	cluster.SkipIfShort(t)
 	t.Parallel()
 	for values, want := range map[string]string{
 		"nameOverride: tenants":                        "platform-tenants",

@@ -49,6 +49,7 @@ tests:
       - {series: 'nsregistry_subscribers{job="second", component="router"}', values: 0x18}
       - {series: 'nsregistry_subscribers{job="second", component="executor"}', values: 1x18}
       - {series: 'nsregistry_held_removals{job="second"}', values: 3x18}
+      - {series: 'nsregistry_warnings{job="second", code="contested"}', values: 1x18}
     promql_expr_test:
       - expr: *firing
         eval_time: 16m
@@ -57,3 +58,4 @@ tests:
           - {labels: '{alertname="NsregistryRemovalsHeld", job="second"}', value: 1}
           - {labels: '{alertname="NsregistryTenantFailed", job="second"}', value: 1}
           - {labels: '{alertname="NsregistryTenantStuck", job="second", phase="registering"}', value: 1}
+          - {labels: '{alertname="NsregistryWritesContested", job="second"}', value: 1}
