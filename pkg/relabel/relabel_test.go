@@ -92,7 +92,7 @@ func TestASelectorIsMetWheneverSomeLabelMeetsIt(t *testing.T) {
 		selector, err := labels.Parse(strings.Join(chosen, ","))
 		require.NoError(t, err)
 		possible := selector.Matches(labels.Set{})
-		for _, value := range strings.Fields("0 1 2 3 4 5 6 true other") {
+		for value := range strings.FieldsSeq("0 1 2 3 4 5 6 true other") {
 			possible = possible || selector.Matches(labels.Set{"k": value})
 		}
 
