@@ -14,7 +14,7 @@ import (
 )
 
 // startSweeper runs a client with one slot for each of the parts env and pkg.
-func startSweeper(t *testing.T, handler client.Handler, sweep handlerFunc) (*client.Client, *scripted.Registry, *scripted.Stream) {
+func startSweeper(t *testing.T, handler client.Handler, sweep handlerFunc) (*client.Client, *scripted.Stream) {
 	t.Helper()
 	registry := scripted.New(t)
 	config := configFor(registry)
@@ -24,12 +24,12 @@ func startSweeper(t *testing.T, handler client.Handler, sweep handlerFunc) (*cli
 	require.NoError(t, errors.Join(c.Handle("env", handler), c.Handle("pkg", handler), c.HandleSweep(sweep)))
 	require.ErrorContains(t, c.HandleSweep(sweep), "already has a sweep")
 	run(t, c)
-	return c, registry, registry.Accept()
+	return c, registry.Accept()
 }
 
 func TestSweepFollowsTheLastRemove(t *testing.T) {
 	calls := newRecorder()
-	_, _, stream := startSweeper(t, client.Handler{Remove: calls.call("remove")}, calls.call("sweep"))
+	_, stream := startSweeper(t, client.Handler{Remove: calls.call("remove")}, calls.call("sweep"))
 	assert.Contains(t, stream.Hello.GetCapabilities(), nsregistryv1.Capability_CAPABILITY_SWEEP)
 	stream.Synced()
 	a := scripted.Namespace("a")
@@ -44,7 +44,7 @@ func TestSweepFollowsTheLastRemove(t *testing.T) {
 }
 
 func TestSweepRunsOnlyWhenAskedAndNeverInAHeldNamespace(t *testing.T) {
-	_, _, stream := startSweeper(t, client.Handler{}, func(context.Context, client.Namespace) error { return errors.New("swept") })
+	_, stream := startSweeper(t, client.Handler{}, func(context.Context, client.Namespace) error { return errors.New("swept") })
 	stream.Synced()
 	old, recreated := scripted.Namespace("a"), scripted.Namespace("a")
 	recreated.Uid = "uid-new"
@@ -57,7 +57,7 @@ func TestSweepRunsOnlyWhenAskedAndNeverInAHeldNamespace(t *testing.T) {
 
 func TestSweepDelaysNeitherReadinessNorOtherTenants(t *testing.T) {
 	calls := newRecorder()
-	c, _, stream := startSweeper(t, client.Handler{Add: calls.call("add")}, calls.call("sweep"))
+	c, stream := startSweeper(t, client.Handler{Add: calls.call("add")}, calls.call("sweep"))
 	removal := stream.Sweep("env", scripted.Namespace("slow"))
 	require.Empty(t, stream.Ack(stream.Send(scripted.Add, "env", scripted.Namespace("a"))))
 	assert.Equal(t, []string{"add a uid-a"}, calls.seen(), "a sweep waits until all the initial tenants are known")
@@ -77,7 +77,7 @@ func TestSweepStopsWhenTheTenantMayBeServedAgain(t *testing.T) {
 		<-ctx.Done()
 		return calls.call("stopped")(ctx, tenant)
 	}
-	_, _, stream := startSweeper(t, client.Handler{Add: calls.call("add")}, sweep)
+	_, stream := startSweeper(t, client.Handler{Add: calls.call("add")}, sweep)
 	stream.Synced()
 	stream.Sweep("env", scripted.Namespace("a"))
 	calls.awaitCalls(t, 1)

@@ -86,8 +86,7 @@ func (s *snapshots) evict(q query) {
 		}
 	}
 	var bytes, ofQuery int
-	for i := len(s.kept) - 1; i >= 0; i-- {
-		k := s.kept[i]
+	for i, k := range slices.Backward(s.kept) {
 		if k.query == q {
 			ofQuery++
 		}
