@@ -17,6 +17,7 @@ import (
 	"github.com/fission-nsregistry/nsregistry/client/sweep"
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
 
@@ -40,6 +41,7 @@ func embeddedExecutor(t *testing.T, in *rig.Install, handler client.Handler) (re
 }
 
 func TestEmbeddedSweepLeavesNoPodHoweverATenantGoes(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := install(t, rig.Options{})
 	in.Serve("--brake-window=0")
 	in.Subscribe("buildermgr")
@@ -84,6 +86,7 @@ func TestEmbeddedSweepLeavesNoPodHoweverATenantGoes(t *testing.T) {
 }
 
 func TestRetractionFailsATenantUntilAResyncSucceeds(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := install(t, rig.Options{})
 	in.Serve()
 	in.Subscribe("buildermgr")
@@ -103,6 +106,7 @@ func TestRetractionFailsATenantUntilAResyncSucceeds(t *testing.T) {
 }
 
 func TestConsoleOnboardsThroughTheAdminClient(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, subscribers := running(t, rig.Options{TLS: true, Values: "ensureNamespace: {prefix: $NAME-user-}"})
 	console, err := admin.New(admin.Config{Address: in.Address, CAFile: in.CAFile, TokenFile: in.TokenFile(in.AdminAccount("console"))})
 	require.NoError(t, err)

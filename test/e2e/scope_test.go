@@ -73,6 +73,7 @@ func scopeStartRouter(t *testing.T, in *rig.Install, clusterWide bool) (store ca
 }
 
 func TestScopeNeverMissesAnObjectMadeAsItsTenantArrives(t *testing.T) {
+	cluster.SkipIfShort(t)
 	scopeModes(t, func(t *testing.T, in *rig.Install, clusterWide bool) {
 		for i := range 100 {
 			name := in.Unlabelled(fmt.Sprint("n", i))
@@ -124,6 +125,7 @@ func TestScopeShowsATenantsObjectsArrivingAndLeaving(t *testing.T) {
 // The router acknowledges before its informer has listed anything, so this also
 // shows an acknowledgement being taken back.
 func TestScopeFailsATenantThatItCannotListAndHeals(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := install(t, rig.Options{})
 	in.Serve()
 	in.Subscribe("buildermgr")
