@@ -16,11 +16,6 @@ import (
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 )
 
-// ErrRestarting is the cause to give a [context.CancelCauseFunc] to stop
-// [Client.Run] without a goodbye. It is for a client whose component goes on
-// serving, so that the registry keeps waiting for the instance.
-var ErrRestarting = errors.New("nsregistry: the client is restarting")
-
 // Client follows the registry for one component. It is safe for concurrent use.
 type Client struct {
 	config Config

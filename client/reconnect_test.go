@@ -146,19 +146,17 @@ func TestUnavailableReplicaIsDialledAgain(t *testing.T) {
 
 func TestGoodbye(t *testing.T) {
 	for name, tc := range map[string]struct {
-		cause       error
 		oldRegistry bool
 		want        bool
 	}{
 		"on a clean stop":                 {want: true},
-		"not on a restart":                {cause: client.ErrRestarting},
 		"not to a registry that lacks it": {oldRegistry: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			registry := scripted.New(t)
 			c, err := client.New(configFor(registry))
 			require.NoError(t, err)
-			ctx, cancel := context.WithCancelCause(t.Context())
+			ctx, cancel := context.WithCancel(t.Context())
 			result := make(chan error)
 			go func() { result <- c.Run(ctx) }()
 			stream := registry.Accept()
@@ -167,7 +165,7 @@ func TestGoodbye(t *testing.T) {
 			}
 			require.Empty(t, stream.Do(scripted.Add, scripted.Namespace("a")))
 
-			cancel(tc.cause)
+			cancel()
 			assert.Equal(t, tc.want, stream.Goodbye())
 			assert.NotErrorIs(t, stream.Closed(), io.EOF, "a half-close would make the instance an observer")
 			require.NoError(t, <-result)

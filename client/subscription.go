@@ -110,7 +110,7 @@ func (c *Client) stopWith(ctx context.Context, s *subscription, cancel context.C
 	case <-s.ctx.Done():
 		return
 	}
-	if !s.supports(nsregistryv1.Capability_CAPABILITY_GOODBYE) || errors.Is(context.Cause(ctx), ErrRestarting) {
+	if !s.supports(nsregistryv1.Capability_CAPABILITY_GOODBYE) {
 		return
 	}
 	c.mu.Lock()
