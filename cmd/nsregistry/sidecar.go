@@ -22,7 +22,12 @@ import (
 	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/proxy"
 )
 
-const probeTimeout = 3 * time.Second
+const (
+	probeTimeout = 3 * time.Second
+	// sidecarGCPercent is low because a sidecar's memory is mostly idle watches, and
+	// every pod pays for it.
+	sidecarGCPercent = 25
+)
 
 type sidecarOptions struct {
 	proxy      proxy.Options
@@ -58,7 +63,7 @@ and NSREGISTRY_TOKEN_FILE.`,
 				return usageError(err)
 			}
 			if os.Getenv("GOGC") == "" {
-				debug.SetGCPercent(gcPercent)
+				debug.SetGCPercent(sidecarGCPercent)
 			}
 			return p.Run(cmd.Context(), adapter)
 		},
