@@ -1,9 +1,12 @@
 package rig
 
 import (
+	"crypto/rand"
 	"os"
 	"path/filepath"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -21,6 +24,15 @@ type Sidecar struct {
 	Kubeconfig string
 	// Binary defaults to a build of this checkout, and applies from the next Start.
 	Binary string
+}
+
+// CreateMasterKey makes the Secret that Fission's chart would, from which the
+// registry derives each tenant's keys for Fission 1.27.
+func (in *Install) CreateMasterKey() {
+	in.t.Helper()
+	master := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "fission-internal-auth"}, StringData: map[string]string{"secret": rand.Text()}}
+	_, err := in.Cluster.Client.CoreV1().Secrets(in.FissionNamespace).Create(in.t.Context(), master, metav1.CreateOptions{})
+	Must(in.t, err)
 }
 
 // StartSidecar starts a sidecar and waits until its startup probe would pass.

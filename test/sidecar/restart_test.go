@@ -1,0 +1,117 @@
+package sidecar
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
+	"github.com/fission-nsregistry/nsregistry/test/rig"
+)
+
+func TestARestartLosesNothingAndCarriesOutWhatItMissed(t *testing.T) {
+	cluster.SkipIfShort(t)
+	in, sidecar, executor := running(t, "executor", noTimeouts)
+	stays, leaves := in.Tenant("stays"), in.Tenant("leaves")
+	create(t, "Function", stays, leaves)
+	createPool(t, stays, leaves)
+	in.AwaitActive(stays, leaves)
+	executor.awaitServing("Function", stays, true)
+	executor.awaitServing("Function", leaves, true)
+	before := in.Condition(stays)
+
+	sidecar.Kill()
+	in.Unlabel(leaves)
+	in.AwaitPhase(leaves, rig.Deregistering)
+	comes := in.Tenant("comes")
+	create(t, "Function", comes)
+	sidecar.Restart() // The component goes on with the kubeconfig that it read before.
+
+	in.AwaitRemoved(leaves)
+	assert.False(t, executor.serving("Function", leaves))
+	assert.Empty(t, pools(t, leaves))
+	executor.awaitKnows(leaves, false)
+	in.AwaitActive(comes)
+	executor.awaitServing("Function", comes, true)
+
+	assert.Zero(t, executor.lost(stays))
+	assert.Len(t, pools(t, stays), 1)
+	assert.Equal(t, before, in.Condition(stays))
+	assert.Equal(t, sidecar.Pod, in.AwaitSubscribers(1)[0].GetInstance())
+}
+
+func TestARemovalThatEndedWithoutTheSidecarStillReachesTheComponent(t *testing.T) {
+	cluster.SkipIfShort(t)
+	in, sidecar, timer := running(t, "timer", "removal: {timeout: 1s}")
+	tenant := in.Tenant("a")
+	create(t, "TimeTrigger", tenant)
+	timer.awaitServing("TimeTrigger", tenant, true)
+
+	sidecar.Kill()
+	in.Unlabel(tenant)
+	in.AwaitRemoved(tenant)
+	sidecar.Restart()
+
+	timer.awaitServing("TimeTrigger", tenant, false)
+	timer.awaitKnows(tenant, false)
+	assert.Zero(t, timer.lost(in.Static))
+}
+
+func TestARestartOfBothWaitsForNoOldWatch(t *testing.T) {
+	cluster.SkipIfShort(t)
+	in, sidecar, executor := running(t, "executor", noTimeouts)
+	_, err := executor.manager.GetCache().GetInformer(t.Context(), object("Package")) // as a cached read would
+	require.NoError(t, err)
+
+	sidecar.Kill()
+	executor.stop()
+	sidecar.Restart()
+	executor = start(t, sidecar, "executor")
+	assert.True(t, executor.knows(in.Marker()))
+}
+
+func TestLosingTheRegistryTakesNothingAway(t *testing.T) {
+	cluster.SkipIfShort(t)
+	in := install(t, "router")
+	registry := in.Serve()
+	router := start(t, in.StartSidecar("router"), "router")
+	tenant := in.Tenant("a")
+	in.AwaitActive(tenant)
+
+	registry.Kill()
+	create(t, "Function", tenant)
+	router.awaitServing("Function", tenant, true)
+	registry.Restart()
+	assert.True(t, router.knows(in.Marker()))
+	assert.Zero(t, router.lost(tenant))
+}
+
+// createPool makes a Deployment that is marked as the executor marks its own.
+func createPool(t *testing.T, namespaces ...string) {
+	t.Helper()
+	labels := map[string]string{"executorType": "poolmgr"}
+	for _, namespace := range namespaces {
+		_, err := shared.Client.AppsV1().Deployments(namespace).Create(t.Context(), &appsv1.Deployment{
+			ObjectMeta: metav1.ObjectMeta{Name: "pool", Labels: labels, Annotations: map[string]string{"executorInstanceId": "old"}},
+			Spec: appsv1.DeploymentSpec{
+				Selector: &metav1.LabelSelector{MatchLabels: labels},
+				Template: corev1.PodTemplateSpec{
+					ObjectMeta: metav1.ObjectMeta{Labels: labels},
+					Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "runtime", Image: "runtime"}}},
+				},
+			},
+		}, metav1.CreateOptions{})
+		require.NoError(t, err)
+	}
+}
+
+func pools(t *testing.T, namespace string) []appsv1.Deployment {
+	t.Helper()
+	deployments, err := shared.Client.AppsV1().Deployments(namespace).List(t.Context(), metav1.ListOptions{})
+	require.NoError(t, err)
+	return deployments.Items
+}
