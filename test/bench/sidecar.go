@@ -29,7 +29,7 @@ components: {buildermgr: {enabled: false}, router: {enabled: false}}
 var (
 	functions    = cluster.FissionResource("Function")
 	environments = cluster.FissionResource("Environment")
-	// executorWatches are those of Fission 1.27's executor, which has two of Events.
+	// executorWatches are those of Fission 1.27's executor, which has two of its pods' Events.
 	executorWatches = []schema.GroupVersionResource{
 		functions, environments,
 		{Version: "v1", Resource: "pods"}, {Version: "v1", Resource: "services"},
@@ -43,6 +43,7 @@ var (
 func (b bench) sidecar() {
 	b.onStage(false, func(s *stage) {
 		s.Upgrade(sidecarValues)
+		s.CreateMasterKey()
 		tenants := s.namespaces(b.tenants)
 		s.each(tenants, s.fill)
 		s.label(tenants...)
@@ -120,12 +121,17 @@ func (s *stage) fill(tenant string) error {
 // actAsExecutor opens the executor's watches, and lists in each tenant as it does.
 // It returns how many of them could not stream their list.
 func (s *stage) actAsExecutor(ctx context.Context, api dynamic.Interface) (refused int) {
-	streaming := metav1.ListOptions{SendInitialEvents: new(true), ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan, AllowWatchBookmarks: true}
 	follow := func(resource schema.GroupVersionResource, handle func(watch.Event)) {
+		var plain metav1.ListOptions
+		if resource.Resource == "events" {
+			plain.FieldSelector = "involvedObject.kind=Pod"
+		}
+		streaming := plain
+		streaming.SendInitialEvents, streaming.ResourceVersionMatch, streaming.AllowWatchBookmarks = new(true), metav1.ResourceVersionMatchNotOlderThan, true
 		events, err := api.Resource(resource).Watch(ctx, streaming)
 		if apierrors.IsBadRequest(err) {
 			refused++
-			events, err = api.Resource(resource).Watch(ctx, metav1.ListOptions{})
+			events, err = api.Resource(resource).Watch(ctx, plain)
 		}
 		rig.Must(s.t, err)
 		go func() {
