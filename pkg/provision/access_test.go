@@ -14,6 +14,7 @@ import (
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
 	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
 )
 
 var allComponents = []string{"buildermgr", "executor", "router"}
@@ -138,6 +139,7 @@ func TestComponentDroppedFromTheConfigIsPruned(t *testing.T) {
 }
 
 func TestHangingRequestsHoldUpNoOtherTenant(t *testing.T) {
+	cluster.SkipIfShort(t)
 	const hanging = 24
 	p, healthy := start(t, setup{}), newNamespace(t)
 	release := make(chan struct{})

@@ -49,7 +49,7 @@ func (c *contest) backoff() time.Duration {
 
 func (c *contest) warning(ref Ref) lifecycle.Warning {
 	w := lifecycle.Warning{
-		Code: lifecycle.CodeContested, Object: ref.String(),
+		Code: lifecycle.CodeContested, Object: ref.String(), Manager: c.manager,
 		Message: fmt.Sprintf("the field manager %q keeps changing %s, so its repairs are slowed", c.manager, ref),
 		Fix:     "exempt objects labelled app.kubernetes.io/managed-by=nsregistry from that controller",
 	}
@@ -128,6 +128,12 @@ func (all *contests) report(g goal, result *outcome) {
 			}
 		}
 	}
+}
+
+func (all *contests) forget(tenant string) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	delete(all.byTenant, tenant)
 }
 
 func (all *contests) forgetQuiet() {

@@ -8,11 +8,14 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
 )
 
 // Two tenants that share a namespace come and go at random, while someone
 // deletes their objects, the watches stall or break, and the registry restarts.
 func TestRandomHistoryNeverTakesFromAServedTenant(t *testing.T) {
+	cluster.SkipIfShort(t)
 	random := rand.New(rand.NewPCG(1, 1))
 	s := podsElsewhere(t)
 	p, stalled := start(t, s), false

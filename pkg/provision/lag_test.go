@@ -10,6 +10,7 @@ import (
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
 	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
 	"github.com/fission-nsregistry/nsregistry/pkg/provision"
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
 )
 
 func TestLaggingWatchNeitherDuplicatesNorMisses(t *testing.T) {
@@ -68,6 +69,7 @@ func TestDeletionRightBehindAnEchoIsDrift(t *testing.T) {
 }
 
 func TestObjectThatCameAndWentDuringAWatchOutageIsDrift(t *testing.T) {
+	cluster.SkipIfShort(t)
 	p, tenant := start(t, setup{}), newNamespace(t)
 	p.wire.stall()
 	p.provision(tenant)

@@ -88,8 +88,11 @@ var (
 	annotationKeys = slices.Collect(maps.Keys(config.Annotations()))
 )
 
-// maxDetailBytes bounds what is kept and shown of text that tenants can set.
-const maxDetailBytes = 200
+// These bound what is kept of text that tenants can set.
+const (
+	maxDetailBytes      = 200
+	maxPullSecretsBytes = 2048
+)
 
 // summarize reduces an object to what decisions need.
 func summarize(kind *Kind, full body) *object {
@@ -115,7 +118,7 @@ func summarize(kind *Kind, full body) *object {
 	case *rbacv1.RoleBinding:
 		o.grants, o.claim = len(full.Subjects) > 0, claimOf(full)
 	case *corev1.ServiceAccount:
-		d.pullSecrets = intern(annotations[annotationPullSecrets])
+		d.pullSecrets = intern(text.Cut(annotations[annotationPullSecrets], maxPullSecretsBytes))
 	case *corev1.LimitRange:
 		if o.Install == "" || o.template {
 			d.defaults = defaultsOf(full)

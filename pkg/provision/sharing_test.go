@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
 )
 
 // podsElsewhere returns the second install's setup, and empties its namespaces afterwards.
@@ -81,6 +82,7 @@ func TestDefaultsAccountsLandWhereItsPodsRun(t *testing.T) {
 }
 
 func TestSharedPodNamespaceKeepsWhatEitherTenantNeeds(t *testing.T) {
+	cluster.SkipIfShort(t)
 	orders := [][2]string{{"default", functionsIn}, {functionsIn, "default"}}
 	for _, arrival := range orders {
 		for _, departure := range orders {

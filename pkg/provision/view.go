@@ -202,11 +202,18 @@ func (v *view) takeUnverified(tenant string) objects {
 func (v *view) setUID(tenant string, uid lifecycle.UID) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if before, seen := v.uids[tenant]; uid == "" {
+	before, seen := v.uids[tenant]
+	v.uids[tenant] = uid
+	switch {
+	case uid == "":
 		delete(v.uids, tenant)
-	} else if v.uids[tenant] = uid; seen && before != uid {
+	case seen && before != uid:
 		v.unverified[tenant] = append(v.unverified[tenant], v.index.around(tenant)...)
+	default:
+		return
 	}
+	// What Kubernetes deleted with the old namespace was no contest.
+	v.contests.forget(tenant)
 }
 
 // noteDrift marks the tenants to whom a change of o matters.
