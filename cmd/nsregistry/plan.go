@@ -1,20 +1,23 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"os"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"k8s.io/client-go/kubernetes"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/cli"
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
 	"github.com/fission-nsregistry/nsregistry/pkg/plan"
 	"github.com/fission-nsregistry/nsregistry/pkg/provision"
+	"github.com/fission-nsregistry/nsregistry/pkg/remote"
 )
 
 func newPlanCommand() *cobra.Command {
+	const strategyFlag = "removal-strategy"
 	var (
 		flags      clusterFlags
 		lead       leadOptions
@@ -27,7 +30,8 @@ func newPlanCommand() *cobra.Command {
 create, change or delete, if it started now with this config. Nothing is written.
 Exit 1 if provisioning would fail.
 
-Give it the same FISSION_* and QUOTA_* variables and the same flags as serve.`,
+It takes the variables and flags of serve from the chart's Deployment. If you set
+the static tenants by a FISSION_* variable, it takes only what you give it.`,
 		Example: `  FISSION_RESOURCE_NAMESPACES=default,legacy nsregistry plan --config new.yaml`,
 	}
 	cmd.Flags().StringVar(&configFile, "config", "", "config `file` to try; else the defaults")
@@ -35,28 +39,31 @@ Give it the same FISSION_* and QUOTA_* variables and the same flags as serve.`,
 	// Of the state machine's flags, only this one changes an outcome and not just its time.
 	leadFlags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	lead.addFlags(leadFlags)
-	cmd.Flags().AddFlag(leadFlags.Lookup("removal-strategy"))
+	cmd.Flags().AddFlag(leadFlags.Lookup(strategyFlag))
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := lead.validate(); err != nil {
-			return usageError(err)
-		}
-		cfg, err := config.Load(configFile, os.Getenv)
-		if err != nil {
-			return usageError(err)
-		}
-		cluster, err := flags.load()
+		cluster, found, err := openForPlan(cmd.Context(), &flags)
 		if err != nil {
 			return err
 		}
-		if err := provision.Check(cfg, flags.install); err != nil {
+		getenv := os.Getenv
+		if found != nil {
+			getenv = func(name string) string { return cmp.Or(os.Getenv(name), found.Getenv(name)) }
+			if !cmd.Flags().Changed(strategyFlag) {
+				lead.strategy = cmp.Or(found.Flag(strategyFlag), lead.strategy)
+			}
+		}
+		if err := lead.validate(); err != nil {
 			return usageError(err)
 		}
-		client, err := kubernetes.NewForConfig(cluster)
+		cfg, err := config.Load(configFile, getenv)
+		if err == nil {
+			err = provision.Check(cfg, flags.install)
+		}
 		if err != nil {
 			return usageError(err)
 		}
-		result, err := plan.Make(cmd.Context(), client, plan.Settings{Config: cfg, Install: flags.install, Machine: lead.machineConfig(cfg)})
+		result, err := plan.Make(cmd.Context(), cluster.Client, plan.Settings{Config: cfg, Install: flags.install, Machine: lead.machineConfig(cfg)})
 		if err != nil {
 			return cli.ExplainCluster(err)
 		}
@@ -73,4 +80,13 @@ Give it the same FISSION_* and QUOTA_* variables and the same flags as serve.`,
 		return err
 	}
 	return cmd
+}
+
+// openForPlan finds the install, unless the user describes it: the two lists of static tenants must not mix.
+func openForPlan(ctx context.Context, flags *clusterFlags) (*remote.Cluster, *remote.Install, error) {
+	if os.Getenv("FISSION_DEFAULT_NAMESPACE") == "" && os.Getenv("FISSION_RESOURCE_NAMESPACES") == "" {
+		return flags.find(ctx)
+	}
+	cluster, err := flags.open()
+	return cluster, nil, err
 }

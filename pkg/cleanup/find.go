@@ -39,7 +39,7 @@ func (c *Cleaner) find(ctx context.Context) ([]Item, error) {
 	if err != nil {
 		return nil, err
 	}
-	records, scopes, err := c.findRecord(ctx)
+	records, scopes, err := c.findRecords(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -56,29 +56,35 @@ func (c *Cleaner) find(ctx context.Context) ([]Item, error) {
 		}
 	}
 	items = append(items, records...)
-	// In any namespace, so that a wrong --namespace cannot hide a running registry.
-	found, err := c.findObjects(ctx, KindLease, leases, metav1.ListOptions{
-		LabelSelector: labels.Set{config.LabelManagedBy: config.ManagedBy, config.LabelInstance: c.install.Name}.String(),
-		FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, c.install.Name).String(),
-	})
+	found, err := c.findObjects(ctx, KindLease, leases, c.named(c.install.Name))
 	return append(items, found...), err
 }
 
-// findRecord returns the ConfigMap that records the kinds in use, and every scope to search.
-func (c *Cleaner) findRecord(ctx context.Context) (items []Item, scopes []provision.Scope, err error) {
+// named selects an object of the install's that belongs to no tenant. It is looked
+// for in every namespace, so that a wrong --namespace cannot hide a running registry.
+func (c *Cleaner) named(name string) metav1.ListOptions {
+	return metav1.ListOptions{
+		LabelSelector: labels.Set{config.LabelManagedBy: config.ManagedBy, config.LabelInstance: c.install.Name}.String(),
+		FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, name).String(),
+	}
+}
+
+// findRecords returns the ConfigMap that records the kinds in use, and every scope to search.
+func (c *Cleaner) findRecords(ctx context.Context) (items []Item, scopes []provision.Scope, err error) {
 	for _, kind := range provision.Kinds() {
 		scopes = append(scopes, provision.Scope{Kind: kind})
 	}
-	// Only in the install's namespace, since a tenant could forge one in its own.
-	record, err := c.client.CoreV1().ConfigMaps(c.install.Namespace).Get(ctx, provision.RecordName(c.install), metav1.GetOptions{})
-	if apierrors.IsNotFound(err) || err == nil && record.Labels[config.LabelInstance] != c.install.Name {
-		return nil, scopes, nil
-	} else if err != nil {
-		return nil, nil, fmt.Errorf("cannot read the record of the kinds in use: %w", err)
+	name := provision.RecordName(c.install)
+	records, err := c.client.CoreV1().ConfigMaps(metav1.NamespaceAll).List(ctx, c.named(name))
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot look for the ConfigMap %s: %w", name, err)
 	}
-	item := newItem(provision.ConfigMap.String(), provision.ConfigMap.Resource(), record)
-	item.record = true
-	return []Item{item}, append(scopes, provision.Recorded(record)...), nil
+	for _, record := range records.Items {
+		item := newItem(provision.ConfigMap.String(), provision.ConfigMap.Resource(), &record)
+		item.record = true
+		items, scopes = append(items, item), append(scopes, provision.Recorded(&record)...)
+	}
+	return items, scopes, nil
 }
 
 func (c *Cleaner) findScope(ctx context.Context, scope provision.Scope) ([]Item, error) {

@@ -59,11 +59,12 @@ type Action string
 
 // The actions.
 const (
-	Add    = Action(lifecycle.OutcomeAdd)
-	Change = Action("change")
-	Remove = Action(lifecycle.OutcomeRemove)
-	Hold   = Action(lifecycle.OutcomeHold)
-	Wait   = Action(lifecycle.OutcomeWait)
+	Add     = Action(lifecycle.OutcomeAdd)
+	Change  = Action("change")
+	Suspend = Action(lifecycle.OutcomeSuspend)
+	Remove  = Action(lifecycle.OutcomeRemove)
+	Hold    = Action(lifecycle.OutcomeHold)
+	Wait    = Action(lifecycle.OutcomeWait)
 )
 
 // Object is what would happen to one object.
@@ -120,10 +121,30 @@ func Make(ctx context.Context, client kubernetes.Interface, settings Settings) (
 		}
 	}
 	plan.Warnings = warnings(changes, namespaces)
+	if deletionsHeld(plan) {
+		plan.Notes = append(plan.Notes, "so many tenants lose something that the brake would hold it until 'nsregistry approve-removals'")
+	}
 	for _, warning := range provisioner.Unprunable() {
 		plan.Notes = append(plan.Notes, warning.Message+"; "+warning.Fix)
 	}
 	return plan, nil
+}
+
+// deletionsHeld reports whether pruning trips the brake, which a Prediction does not see.
+func deletionsHeld(plan Plan) bool {
+	pruned, leaving, served := 0, 0, plan.Unchanged
+	for _, tenant := range plan.Tenants {
+		switch {
+		case tenant.Action == Add || tenant.Action == Wait:
+			continue
+		case tenant.Action != Change:
+			leaving++
+		case slices.ContainsFunc(tenant.Objects, func(o Object) bool { return o.Action == provision.Delete }):
+			pruned++
+		}
+		served++
+	}
+	return pruned > 0 && lifecycle.BrakeTrips(pruned+leaving, served)
 }
 
 // readCluster fills the provisioner's caches and returns every Namespace. Unlike
@@ -160,6 +181,8 @@ func describe(name string, prediction lifecycle.Prediction, ns lifecycle.Namespa
 	switch {
 	case prediction.Outcome == lifecycle.OutcomeKeep:
 		tenant.Action = Change
+	case prediction.Outcome == lifecycle.OutcomeHold && prediction.Cause == "" && ns.Selected:
+		tenant.Reason = "its suspension is already held"
 	case prediction.Outcome == lifecycle.OutcomeHold && prediction.Cause == "":
 		tenant.Reason = "its removal is already held"
 	case prediction.Outcome != lifecycle.OutcomeRemove:

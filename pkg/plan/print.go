@@ -9,7 +9,7 @@ import (
 	"github.com/fission-nsregistry/nsregistry/pkg/text"
 )
 
-var actionColors = map[Action]cli.Color{Add: cli.Green, Change: cli.Yellow, Remove: cli.Red, Hold: cli.Red, Wait: cli.Faint}
+var actionColors = map[Action]cli.Color{Add: cli.Green, Change: cli.Yellow, Suspend: cli.Red, Remove: cli.Red, Hold: cli.Red, Wait: cli.Faint}
 
 // Print writes the plan for people.
 func (p Plan) Print(out *cli.Terminal) error {
@@ -37,8 +37,8 @@ func (p Plan) Print(out *cli.Terminal) error {
 
 	out.Line()
 	out.Linef("Tenants: %s", counts(
-		count{tenants[Add], "to add"}, count{tenants[Change], "to change"}, count{tenants[Remove], "to remove"},
-		count{tenants[Hold], "held"}, count{tenants[Wait], "waiting"}, count{p.Unchanged, "unchanged"}))
+		count{tenants[Add], "to add"}, count{tenants[Change], "to change"}, count{tenants[Suspend], "to suspend"},
+		count{tenants[Remove], "to remove"}, count{tenants[Hold], "held"}, count{tenants[Wait], "waiting"}, count{p.Unchanged, "unchanged"}))
 	out.Linef("Objects: %s", counts(
 		count{objects[provision.Create], "to create"}, count{objects[provision.Update], "to change"},
 		count{objects[provision.Replace], "to replace"}, count{objects[provision.Delete], "to delete"},
