@@ -15,6 +15,7 @@ import (
 
 	"github.com/fission-nsregistry/nsregistry/pkg/cleanup"
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
 
@@ -25,6 +26,7 @@ func cleanupRun(t *testing.T, in *rig.Install, code int, flags ...string) rig.Re
 }
 
 func TestCleanupDeletesOnlyWhenConfirmedAndStopped(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, registry, _ := running(t, rig.Options{LeaderElect: true, Values: "{standardQuota: {enabled: true}, tenantIsolation: {enabled: true}}"})
 	a := in.Tenant("a")
 	in.AwaitActive(a)

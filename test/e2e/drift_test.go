@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
 
@@ -38,6 +39,7 @@ func TestADeletedAccountAndBindingComeBack(t *testing.T) {
 }
 
 func TestAnEditedBindingIsPutRight(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, _ := running(t, rig.Options{})
 	bindings := in.Cluster.Client.RbacV1().RoleBindings(in.Static)
 	original, err := bindings.Get(t.Context(), in.RoleName("executor"), metav1.GetOptions{})
@@ -58,6 +60,7 @@ func TestAnEditedBindingIsPutRight(t *testing.T) {
 }
 
 func TestAnErasedConditionComesBack(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, _ := running(t, rig.Options{})
 
 	erase := []byte(`{"status":{"conditions":null}}`)
@@ -69,6 +72,7 @@ func TestAnErasedConditionComesBack(t *testing.T) {
 }
 
 func TestAnotherControllersAdditionsCauseNoWrite(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, subscribers := running(t, rig.Options{})
 	a := in.Marker()
 	accounts := in.Cluster.Client.CoreV1().ServiceAccounts(a)

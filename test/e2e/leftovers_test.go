@@ -9,10 +9,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
 
 func TestATenantUnlabelledWhileTheRegistryIsDownIsRemoved(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, registry, subscribers := running(t, rig.Options{})
 	a, b := in.Marker(), in.Marker()
 	registry.Kill()
@@ -26,6 +28,7 @@ func TestATenantUnlabelledWhileTheRegistryIsDownIsRemoved(t *testing.T) {
 }
 
 func TestALeftoverIsServedThroughTheGraceButNotProvisioned(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, registry, subscribers := running(t, rig.Options{Values: "removal: {grace: 1h}"})
 	a := in.Marker()
 	registry.Kill()
@@ -46,6 +49,7 @@ func TestALeftoverIsServedThroughTheGraceButNotProvisioned(t *testing.T) {
 }
 
 func TestARemovalResumesAfterARestart(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, registry, subscribers := running(t, rig.Options{})
 	a := in.Marker()
 	release := subscribers.Executor.Block(rig.Match{Op: rig.Remove, Name: a})
@@ -66,6 +70,7 @@ func TestARemovalResumesAfterARestart(t *testing.T) {
 }
 
 func TestAnUnknownNameThatAClientHoldsIsRemovedOnlyAfterALiveCheck(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := install(t, rig.Options{})
 	kube := in.NewKubeProxy()
 	registry := in.NewRegistry()

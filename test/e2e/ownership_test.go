@@ -15,6 +15,7 @@ import (
 )
 
 func TestPromiseOnlyOurs(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, registry, _ := running(t, rig.Options{Values: `profiles: [{name: small, quota: {pods: "5"}}]`})
 	a, kube := in.Unlabelled("a"), in.Cluster.Client
 	binding := foreignBinding(t, in, a, "developers")
@@ -50,6 +51,7 @@ func TestPromiseOnlyOurs(t *testing.T) {
 }
 
 func TestAStoppedRegistryBlocksNoDeletion(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, registry, subscribers := running(t, rig.Options{})
 	a := in.Marker()
 	registry.Kill()
@@ -63,6 +65,7 @@ func TestAStoppedRegistryBlocksNoDeletion(t *testing.T) {
 }
 
 func TestAHandMadeAccountIsUsedAndSurvives(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, _ := running(t, rig.Options{})
 	a := in.Unlabelled("a")
 	accounts := in.Cluster.Client.CoreV1().ServiceAccounts(a)
@@ -87,6 +90,7 @@ func TestAHandMadeAccountIsUsedAndSurvives(t *testing.T) {
 }
 
 func TestTwoInstallsShareATenant(t *testing.T) {
+	cluster.SkipIfShort(t)
 	first, _, _ := running(t, rig.Options{})
 	second := shared(t).Install(t, rig.Options{})
 	second.Serve()

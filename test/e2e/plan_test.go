@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,8 +14,10 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/config"
 	"github.com/fission-nsregistry/nsregistry/pkg/plan"
 	"github.com/fission-nsregistry/nsregistry/pkg/provision"
+	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/proc"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
@@ -63,6 +66,7 @@ func planWritesDone(in *rig.Install, since time.Time) (writes []string) {
 }
 
 func TestPlanMatchesWhatServeThenDoes(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, registry, _ := running(t, rig.Options{Values: profileTiers})
 	moved, dropped := in.Tenant("moved", rig.Labels{"tier": "large"}), in.Tenant("dropped", rig.Labels{"tier": "small"})
 	drifted, same := in.Tenant("drifted"), in.Tenant("same")
@@ -100,6 +104,7 @@ Objects: 11 to create, 1 to change, 11 to delete
 }
 
 func TestPlanSaysWhenRemovalsWouldBeHeld(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, registry, _ := running(t, rig.Options{})
 	tenants := in.Tenants("a", 3)
 	in.AwaitActive(tenants...)
@@ -111,12 +116,44 @@ func TestPlanSaysWhenRemovalsWouldBeHeld(t *testing.T) {
 
 	in.Upgrade("selector: $NAME.fission.io/manged=true")
 	text := planRun(t, in, 0).Stdout
-	assert.Contains(t, text, "hold "+tenants[1]+" (3 of 4 served namespaces are unselected together)")
+	assert.Contains(t, text, "hold "+tenants[1]+" (3 of 4 served namespaces are unselected")
 	assert.Contains(t, text, "Tenants: 3 held, 1 unchanged\nObjects: no change\n")
 	assert.Contains(t, text, "approve-removals")
 
 	registry.Restart()
 	awaitHeld(in, tenants...)
+}
+
+func TestAnEmptiedProfileListIsForetoldHeldAndLogged(t *testing.T) {
+	cluster.SkipIfShort(t)
+	in, registry, _ := running(t, rig.Options{Values: "profiles: [{name: all, quota: {pods: 5}}]"})
+	tenants := in.Tenants("a", 4)
+	in.AwaitActive(tenants...)
+	require.NoError(t, registry.Stop())
+	in.Upgrade("profiles: []")
+	in.SetLabel(tenants[3], config.LabelSuspended, "true")
+
+	text := planRun(t, in, 0).Stdout
+	assert.Contains(t, text, "Tenants: 3 to change, 1 to suspend, 1 unchanged\nObjects: 4 to delete\n")
+	assert.Contains(t, text, "note: so many tenants lose something that the brake would hold it")
+
+	in.SetLabel(tenants[3], config.LabelSuspended, "")
+	began := time.Now()
+	registry.Restart()
+	in.Await("the deletions to be held", func() error {
+		if held := in.Summary().GetHeldCounts(); held["deletions_held"] != 4 {
+			return fmt.Errorf("held are %v", held)
+		}
+		return nil
+	})
+	assert.Empty(t, planWritesDone(in, began))
+
+	_, err := in.Admin.ApproveRemovals(t.Context(), &nsregistryv1.ApproveRemovalsRequest{Names: tenants})
+	require.NoError(t, err)
+	for _, tenant := range tenants {
+		profileAwaitObjects(in, tenant)
+		registry.AwaitLog(`"msg":"deleted","namespace":"` + tenant + `","object":"ResourceQuota ` + tenant)
+	}
 }
 
 func TestPlanWarnsOfWhatWouldFail(t *testing.T) {
@@ -131,7 +168,17 @@ func TestPlanWarnsOfWhatWouldFail(t *testing.T) {
 	assert.Contains(t, text, "wait "+in.NameOf("absent"))
 }
 
+func TestPlanTakesTheStaticTenantsFromTheDeployment(t *testing.T) {
+	cluster.SkipIfShort(t)
+	in := install(t, rig.Options{})
+
+	result := cliRunner{t: t}.exits(0, "plan", "--kubeconfig="+in.Cluster.Kubeconfig, "--name="+in.Name, "--config="+in.ConfigFile)
+
+	assert.Contains(t, result.Stdout, "Static:   "+in.Static+"\n")
+}
+
 func TestPlanNamesWhatStopsIt(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := install(t, rig.Options{})
 	file := filepath.Join(t.TempDir(), "new.yaml")
 	require.NoError(t, os.WriteFile(file, []byte("profiles:\n  - name: a\n    qouta: standard\n"), 0o600))

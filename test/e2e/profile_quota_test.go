@@ -33,6 +33,7 @@ func quotaAwaitCounted(t *testing.T, in *rig.Install, tenant string) (quota *cor
 }
 
 func TestAPodWithoutResourcesIsAdmittedUnderAMemoryQuota(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, _ := running(t, rig.Options{Values: "profiles: [{name: all, quota: {requests.memory: 64Mi, limits.memory: 256Mi}}]"})
 	a := in.Marker()
 	quotaAwaitCounted(t, in, a)
@@ -57,6 +58,7 @@ func TestAPodWithoutResourcesIsAdmittedUnderAMemoryQuota(t *testing.T) {
 }
 
 func TestTheStandardQuotaRefusesATwentyFirstFunction(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, _ := running(t, rig.Options{Values: "standardQuota: {enabled: true, overrides: {QUOTA_PODS: 7}}"})
 	a := in.Marker()
 	assert.Equal(t, "7", quotaAwaitCounted(t, in, a).Spec.Hard.Pods().String())

@@ -85,6 +85,7 @@ func TestATenantMovesFromProfileToProfileToNone(t *testing.T) {
 }
 
 func TestNoProfileAppliesToAnOnlyStaticNamespace(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, _ := running(t, rig.Options{Values: "standardQuota: {enabled: true}"})
 	assert.Equal(t, accessObjects(in, in.Static), in.Objects(in.Static))
 	assert.NotContains(t, partNames(in.Record(in.Static)), profilePart)
@@ -97,6 +98,7 @@ func TestNoProfileAppliesToAnOnlyStaticNamespace(t *testing.T) {
 }
 
 func TestAFailedProfileHoldsBackANewTenantAndKeepsAServedOne(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, subscribers := running(t, rig.Options{Values: profileTiers})
 	served, fresh := in.Marker(), in.Unlabelled("fresh", rig.Labels{"tier": "large"})
 	unblockServed, unblockFresh := profileBlock(t, in, served), profileBlock(t, in, fresh)
@@ -120,6 +122,7 @@ func TestAFailedProfileHoldsBackANewTenantAndKeepsAServedOne(t *testing.T) {
 }
 
 func TestDeletingANamespaceDuringAProfileChangeStopsOnlyItsRetries(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, registry, _ := running(t, rig.Options{Values: "profiles: [{name: all, quota: {pods: 5}}]"})
 	in.NeedControllers()
 	tenants := in.Tenants("a", 5)
@@ -162,6 +165,7 @@ func TestDeletingANamespaceDuringAProfileChangeStopsOnlyItsRetries(t *testing.T)
 }
 
 func TestADeletedQuotaReturnsAndGoesWithItsTenant(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, _ := running(t, rig.Options{Values: profileTiers})
 	a := in.Tenant("a", rig.Labels{"tier": "large"})
 	in.AwaitActive(a)
@@ -180,6 +184,7 @@ func TestADeletedQuotaReturnsAndGoesWithItsTenant(t *testing.T) {
 }
 
 func TestARestartWithProfilesWritesNothing(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, registry, subscribers := running(t, rig.Options{Values: profileTiers + "standardQuota: {enabled: true}\ntenantIsolation: {enabled: true}"})
 	tenants := []string{in.Tenant("a", rig.Labels{"tier": "small"}), in.Tenant("b", rig.Labels{"tier": "large"}), in.Tenant("c")}
 	in.AwaitActive(tenants...)
@@ -200,6 +205,7 @@ func TestARestartWithProfilesWritesNothing(t *testing.T) {
 }
 
 func TestTenantIsolationAdmitsOnlyTheTenantAndFission(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, _ := running(t, rig.Options{Values: "tenantIsolation: {enabled: true}"})
 	a := in.Marker()
 

@@ -8,6 +8,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
 
@@ -21,6 +22,7 @@ func withoutVerb(verb string) func([]rbacv1.PolicyRule) []rbacv1.PolicyRule {
 }
 
 func TestAWithdrawnBindIsNamedAndRecoveredFrom(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, registry, subscribers := running(t, rig.Options{})
 	restore := editRole(t, in, in.Name, withoutVerb("bind"))
 
@@ -40,6 +42,7 @@ func TestAWithdrawnBindIsNamedAndRecoveredFrom(t *testing.T) {
 }
 
 func TestAForeignBindingInTheWayIsNamedAndLeftAlone(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, subscribers := running(t, rig.Options{})
 	a := in.Unlabelled("a")
 	foreign := foreignBinding(t, in, a, in.RoleName("router"))
@@ -58,6 +61,7 @@ func TestAForeignBindingInTheWayIsNamedAndLeftAlone(t *testing.T) {
 }
 
 func TestRevokingIsRetriedUntilItIsAllowed(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, registry, _ := running(t, rig.Options{})
 	a := in.Marker()
 	restore := editRole(t, in, in.Name, withoutVerb("delete"))
