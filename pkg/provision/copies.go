@@ -72,7 +72,7 @@ func (r rules) withPullSecrets(account wanted, g goal, existing objects) wanted 
 		}
 	}
 	if have := existing.find(account.Ref); have != nil {
-		for _, name := range strings.Fields(have.pullSecrets) {
+		for name := range strings.FieldsSeq(have.pullSecrets) {
 			ref := Ref{Secret, account.Namespace, name}
 			stored := existing.find(ref)
 			remains := stored != nil && r.owns(stored) || slices.Contains(g.unreadable, Scope{Secret, name})

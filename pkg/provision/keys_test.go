@@ -115,5 +115,5 @@ func TestMasterIsCopiedUnlessFissionsChartHasDoneSo(t *testing.T) {
 	assert.Equal(t, map[string]string{"secret": "master"}, secretData(t, secret(plain.name, "fission-internal-auth")))
 	require.Len(t, p.serve(rendered), 7)
 	assert.Len(t, p.revoke(rendered.name), 7)
-	requireFailure(t, p.attempt(stale.name).AccessErr, lifecycle.CodeObjectNotOurs)
+	_ = requireFailure(t, p.attempt(stale.name).AccessErr, lifecycle.CodeObjectNotOurs)
 }

@@ -68,7 +68,7 @@ func TestTemplatesFollowLabelsAndProfiles(t *testing.T) {
 	assert.Equal(t, []string{account(a.name, "blue-ci").String()}, p.deletionsLogged())
 
 	delete(a.labels, "team")
-	requireFailure(t, p.attemptWith(a.name, a.labels).ProfileErr, lifecycle.CodeLabelMissing)
+	_ = requireFailure(t, p.attemptWith(a.name, a.labels).ProfileErr, lifecycle.CodeLabelMissing)
 	assert.Len(t, p.deletionsLogged(), 1, "a missing label deletes nothing")
 
 	edit(t, about, `{"metadata": {"labels": {"theirs": "yes"}}}`)
@@ -190,7 +190,7 @@ func TestLabelThatGivesABadNameFailsOnlyItsTenant(t *testing.T) {
 		a := newTenant(t, map[string]string{"team": name})
 		result := p.attemptWith(a.name, a.labels)
 		assert.NoError(t, result.AccessErr)
-		requireFailure(t, result.ProfileErr, lifecycle.CodeObjectInvalid)
+		_ = requireFailure(t, result.ProfileErr, lifecycle.CodeObjectInvalid)
 		assert.Len(t, contents(t, a.name), 7)
 	}
 }
