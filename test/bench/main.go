@@ -32,6 +32,7 @@ var suites = []struct {
 	{"fanout", bench.fanOut},
 	{"scale", bench.atScale},
 	{"failover", bench.failover},
+	{"rotation", bench.rotation},
 	{"limit", bench.atLimit},
 	{"scope", bench.scope},
 	{"sidecar", bench.sidecar},
