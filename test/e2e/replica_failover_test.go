@@ -176,7 +176,7 @@ func TestReplicaStandbyKeepsItsCachesWarmAndWritesNothing(t *testing.T) {
 	standby.AwaitReady()
 	pair := replicaPair{Install: in, leader: leader, standby: standby}
 	subscribers := pair.subscribeVia(standby.Address)
-	in.Admin = in.AdminAt(standby.Address)
+	in.Address, in.Admin = standby.Address, in.AdminAt(standby.Address)
 	unheardOf := in.Marker()
 	require.Zero(t, writes.Load())
 	listed := bindingLists.Load()
