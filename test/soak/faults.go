@@ -124,6 +124,7 @@ func (w *world) apply(f fault) {
 		rig.Must(w.t, w.in.Cluster.KillAPIServer())
 		w.sleep(f.lasts)
 		rig.Must(w.t, w.in.Cluster.StartAPIServer(w.t.Context()))
+		w.apiServerStarted = time.Now()
 	case killComponent:
 		w.checkAlive(f.component)
 		f.component.Kill()

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/fission-nsregistry/nsregistry/test/proc"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
@@ -23,6 +24,8 @@ type footprint struct {
 
 // sample measures the leader and the witnesses, at rest.
 func (w *world) sample() {
+	// Until then an informer may be backing off, with fewer goroutines than usual.
+	w.sleep(time.Until(w.apiServerStarted.Add(8 * time.Second)))
 	leader, _ := w.roles()
 	now := w.sampleServer("leader", &leader.Server)
 	w.t.Logf("  the leader, process %d, has %d goroutines and %.1f MiB of live heap", leader.PID(), now.goroutines, mib(now.heap))

@@ -79,10 +79,9 @@ func run(t rig.T, o options) {
 			running.Go(change)
 		}
 		running.Wait()
-		healed := time.Now()
-		w.settle()
+		took := time.Since(started)
 		t.Logf("round %d took %s and settled in %s: %s", round,
-			healed.Sub(started).Round(time.Second), time.Since(healed).Round(100*time.Millisecond), describe(faults))
+			took.Round(time.Second), w.settle().Round(100*time.Millisecond), describe(faults))
 		if before != nil && !w.tally.stuck() {
 			w.restore(*before)
 		}

@@ -66,7 +66,6 @@ func (w *world) restore(b backup) {
 	w.source = b.source
 	rig.Must(w.t, w.in.Cluster.Restore(w.t.Context(), b.snapshot))
 	w.tally.countFault(restoreEtcd)
-	restored := time.Now()
-	w.settle()
-	w.t.Logf("etcd was restored to before that round, and all settled in %s", time.Since(restored).Round(100*time.Millisecond))
+	w.apiServerStarted = time.Now()
+	w.t.Logf("etcd was restored to before that round, and all settled in %s", w.settle().Round(100*time.Millisecond))
 }

@@ -26,8 +26,10 @@ const (
 )
 
 // settle is the checkpoint after each round. With the faults over, and no
-// reconnect or resync to help, everything must come to match the truth.
-func (w *world) settle() {
+// reconnect or resync to help, everything must come to match the truth. It
+// returns how long that took.
+func (w *world) settle() time.Duration {
+	began := time.Now()
 	w.checkpoints++
 	w.relabel(w.marker, w.checkpoints)
 	var differences []finding
@@ -47,6 +49,7 @@ func (w *world) settle() {
 		}
 		return nil
 	})
+	took := time.Since(began)
 	rig.Must(w.t, w.t.Context().Err())
 	if err != nil && len(differences) == 0 {
 		w.tally.note(neverConverged, "%v", err)
@@ -62,6 +65,7 @@ func (w *world) settle() {
 	if err == nil {
 		w.sample()
 	}
+	return took
 }
 
 // view is the state of every party at about one time.

@@ -60,6 +60,8 @@ type world struct {
 	// judgedUntil is when the last checkpoint judged removals.
 	judgedUntil time.Time
 	checkpoints int
+	// apiServerStarted is when the last outage ended.
+	apiServerStarted time.Time
 
 	tally *tally
 }
