@@ -74,7 +74,10 @@ func (c *candidate) acquireOrRenew(ctx context.Context) error {
 		lease = &coordinationv1.Lease{ObjectMeta: c.Lease}
 	}
 	// A deposed leader's state is stale, so it must not win the Lease back.
-	if c.election.life.Err() != nil || c.mustWait(holderOf(lease)) {
+	if err := c.election.life.Err(); err != nil {
+		return err
+	}
+	if c.mustWait(holderOf(lease)) {
 		return nil
 	}
 	return c.write(ctx, lease)
