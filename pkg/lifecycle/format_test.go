@@ -30,8 +30,13 @@ func TestStoredConditionsAreRecognised(t *testing.T) {
 		{"Registering", "Served: registration is not complete.", true, outcome{"registering", true, false}},
 		{"Registering", "Not served: registration is not complete.", false, outcome{"registering", false, false}},
 		{"Removing", "Not served: being taken from the components.", false, outcome{"deregistering", false, false}},
+		{"Active", "Served, deletions held: restore its config or labels, or approve the deletions.", true, outcome{"active", true, true}},
+		{"Suspended", "Not served: suspended by its label.", true, outcome{"suspended", false, false}},
+		{"Suspended", "Not served: being suspended.", true, outcome{"deregistering", false, false}},
+		{"Suspended", "Not served, removal held: suspended by its label.", false, outcome{"suspended", false, true}},
 	} {
 		ns := lifecycle.Namespace{Name: "a", UID: "1", Selected: stored.selected, Condition: lifecycle.Condition{Reason: stored.reason, Message: stored.message}}
+		ns.Suspended = stored.reason == "Suspended"
 		m := lifecycle.New(epoch, testConfig(), []lifecycle.Namespace{ns}, map[string]lifecycle.Objects{"a": {Any: true, Bound: allComponents}})
 		record, _ := m.Record("a")
 		assert.Equal(t, stored.want, outcome{record.Phase, m.Served("a"), record.RemovalHeld}, stored.message)

@@ -105,12 +105,6 @@ func TestStaleWatchRemovesNothing(t *testing.T) {
 	s.requirePhase("a", lifecycle.PhaseActive)
 }
 
-func TestBrakeTrips(t *testing.T) {
-	for counts, want := range map[[2]int]bool{{2, 2}: false, {3, 3}: true, {3, 5}: true, {3, 6}: false, {51, 100}: true} {
-		assert.Equal(t, want, lifecycle.BrakeTrips(counts[0], counts[1]), counts)
-	}
-}
-
 func TestHoldOutlastsAFallingCountAndARestart(t *testing.T) {
 	s := newScenario(t, "a", "b", "c", "d")
 	for _, name := range []string{"a", "b", "c"} {

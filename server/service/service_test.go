@@ -1,14 +1,22 @@
 package service
 
 import (
+	"fmt"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/fission-nsregistry/nsregistry/internal/rpcerror"
+	"github.com/fission-nsregistry/nsregistry/pkg/delivery"
 	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 )
 
@@ -43,4 +51,27 @@ func TestEveryPhaseHasAnEnum(t *testing.T) {
 		assert.Equal(t, "PHASE_"+strings.ToUpper(string(phase)), phases[phase].String())
 	}
 	assert.Len(t, nsregistryv1.Phase_name, len(lifecycle.Phases())+1)
+}
+
+func TestTheCodesAndTheEnumAreTheSame(t *testing.T) {
+	source, err := os.ReadFile("../../pkg/lifecycle/codes.go")
+	require.NoError(t, err)
+	codes := regexp.MustCompile(`Code = "(\w+)"`).FindAllStringSubmatch(string(source), -1)
+	for _, code := range codes {
+		assert.NotZero(t, toCode(lifecycle.Code(code[1])), code[1])
+	}
+	assert.Len(t, nsregistryv1.ReasonCode_name, len(codes)+1)
+}
+
+func TestErrorsCarryAReason(t *testing.T) {
+	for want, err := range map[rpcerror.Reason]error{
+		rpcerror.NotSynced:        fmt.Errorf("%w: no answer", registry.ErrNotSynced),
+		rpcerror.NotServed:        registry.NotServedError{Explanation: "100% unlabelled"},
+		rpcerror.NotHeld:          lifecycle.NotHeldError{Names: []string{"a"}},
+		rpcerror.UnknownComponent: delivery.UnknownComponentError{Name: "ruoter"},
+		rpcerror.LimitReached:     delivery.ErrTooManyUnknown,
+	} {
+		assert.Equal(t, want, rpcerror.ReasonOf(toStatus(err)))
+		assert.Equal(t, err.Error(), status.Convert(toStatus(err)).Message())
+	}
 }
