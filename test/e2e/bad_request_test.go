@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
 
@@ -61,6 +62,7 @@ func TestABadAdminRequestGetsItsCodeAndACause(t *testing.T) {
 }
 
 func TestABadSubscriptionIsRefusedWithACause(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, subscribers := running(t, rig.Options{})
 	conn := in.Dial(in.Address, "")
 	type requests = []*nsregistryv1.SubscribeRequest

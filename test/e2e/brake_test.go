@@ -9,6 +9,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
 
@@ -29,6 +30,7 @@ func approveRemovals(t *testing.T, in *rig.Install, tenants ...string) {
 }
 
 func TestAMistypedSelectorHoldsEverythingAndStillServesIt(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, registry, subscribers := running(t, rig.Options{})
 	tenants := in.Tenants("a", 5)
 	in.AwaitActive(tenants...)
@@ -50,6 +52,7 @@ func TestAMistypedSelectorHoldsEverythingAndStillServesIt(t *testing.T) {
 }
 
 func TestAHoldLastsUntilApprovalOrSelection(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, registry, subscribers := running(t, rig.Options{Values: "removal: {grace: 10m}"})
 	tenants := in.Tenants("a", 3)
 	in.AwaitActive(tenants...)
@@ -83,6 +86,7 @@ func TestAHoldLastsUntilApprovalOrSelection(t *testing.T) {
 }
 
 func TestTrackOnlyHoldsEveryDroppedLabel(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, subscribers := running(t, rig.Options{Values: "removal: {strategy: track-only}"})
 	a, b := in.Marker(), in.Marker()
 

@@ -12,6 +12,7 @@ import (
 )
 
 func TestNamespacesPastTheLimitWaitAndSayWhy(t *testing.T) {
+	cluster.SkipIfShort(t)
 	const limit = 50_000
 	in := dedicated(t, cluster.Options{NoControllers: true, NoAudit: true}).Install(t, rig.Options{})
 	in.Tenants("a", limit-1)

@@ -8,10 +8,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
 
 func TestDeletedNamespacesSkipGraceBrakeAndDelay(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, subscribers := running(t, rig.Options{Values: "removal: {grace: 1h, revokeDelay: 1h, strategy: track-only}"})
 	tenants := in.Tenants("a", 4)
 	in.AwaitActive(tenants...)
@@ -30,6 +32,7 @@ func TestDeletedNamespacesSkipGraceBrakeAndDelay(t *testing.T) {
 }
 
 func TestANamespaceStuckInTerminatingIsNotServed(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, registry, subscribers := running(t, rig.Options{})
 	a, namespaces := in.Marker(), in.Cluster.Client.CoreV1().Namespaces()
 	finalizer := []byte(`{"metadata":{"finalizers":["example.com/stuck"]}}`)
@@ -50,6 +53,7 @@ func TestANamespaceStuckInTerminatingIsNotServed(t *testing.T) {
 }
 
 func TestARecreatedNamespaceIsANewTenant(t *testing.T) {
+	cluster.SkipIfShort(t)
 	for name, unseen := range map[string]func(*rig.Registry, *rig.Subscriber) (end func()){
 		"while the registry watches": func(*rig.Registry, *rig.Subscriber) func() { return func() {} },
 		"while the registry is down": func(r *rig.Registry, _ *rig.Subscriber) func() { r.Kill(); return r.Start },

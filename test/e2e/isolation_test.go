@@ -17,6 +17,7 @@ import (
 )
 
 func TestPromiseIsolation(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := install(t, rig.Options{})
 	kube := in.NewKubeProxy()
 	registry := in.NewRegistry()
@@ -47,6 +48,7 @@ func TestPromiseIsolation(t *testing.T) {
 }
 
 func TestAReaderThatStopsHarmsNoOneAndCostsNoMemory(t *testing.T) {
+	cluster.SkipIfShort(t)
 	const labelKiB, tenantCount, rounds = 50, 8, 30
 	// Every registry on a cluster would have to read these bulky namespaces.
 	in := dedicated(t, cluster.Options{NoControllers: true}).Install(t, rig.Options{Values: "ackTimeout: 5s"})

@@ -25,6 +25,7 @@ func serveCapped(in *rig.Install, mib int) {
 }
 
 func TestTooManyStreamsAreRefused(t *testing.T) {
+	cluster.SkipIfShort(t)
 	const limit = 2000
 	in := install(t, rig.Options{})
 	serveCapped(in, 512)
@@ -52,6 +53,7 @@ func TestTooManyStreamsAreRefused(t *testing.T) {
 }
 
 func TestTooManyPartsAreRefused(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := install(t, rig.Options{})
 	serveCapped(in, 256)
 	conn := in.Dial(in.Address, "")
@@ -67,6 +69,7 @@ func TestTooManyPartsAreRefused(t *testing.T) {
 }
 
 func TestAnEndlessInventoryIsRefused(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := install(t, rig.Options{})
 	serveCapped(in, 256)
 	subscribers := in.SubscribeAll()
@@ -90,6 +93,7 @@ func TestAnEndlessInventoryIsRefused(t *testing.T) {
 }
 
 func TestAnOversizedRequestIsRefusedAndALongErrorIsCut(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := install(t, rig.Options{})
 	serveCapped(in, 256)
 	stream := openStream(t, in.Dial(in.Address, ""), helloFrom("router", "wordy"))
@@ -110,6 +114,7 @@ func TestAnOversizedRequestIsRefusedAndALongErrorIsCut(t *testing.T) {
 }
 
 func TestNoAnswerExceedsOneMiB(t *testing.T) {
+	cluster.SkipIfShort(t)
 	// Every registry on a cluster would have to read these bulky namespaces.
 	in := dedicated(t, cluster.Options{NoControllers: true}).Install(t, rig.Options{})
 	const bulky = 7

@@ -9,11 +9,13 @@ import (
 	"google.golang.org/grpc/status"
 
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/proc"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
 
 func TestANamespaceThatIsNotServedIsExplained(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, subscribers := running(t, rig.Options{})
 	plain, nearMiss := in.Unlabelled("plain"), in.Unlabelled("near", rig.Labels{in.LabelKey: "True"})
 	in.Label("kube-node-lease", in.Namespace, in.FissionNamespace)

@@ -51,6 +51,7 @@ func TestPromiseOnePath(t *testing.T) {
 }
 
 func TestKubectlCanLabelAndWaitWhileRealComponentsServe(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := install(t, rig.Options{TLS: true})
 	in.Serve()
 	var components []*rig.Component
@@ -79,6 +80,7 @@ func TestKubectlCanLabelAndWaitWhileRealComponentsServe(t *testing.T) {
 }
 
 func TestOnboardingOneTenantConcernsNoOther(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, subscribers := running(t, rig.Options{})
 	a := in.Tenant("a")
 	in.AwaitActive(a)
@@ -94,6 +96,7 @@ func TestOnboardingOneTenantConcernsNoOther(t *testing.T) {
 }
 
 func TestChangedLabelsReachComponentsAsAResync(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, subscribers := running(t, rig.Options{})
 	a := in.Tenant("a", rig.Labels{"tier": "silver"})
 	in.AwaitActive(a)

@@ -7,10 +7,12 @@ import (
 	"github.com/stretchr/testify/require"
 	rbacv1 "k8s.io/api/rbac/v1"
 
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
 
 func TestAFailingPartIsRetriedAloneAndHeals(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := install(t, rig.Options{})
 	registry := in.Serve()
 	buildermgr := in.Subscribe("buildermgr", "env", "pkg")
@@ -39,6 +41,7 @@ func TestAFailingPartIsRetriedAloneAndHeals(t *testing.T) {
 }
 
 func TestATenantIsNotActiveUntilTheRouterCanListThere(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := install(t, rig.Options{})
 	in.Serve()
 	in.Subscribe("buildermgr")
@@ -57,6 +60,7 @@ func TestATenantIsNotActiveUntilTheRouterCanListThere(t *testing.T) {
 }
 
 func TestAFailureLeavesWithItsInstance(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, _ := running(t, rig.Options{})
 	a := in.Tenant("a")
 	in.AwaitActive(a)
@@ -71,6 +75,7 @@ func TestAFailureLeavesWithItsInstance(t *testing.T) {
 }
 
 func TestASilentSubscriberTimesOutAndALateAckCounts(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, subscribers := running(t, rig.Options{Values: "ackTimeout: 2s"})
 	a := in.NameOf("a")
 	release := subscribers.Executor.Block(rig.Match{Name: a})
@@ -88,6 +93,7 @@ func TestASilentSubscriberTimesOutAndALateAckCounts(t *testing.T) {
 }
 
 func TestAComponentsErrorStaysText(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, registry, subscribers := running(t, rig.Options{Values: "log: {format: console}"})
 	subscribers.Router.Fail(rig.Match{}, "first\n\x1b[2Jsecond")
 

@@ -13,6 +13,7 @@ import (
 )
 
 func TestALabelRestoredWithinTheGraceCausesNoEvent(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, subscribers := running(t, rig.Options{Values: "removal: {grace: 10s}"})
 	a := in.Marker()
 	since := time.Now()
@@ -31,6 +32,7 @@ func TestALabelRestoredWithinTheGraceCausesNoEvent(t *testing.T) {
 }
 
 func TestRelabellingWhileComponentsLetGo(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, subscribers := running(t, rig.Options{})
 
 	first := in.Marker()
@@ -63,6 +65,7 @@ func TestRelabellingWhileComponentsLetGo(t *testing.T) {
 }
 
 func TestRelabellingDuringTheRevokeDelay(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, subscribers := running(t, rig.Options{Values: "removal: {revokeDelay: 10s}"})
 	a := in.Marker()
 	in.Unlabel(a)
@@ -79,6 +82,7 @@ func TestRelabellingDuringTheRevokeDelay(t *testing.T) {
 }
 
 func TestRelabellingWhileObjectsAreBeingDeleted(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := install(t, rig.Options{})
 	kube := in.NewKubeProxy()
 	registry := in.NewRegistry()
@@ -104,6 +108,7 @@ func TestRelabellingWhileObjectsAreBeingDeleted(t *testing.T) {
 }
 
 func TestRelabellingAfterRemoval(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, subscribers := running(t, rig.Options{})
 	a := in.Marker()
 	in.Unlabel(a)

@@ -56,6 +56,7 @@ func TestPromiseAccessOutlivesUse(t *testing.T) {
 }
 
 func TestRemovalWaitsOutTheGraceAndTheRevokeDelay(t *testing.T) {
+	cluster.SkipIfShort(t)
 	const grace, delay = 2 * time.Second, 3 * time.Second
 	in, _, subscribers := running(t, rig.Options{Values: fmt.Sprintf("removal: {grace: %s, revokeDelay: %s}", grace, delay)})
 	a := in.Marker()
@@ -76,6 +77,7 @@ func TestRemovalWaitsOutTheGraceAndTheRevokeDelay(t *testing.T) {
 }
 
 func TestAFailedRemoveIsRetried(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, subscribers := running(t, rig.Options{})
 	a := in.Marker()
 	heal := subscribers.Router.Fail(rig.Match{Op: rig.Remove, Name: a}, "still draining")
@@ -92,6 +94,7 @@ func TestAFailedRemoveIsRetried(t *testing.T) {
 }
 
 func TestAccessIsRevokedAfterTheTimeoutFromThoseWhoNeverLetGo(t *testing.T) {
+	cluster.SkipIfShort(t)
 	const timeout = 3 * time.Second
 	for name, hang := range map[string]func(*rig.Install, rig.Subscribers){
 		"a handler that never returns": func(_ *rig.Install, s rig.Subscribers) { s.Router.Block(rig.Match{Op: rig.Remove}) },

@@ -17,6 +17,7 @@ import (
 
 // A burst of 200 tenants, then kill -9: the new process has nothing to do.
 func TestPromiseQuiet(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := dedicated(t, cluster.Options{NoControllers: true}).Install(t, rig.Options{Values: "standardQuota: {enabled: true}"})
 	registry := in.Serve()
 	subscribers := in.SubscribeAll()
@@ -45,6 +46,7 @@ func TestPromiseQuiet(t *testing.T) {
 }
 
 func TestASlowFirstListRemovesNothingAndServesNoPartialSet(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := dedicated(t, cluster.Options{NoControllers: true}).Install(t, rig.Options{Values: "removal: {grace: 0s, revokeDelay: 0s}"})
 	kube := in.NewKubeProxy()
 	registry := in.Serve()
@@ -91,6 +93,7 @@ func TestASlowFirstListRemovesNothingAndServesNoPartialSet(t *testing.T) {
 }
 
 func TestAFailureThatOutlastsARestartIsNotWrittenAgain(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, registry, subscribers := running(t, rig.Options{})
 	a := in.NameOf("a")
 	subscribers.Router.Fail(rig.Match{Name: a}, "broken")

@@ -7,10 +7,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
 
 func TestPeriodicResyncReachesEveryPartAndWritesNothing(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, subscribers := running(t, rig.Options{Values: "resyncPeriod: 1s"})
 	a := in.Marker()
 	since := time.Now()
@@ -28,6 +30,7 @@ func TestPeriodicResyncReachesEveryPartAndWritesNothing(t *testing.T) {
 }
 
 func TestResyncCoversOnlyWhatItNames(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, subscribers := running(t, rig.Options{})
 	a := in.Marker()
 

@@ -8,10 +8,12 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
 
 func TestPromiseActiveIsTrue(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, subscribers := running(t, rig.Options{})
 	slowReplica := in.Subscribe("router")
 	a := in.NameOf("a")
@@ -32,6 +34,7 @@ func TestPromiseActiveIsTrue(t *testing.T) {
 }
 
 func TestALaterStageWaitsForTheEarlierOne(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, subscribers := running(t, rig.Options{})
 	a := in.NameOf("a")
 	release := subscribers.Executor.Block(rig.Match{Name: a})
@@ -46,6 +49,7 @@ func TestALaterStageWaitsForTheEarlierOne(t *testing.T) {
 }
 
 func TestAComponentThatConnectsLateCompletesWaitingTenants(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := install(t, rig.Options{})
 	in.Serve()
 	in.Subscribe("buildermgr")
@@ -67,6 +71,7 @@ func TestAComponentThatConnectsLateCompletesWaitingTenants(t *testing.T) {
 }
 
 func TestActiveSurvivesReplicasThatJoinLagAndLeave(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, subscribers := running(t, rig.Options{})
 	a := in.Tenant("a")
 	in.AwaitActive(a)
@@ -91,6 +96,7 @@ func TestActiveSurvivesReplicasThatJoinLagAndLeave(t *testing.T) {
 }
 
 func TestAnOptionalComponentNeverHoldsATenantBack(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, _ := running(t, rig.Options{Values: "components: {timer: {enabled: true}}"})
 	timer := in.Subscribe("timer")
 	timer.Fail(rig.Match{}, "no clock")

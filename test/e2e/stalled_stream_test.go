@@ -5,10 +5,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
 
 func TestASilentlyStalledStreamIsNoticedAndReplaced(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := install(t, rig.Options{})
 	in.Serve()
 	in.Subscribe("buildermgr")
@@ -28,6 +30,7 @@ func TestASilentlyStalledStreamIsNoticedAndReplaced(t *testing.T) {
 }
 
 func TestAReplicaThatVanishesStopsHoldingTenantsBack(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, _ := running(t, rig.Options{Values: "ackTimeout: 10m"})
 	proxy := rig.NewProxy(t, in.Address)
 	vanishing := in.NewSubscriber("router")

@@ -12,6 +12,7 @@ import (
 )
 
 func TestTheStaticListIsTidied(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := install(t, rig.Options{Values: "staticNamespaces: [$NAME-a, $NAME-b]"})
 	a, b := in.Unlabelled("a"), in.Unlabelled("b")
 	registry := in.NewRegistry()
@@ -28,6 +29,7 @@ func TestTheStaticListIsTidied(t *testing.T) {
 }
 
 func TestAStaticNamespaceWaitsUntilItExistsAndNeedsNoLabel(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, subscribers := running(t, rig.Options{Values: "staticNamespaces: [$NAME-static, $NAME-late, $NAME-fission]"})
 	late := in.NameOf("late")
 	require.Contains(t, in.AwaitPhase(late, rig.Discovered).GetReason(), "does not exist")
@@ -49,6 +51,7 @@ func TestAStaticNamespaceWaitsUntilItExistsAndNeedsNoLabel(t *testing.T) {
 }
 
 func TestDefaultIsServedWithItsPodsElsewhere(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := dedicated(t, cluster.Options{NoControllers: true}).Install(t, rig.Options{
 		Stock: true, Values: "{functionNamespace: functions, builderNamespace: builders}",
 	})

@@ -7,10 +7,12 @@ import (
 	"google.golang.org/grpc/codes"
 
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
 
 func TestAReconnectGetsOnlyTheDifference(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := install(t, rig.Options{})
 	in.Serve()
 	in.Subscribe("buildermgr")
@@ -44,6 +46,7 @@ func TestAReconnectGetsOnlyTheDifference(t *testing.T) {
 }
 
 func TestASecondStreamOfAnInstanceReplacesTheFirst(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, _ := running(t, rig.Options{})
 	conn := in.Dial(in.Address, "")
 	first := openStream(t, conn, helloFrom("router", "twin"))
@@ -57,6 +60,7 @@ func TestASecondStreamOfAnInstanceReplacesTheFirst(t *testing.T) {
 }
 
 func TestAHalfClosedStreamObservesAndIsNoReplica(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := install(t, rig.Options{})
 	in.Serve()
 	in.Subscribe("buildermgr")
@@ -77,6 +81,7 @@ func TestAHalfClosedStreamObservesAndIsNoReplica(t *testing.T) {
 }
 
 func TestAnAckOfAnUnknownEventIsIgnored(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, _ := running(t, rig.Options{})
 	stream := openStream(t, in.Dial(in.Address, ""), helloFrom("router", "raw"))
 	event := readUntilSynced(t, stream)[0]
