@@ -113,3 +113,16 @@ func TestTheBrakeLetsTurnoverAndSlowRemovalsPass(t *testing.T) {
 	assert.Empty(t, slow.Summary().Held)
 	assert.Equal(t, 60, slow.lost())
 }
+
+func TestHeldDeletionsOutlastARestartWhoseFirstAttemptFails(t *testing.T) {
+	s := newScenario(t, "a", "b", "c")
+	s.shrinkConfig(surplusQuota)
+	s.run(0)
+	s.approve("a", "b")
+	s.run(0)
+
+	s.restart(0)
+	s.runTasks(interrupted)
+	s.run(time.Hour)
+	assert.Equal(t, []string{"c"}, s.machine.Summary().Held)
+}

@@ -64,7 +64,7 @@ const (
 )
 
 // Failure gives an error of provisioning a code and a fix.
-type Failure struct {
+type Failure struct { //nolint:errname // Records and conditions call it a failure.
 	Code Code
 	Err  error
 	// Fix is what an operator can do, in the imperative. It may be empty.

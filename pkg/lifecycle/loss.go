@@ -50,7 +50,7 @@ func (m *Machine) updateLoss(t *tenant) {
 		kind = lossRemoval
 	case ns.Suspended && t.in(serving):
 		kind = lossSuspension
-	case len(t.surplus) > 0 || (t.mode == firstAttempt && t.held() == lossDeletions):
+	case len(t.surplus) > 0 || (!t.surplusKnown && t.held() == lossDeletions):
 		kind = lossDeletions
 	}
 	if kind != t.loss.kind {

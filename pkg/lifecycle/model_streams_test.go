@@ -93,12 +93,13 @@ func (w *world) flushAcks(c *modelClient) {
 		event := c.unanswered[ack.ID]
 		delete(c.unanswered, ack.ID)
 		delete(c.acknowledged, slotOf(event))
-		if ack.Error != "" {
+		switch {
+		case ack.Error != "":
 			w.note("%s fails %s of %s %s", c.hello.Instance, event.Type, event.Namespace.UID, event.Part)
 			w.failureReported[event.Namespace.Name] = true
-		} else if event.Type != delivery.EventRemove {
+		case event.Type != delivery.EventRemove:
 			c.acknowledged[slotOf(event)] = event.Namespace.UID
-		} else if c.hello.Component == "executor" {
+		case c.hello.Component == "executor":
 			w.swept[event.Namespace.UID] = true
 		}
 	}

@@ -32,6 +32,7 @@ type provisioning struct {
 	profileName    string
 	deferred       bool
 	surplus        []Surplus
+	surplusKnown   bool
 	objectWarnings []Warning
 	recheck        *timers.Timer
 	// pruned is pending while the brake still counts a deletion.
@@ -229,7 +230,7 @@ func (m *Machine) recordSurplus(t *tenant, job ObjectsJob, surplus []Surplus) {
 		m.startLoss(t, lossDeletions)
 	}
 	t.changed = t.changed || !slices.Equal(t.surplus, surplus)
-	t.surplus = surplus
+	t.surplus, t.surplusKnown = surplus, true
 }
 
 func (m *Machine) recordAttempt(t *tenant, name string, part *partStatus, err error) {

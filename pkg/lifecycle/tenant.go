@@ -70,7 +70,7 @@ func (m *Machine) target(t *tenant) delivery.Target {
 		target.Action = delivery.Serve
 	case t.state == stateRevoking || t.state == stateRemoved:
 		target.Action = delivery.Revoked
-	case t.withdrawal.step < underWay:
+	case t.withdrawal.step == noWithdrawal || t.withdrawal.step == inherited || t.withdrawal.step == announcing:
 		target.Action = delivery.Leave
 	case t.awaitsRelease():
 		target.Action = delivery.Withdraw

@@ -12,8 +12,8 @@ import (
 func TestTimersFireByTimeThenInOrderUnlessStopped(t *testing.T) {
 	q := timers.New(time.Unix(0, 0), 1)
 	fired := ""
-	after := func(seconds time.Duration, name string) *timers.Timer {
-		return q.After(seconds*time.Second, func() { fired += name })
+	after := func(seconds int, name string) *timers.Timer {
+		return q.After(time.Duration(seconds)*time.Second, func() { fired += name })
 	}
 	after(2, "c")
 	first := after(1, "a")
