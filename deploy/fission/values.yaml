@@ -16,3 +16,7 @@ executor:
   # Under leader election a standby never turns Ready, so a rolling update would not end.
   strategy:
     type: Recreate
+
+router:
+  # A pod leaves its Service for the seconds in which its sidecar restarts.
+  replicas: 2
