@@ -68,6 +68,28 @@ func TestASuspendedTenantLosesItsWorkloadsAndIsNotAdopted(t *testing.T) {
 	executor.awaitServing("Function", tenant, true)
 }
 
+func TestTheSweepWaitsOnlyWhereTheComponentHasObjects(t *testing.T) {
+	cluster.SkipIfShort(t)
+	in, sidecar, executor := running(t, "executor")
+	idle, busy := in.Tenant("idle"), in.Tenant("busy")
+	create(t, "Environment", busy)
+	createPool(t, idle, busy)
+	in.AwaitActive(idle, busy)
+
+	unlabelled := time.Now()
+	in.Unlabel(idle, busy)
+	in.AwaitRemoved(idle, busy)
+	executor.awaitKnows(idle, false)
+	deleted := func(tenant string) time.Duration {
+		deletes, err := shared.Audit(cluster.AuditQuery{Verbs: []string{"delete"}, Resource: "deployments", Namespace: tenant})
+		require.NoError(t, err)
+		require.NotEmpty(t, deletes, sidecar.Log())
+		return deletes[0].Time.Sub(unlabelled)
+	}
+	assert.GreaterOrEqual(t, deleted(busy), 5*time.Second)
+	assert.Less(t, deleted(idle), deleted(busy)-time.Second)
+}
+
 // next returns the type of the next event, and what describe says of its object.
 func next[O runtime.Object](t *testing.T, events watch.Interface, describe func(O) string) string {
 	t.Helper()

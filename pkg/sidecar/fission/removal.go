@@ -3,7 +3,11 @@ package fission
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/metadata"
 
 	"github.com/fission-nsregistry/nsregistry/client"
 	"github.com/fission-nsregistry/nsregistry/client/sweep"
@@ -44,10 +48,28 @@ func (a *adapter) Sweeper(registry *client.Client) (proxy.Call, error) {
 	if deleteLeftovers == nil {
 		return nil, err
 	}
+	api, err := metadata.NewForConfig(a.upstream)
+	if err != nil {
+		return nil, err
+	}
 	return func(ctx context.Context, removed client.Namespace) error {
-		if err := a.tenants.await(ctx, removed.Name, func(t *tenant) bool { return t.leaving == nil }); err != nil {
-			return fmt.Errorf("wait for %s to let go: %w", a.component, err)
+		// The wait delays each later stage, such as the router's after keda's.
+		if a.mayMakeWorkloads(ctx, api, removed.Name) {
+			if err := a.tenants.await(ctx, removed.Name, func(t *tenant) bool { return t.leaving == nil }); err != nil {
+				return fmt.Errorf("wait for %s to let go: %w", a.component, err)
+			}
 		}
 		return deleteLeftovers(ctx, removed)
 	}, nil
+}
+
+// mayMakeWorkloads is false only if the tenant surely has nothing for the
+// component to reconcile.
+func (a *adapter) mayMakeWorkloads(ctx context.Context, api metadata.Interface, tenant string) bool {
+	ctx, cancel := context.WithTimeout(ctx, linger)
+	defer cancel()
+	return slices.ContainsFunc(reconciled[a.component], func(resource string) bool {
+		list, err := api.Resource(fissionTenants.GroupVersion().WithResource(resource)).Namespace(tenant).List(ctx, metav1.ListOptions{Limit: 1})
+		return err != nil || len(list.Items) > 0
+	})
 }
