@@ -1,4 +1,4 @@
-# A component as Fission's chart renders it, with nothing of the registry.
+# A component as Fission's chart renders it from deploy/fission/values.yaml, with nothing of the registry.
 apiVersion: v1
 kind: ServiceAccount
 metadata: {name: fission-$COMPONENT}
@@ -22,6 +22,10 @@ spec:
           env:
             - {name: FISSION_RESOURCE_NAMESPACES, value: default}
             - {name: FISSION_TENANCY_MODE, value: static}
+            - {name: ADOPT_EXISTING_RESOURCES, value: "true"}
+            - name: FISSION_INTERNAL_AUTH_SECRET
+              valueFrom:
+                secretKeyRef: {name: fission-internal-auth, key: secret, optional: true}
           readinessProbe:
             tcpSocket: {port: 8888}
             periodSeconds: 1
