@@ -24,8 +24,9 @@ func TestTenantsUnlabelledOneAfterAnotherTripTheBrakeBeforeHalfAreGone(t *testin
 		in.Unlabel(tenant)
 		in.AwaitRemoved(tenant)
 	}
-	in.Unlabel(tenants[3:]...)
-	awaitHeld(in, tenants[3:]...)
+	in.Unlabel(tenants[3])
+	record := in.AwaitRecord(tenants[3], "to be held or to leave", func(r *rig.Record) bool { return r.GetRemovalHeld() || r.GetPhase() != rig.Active })
+	require.True(t, record.GetRemovalHeld())
 	requireUntouched(t, in, subscribers, tenants[3:]...)
 }
 

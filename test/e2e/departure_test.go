@@ -2,9 +2,11 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -72,19 +74,27 @@ func TestAStreamFullOfUnknownNamesHoldsUpNoNewTenant(t *testing.T) {
 		requests = append(requests, request)
 	}
 	stream := openStream(t, in.Dial(in.Address, ""), requests...)
-	// It takes on what it is offered, and never gets round to removing.
+	// Like a client, it has 64 workers. Each REMOVE keeps one busy for good.
+	var removes atomic.Int32
 	go func() {
 		for response, err := stream.Recv(); err == nil; response, err = stream.Recv() {
 			request := &nsregistryv1.SubscribeRequest{}
 			for _, event := range response.GetEvents() {
-				if event.GetType() == nsregistryv1.EventType_EVENT_TYPE_ADD {
+				if event.GetType() == nsregistryv1.EventType_EVENT_TYPE_REMOVE {
+					removes.Add(1)
+				} else if removes.Load() < 64 {
 					request.Acks = append(request.Acks, &nsregistryv1.Ack{Id: event.GetId()})
 				}
 			}
 			_ = stream.Send(request) // Recv reports a broken stream.
 		}
 	}()
-	in.AwaitSubscribers(4)
+	in.Await("the first REMOVE", func() error {
+		if removes.Load() == 0 {
+			return errors.New("none came")
+		}
+		return nil
+	})
 
 	in.Subscribe("executor").AwaitHolds(in.Marker())
 	response, err := in.Admin.ListSubscribers(t.Context(), &nsregistryv1.ListSubscribersRequest{})
