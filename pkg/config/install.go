@@ -19,7 +19,7 @@ const (
 	ManagedBy = "nsregistry"
 )
 
-// LabelSuspended, set to "true" on a tenant, takes it from the components and keeps all else.
+// LabelSuspended takes a tenant from the components while it is "true", and keeps all else.
 const LabelSuspended = "nsregistry.fission.io/suspended"
 
 // The ServiceAccounts that Fission's function and builder pods run as.

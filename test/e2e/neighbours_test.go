@@ -71,7 +71,7 @@ func TestAContestedObjectIsReportedAndRepairedSlowly(t *testing.T) {
 			in.Marker()
 			hostile.Stop()
 
-			assert.LessOrEqual(t, int(hostile.Writes()), 5+int(time.Since(began).Seconds()))
+			assert.LessOrEqual(t, hostile.Writes(), 5+int(time.Since(began).Seconds()))
 			in.AwaitActive(a)
 			assert.Equal(t, objects, in.Objects(a))
 			requireOps(t, subscribers, a, rig.Add)
