@@ -48,7 +48,7 @@ func (d *Dispatcher) Goodbye(id StreamID) {
 
 func (d *Dispatcher) rememberDeparture(s *stream) {
 	gone := &departure{instance: s.instance(), expiry: d.timers.After(d.config.DepartedFor, d.changeAll)}
-	// This one has no name that a reconnect could clear, and expires last of all.
+	// This stands in for the departures beyond the limit; only its expiry clears it.
 	others := &departure{instance: "other instances", expiry: gone.expiry}
 	for _, e := range d.entries {
 		held := slices.ContainsFunc(s.receivers, func(r *receiver) bool {

@@ -11,7 +11,7 @@ type Progress struct {
 	InUse bool
 	// Held is true while an instance, connected or departed, has yet to let go.
 	Held bool
-	// HoldsTarget is true if a stream holds the Target's UID while the action is Leave.
+	// HoldsTarget is true if a stream holds the Target's UID while the action is Keep.
 	HoldsTarget bool
 	// Outstanding names all that a withdrawal waits for, absent components too.
 	Outstanding []string
@@ -39,7 +39,7 @@ func (d *Dispatcher) progress(e *entry) Progress {
 		Unverified: e.total[unverified] > 0,
 		Resyncing:  e.total[resyncing] > 0,
 	}
-	progress.HoldsTarget = e.target.Action == Leave &&
+	progress.HoldsTarget = e.target.Action == Keep &&
 		slices.ContainsFunc(e.holdings, func(h holding) bool { return h.held != nil && h.held.UID == e.target.UID })
 	if e.target.Action != Withdraw {
 		return progress

@@ -13,8 +13,8 @@ type Action uint8
 
 // The actions. Those from Withdraw on send REMOVE.
 const (
-	// Leave neither offers it nor takes it away.
-	Leave Action = iota
+	// Keep neither offers it nor takes it away.
+	Keep Action = iota
 	// Serve offers it stage by stage.
 	Serve
 	// Withdraw takes it away stage by stage, from the last.
@@ -91,7 +91,7 @@ func (d *Dispatcher) Sync(name string, target Target) Progress {
 	e := d.entry(name)
 	if target.Action == Serve && e.total[sweeping] > 0 {
 		// A sweep that still runs would delete what the next ADD creates.
-		target.Action = Leave
+		target.Action = Keep
 	}
 	d.retarget(e, target)
 	for target.Action == Serve && e.opened < d.stages && d.openStagesAnswered(e) {

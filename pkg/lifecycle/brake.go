@@ -35,12 +35,14 @@ func (e NotHeldError) Error() string {
 	return "no removal is held for " + strings.Join(e.Names, ", ")
 }
 
-// braked reports whether the brake counts the tenant. One that was never served
+// countedByBrake reports whether the brake counts the tenant. One that was never served
 // has nothing to lose, and a suspended one counts only when it would lose more.
-func (t *tenant) braked() bool { return t.served() || (t.in(suspension) && t.loss.kind != noLoss) }
+func (t *tenant) countedByBrake() bool {
+	return t.served() || (t.in(suspension) && t.loss.kind != noLoss)
+}
 
 func (t *tenant) holdable() bool {
-	return t.braked() && t.loss.kind != noLoss && (t.loss.step == lossWaiting || t.loss.step == lossDue)
+	return t.countedByBrake() && t.loss.kind != noLoss && (t.loss.step == lossWaiting || t.loss.step == lossDue)
 }
 
 // countGone notes that a tenant's removal or suspension goes ahead.
@@ -62,7 +64,8 @@ func (m *Machine) applyBrake() {
 		b.gone = b.gone[1:]
 	}
 	losing, all := totals.losing+len(b.gone), totals.braked+len(b.gone)
-	// Losses that come one after another are stopped before they reach half.
+	// Losses that come one after another must stop before half are gone, so for them
+	// the total is lowered by one, which trips the brake at exactly half.
 	creeping := losing > b.losing && losing > len(totals.holdable)+len(totals.held)
 	if b.losing = losing; len(totals.holdable) == 0 || !BrakeTrips(losing, all-count(creeping)) {
 		return

@@ -47,7 +47,7 @@ type Provisioning struct {
 type Surplus struct {
 	// Object is named as in Provisioned.Written.
 	Object string
-	// Access is true for the binding of a component that left the config.
+	// Access is true for an object of the access part, such as a dropped component's binding.
 	Access bool
 }
 

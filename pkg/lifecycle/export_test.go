@@ -29,7 +29,7 @@ func (m *Machine) Audit() error {
 	var admittedNow, braked, records int
 	for _, t := range m.tenants {
 		admittedNow += count(t.in(admitted))
-		braked += count(t.braked())
+		braked += count(t.countedByBrake())
 		records += count(t.state != stateNone)
 	}
 	if admittedNow != m.admitted || braked != m.totals.braked || records != len(m.records) {

@@ -106,8 +106,11 @@ func (m *Machine) ObjectsChanged(now time.Time, name string, objects Objects) {
 		m.reprovision(t, t.tasks[TaskObjects].priority(Urgent))
 		m.judgeReadOnlyAccess(t)
 	case t != nil && t.in(leaving):
-		// A running revocation may have missed it, and a lingering binding may have gone.
-		t.bound, t.life = objects.Bound, t.life+uint64(count(objects.Any))
+		if t.bound = objects.Bound; objects.Any {
+			// A running revocation may have missed these objects, so its result must not count.
+			t.life++
+		}
+		// A lingering binding may have gone.
 		t.tasks[TaskObjects].retry.Stop()
 		m.touch(t)
 	case !objects.Any:

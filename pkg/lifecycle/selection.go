@@ -100,9 +100,13 @@ func (m *Machine) onboard(t *tenant, on event) {
 	m.reprovision(t, Urgent)
 	m.schedulePeriodicResync(t)
 
-	// A failure that we inherited gets time to be reported again.
 	t.began, t.troubled = m.timers.Now, t.stored.Reason == ReasonFailed
-	m.keepQuiet(t, max(registeringDelay, time.Duration(count(t.troubled))*2*m.config.Timing.AckTimeout))
+	quiet := registeringDelay
+	if t.troubled {
+		// A failure that we inherited gets time to be reported again.
+		quiet = max(quiet, 2*m.config.Timing.AckTimeout)
+	}
+	m.keepQuiet(t, quiet)
 }
 
 // retire ends a record, though a static name always keeps one.

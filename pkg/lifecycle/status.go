@@ -165,7 +165,7 @@ func (m *Machine) subscriberOutcome(t *tenant, p delivery.PartProgress) partOutc
 		return partOutcome{PartFailed, CodeAckTimeout, m.streams.TimeoutError(t.name, p.Name), "check that instance, or restart it", waiting}
 	case waiting > 0:
 		return partOutcome{state: PartRegistering, code: CodeAwaitingAck, waiting: waiting}
-	case p.Replicas == 0 && (t.in(serving) || t.awaitsRelease()):
+	case p.Replicas == 0 && (t.in(serving) || t.awaitsLetGo()):
 		return partOutcome{state: PartRegistering, code: CodeNoInstance, fix: "start the component, or read in its log why it cannot connect"}
 	case t.in(serving):
 		return partOutcome{state: PartActive}

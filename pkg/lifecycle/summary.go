@@ -51,7 +51,7 @@ func newTotals() totals {
 func (m *Machine) recount(t *tenant) {
 	now := counted{
 		phase: phaseOf[t.state], source: t.source, awaited: t.awaited(),
-		served: t.served(), braked: t.braked(), holdable: t.holdable(), held: t.held() != noLoss,
+		served: t.served(), braked: t.countedByBrake(), holdable: t.holdable(), held: t.held() != noLoss,
 	}
 	now.losing = now.braked && (now.holdable || now.held || t.pruned.Pending())
 	if now == t.counted {

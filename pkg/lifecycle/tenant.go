@@ -14,7 +14,7 @@ type tenant struct {
 	// changes no profile.
 	labels map[string]string
 	source Source
-	// life counts onboardings and removals; a result from an earlier one is void.
+	// life grows when running tasks become outdated, which voids their results.
 	life uint64
 
 	state state
@@ -71,8 +71,8 @@ func (m *Machine) target(t *tenant) delivery.Target {
 	case t.state == stateRevoking || t.state == stateRemoved:
 		target.Action = delivery.Revoked
 	case t.withdrawal.step == noWithdrawal || t.withdrawal.step == inherited || t.withdrawal.step == announcing:
-		target.Action = delivery.Leave
-	case t.awaitsRelease():
+		target.Action = delivery.Keep
+	case t.awaitsLetGo():
 		target.Action = delivery.Withdraw
 	default:
 		target.Action = delivery.Withdrawn

@@ -27,7 +27,7 @@ const (
 	timedOut
 )
 
-func (t *tenant) awaitsRelease() bool {
+func (t *tenant) awaitsLetGo() bool {
 	return t.state == stateSuspending || t.state == stateWithdrawing
 }
 
@@ -66,7 +66,7 @@ func (m *Machine) beginWithdrawal(t *tenant) {
 	t.endWithdrawal()
 	t.withdrawal.step = announcing
 	t.withdrawal.timeout = m.timers.After(m.config.Timing.RemovalTimeout, func() {
-		if t.awaitsRelease() {
+		if t.awaitsLetGo() {
 			detail := strings.Join(t.progress.Outstanding, ", ")
 			if failure := t.firstFailure(); failure.name != "" {
 				detail += "; " + failure.name + " failed: " + failure.lastError

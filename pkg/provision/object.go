@@ -152,7 +152,7 @@ func (o *object) matches(other *object) bool {
 // marked reports whether the object has the labels and annotations of all that we make.
 func (o *object) marked() bool { return o.annotated && !o.restored }
 
-// recorded reports whether only the record would find the object once it has left the config.
+// recorded reports whether only the kinds ConfigMap would find the object once it has left the config.
 func (o *object) recorded() bool { return o.template || o.Kind == Secret || o.Kind == ConfigMap }
 
 // group is a set of a tenant's objects whose changes depend on each other. A

@@ -8,9 +8,7 @@
 // names the version it was decided on: a stale view can cost a round trip, and
 // never someone else's object.
 //
-// Every kind takes that path. A template may be of any kind. One that the
-// registry is to make by itself needs an entry in kinds.go, its objects in
-// wanted.go, its watch in run.go, and the rights in the chart.
+// Every kind takes that path. docs/code-tour.md says how to add one.
 package provision
 
 import (
@@ -34,9 +32,9 @@ type Provisioner struct {
 	client kubernetes.Interface
 	log    *zap.Logger
 	view   *view
-	// watches grows once, by those that the record adds.
+	// watches grows once, by those that the kinds ConfigMap adds.
 	watches atomic.Pointer[[]*watch]
-	// recordProblem is nil until the first attempt to read the record.
+	// recordProblem is nil until the first attempt to read that ConfigMap.
 	recordProblem atomic.Pointer[error]
 	// sharing orders default and the tenants that its pods run among.
 	sharing sync.Mutex

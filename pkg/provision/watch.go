@@ -38,7 +38,7 @@ type watch struct {
 	listed       atomic.Bool
 }
 
-// seesOthers is false of a watch by our label, beside which only a read shows what is in the way.
+// seesOthers reports whether the watch also sees objects without our labels.
 func (w *watch) seesOthers() bool { return w.Name != "" || w.Kind == LimitRange }
 
 func (w *watch) problem() error {

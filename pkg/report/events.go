@@ -54,6 +54,9 @@ func (e Events) Record(notice lifecycle.Notice) {
 		reason, message = "Removing", "Being taken from the components"
 	case lifecycle.NoticeRemovalTimeout:
 		kind, reason, message = corev1.EventTypeWarning, "RemovalTimedOut", "Revoking access although these have not let go: "+notice.Detail
+		if notice.Code == lifecycle.CodeSuspending {
+			message = "Suspended although these have not let go: " + notice.Detail
+		}
 	case lifecycle.NoticeRemoved:
 		reason, message = "Removed", "No longer served, and its objects are deleted"
 	default:
@@ -71,7 +74,7 @@ func describeHold(notice lifecycle.Notice) (reason, message string) {
 	case lifecycle.CodeDeletionsHeld:
 		return "DeletionsHeld", "Its objects are kept because " + notice.Detail + "; restore the config or the labels" + approve
 	default:
-		return "RemovalHeld", "Still served because " + notice.Detail + "; select it again" + approve
+		return "RemovalHeld", "Its removal is held because " + notice.Detail + "; select it again" + approve
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
@@ -48,4 +49,23 @@ func TestAnInstanceThatSweepsIsToldOfASuspendedTenantThatItNeverHeld(t *testing.
 	remove := response.GetEvents()[1]
 	require.Equal(t, nsregistryv1.EventType_EVENT_TYPE_REMOVE, remove.GetType())
 	require.Equal(t, []string{a}, remove.GetNamespace().GetAccessNamespaces())
+}
+
+func TestASuspensionThatTimesOutKeepsAccessAndSaysSo(t *testing.T) {
+	cluster.SkipIfShort(t)
+	in, _, subscribers := running(t, rig.Options{Values: "removal: {timeout: 1s}"})
+	tenant := in.Tenant("a")
+	in.AwaitActive(tenant)
+	objects := in.Objects(tenant)
+	subscribers.Router.Block(rig.Match{Op: rig.Remove})
+
+	in.SetLabel(tenant, config.LabelSuspended, "true")
+	in.AwaitPhase(tenant, rig.Suspended)
+	in.AwaitEvent(tenant, "RemovalTimedOut")
+
+	events, err := in.Cluster.Client.CoreV1().Events(metav1.NamespaceDefault).List(t.Context(),
+		metav1.ListOptions{FieldSelector: "reason=RemovalTimedOut,involvedObject.name=" + tenant})
+	require.NoError(t, err)
+	require.Contains(t, events.Items[0].Message, "Suspended although these have not let go")
+	require.Equal(t, objects, in.Objects(tenant))
 }
