@@ -13,19 +13,19 @@ import (
 	"time"
 
 	"go.uber.org/zap"
-	"golang.org/x/net/netutil"
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/inject"
 	"github.com/fission-nsregistry/nsregistry/pkg/text"
+	"github.com/fission-nsregistry/nsregistry/server/limit"
 )
 
 // Anyone can reach the port, so these bound what a caller can make us hold.
 const (
-	maxConnections = 256
-	maxHeaderBytes = 16 << 10
+	connectionBudget = 8 << 20
+	maxHeaderBytes   = 16 << 10
 	// A component's pod is about 10 KiB.
 	maxReviewBytes = 256 << 10
 	// requestTimeout is also how long the chart has the API server wait.
@@ -42,7 +42,7 @@ func Serve(ctx context.Context, listener net.Listener, certificate *tls.Config, 
 	}
 	mux := http.NewServeMux()
 	mux.Handle("POST /inject", handler{settings: settings, log: log})
-	// With HTTP/1 alone, the limit of connections is one of requests too.
+	// With HTTP/1 alone, a connection holds one request, so its budget covers that too.
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
 	server := &http.Server{
@@ -53,7 +53,7 @@ func Serve(ctx context.Context, listener net.Listener, certificate *tls.Config, 
 	server.SetKeepAlivesEnabled(false)
 
 	served := make(chan error, 1)
-	go func() { served <- server.ServeTLS(netutil.LimitListener(listener, maxConnections), "", "") }()
+	go func() { served <- server.ServeTLS(limit.NewListener(listener, connectionBudget), "", "") }()
 	select {
 	case err := <-served:
 		return fmt.Errorf("cannot serve the webhook: %w", err)
