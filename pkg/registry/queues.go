@@ -46,6 +46,7 @@ func newQueues(metrics workqueue.MetricsProvider) queues {
 	add := func(name string, workers int) *queue {
 		config := workqueue.TypedQueueConfig[lifecycle.Task]{Name: name, MetricsProvider: metrics, Queue: &bothEnds{}}
 		one := &queue{tasks: workqueue.NewTypedWithConfig(config), workers: workers, running: map[lifecycle.Task]attempt{}}
+		one.lastEnds = make([]time.Time, workers/4)
 		q.all = append(q.all, one)
 		return one
 	}
@@ -122,8 +123,9 @@ type queue struct {
 
 	mu      sync.Mutex
 	running map[lifecycle.Task]attempt
-	// lastQuick is when a task last ended within slowAfter.
-	lastQuick time.Time
+	// lastEnds holds when the latest tasks ended by themselves, oldest first: one
+	// for every four workers. If all did within slowAfter, the queue is moving.
+	lastEnds []time.Time
 }
 
 type attempt struct {
@@ -136,9 +138,8 @@ func (q *queue) run(ctx context.Context, task lifecycle.Task, do func(context.Co
 	defer stop()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	began := time.Now()
 	q.mu.Lock()
-	q.running[task] = attempt{began, cancel}
+	q.running[task] = attempt{time.Now(), cancel}
 	q.mu.Unlock()
 
 	do(ctx)
@@ -146,8 +147,8 @@ func (q *queue) run(ctx context.Context, task lifecycle.Task, do func(context.Co
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	delete(q.running, task)
-	if time.Since(began) < slowAfter {
-		q.lastQuick = time.Now()
+	if ctx.Err() == nil {
+		q.lastEnds = append(q.lastEnds[1:], time.Now())
 	}
 }
 
@@ -155,7 +156,7 @@ func (q *queue) run(ctx context.Context, task lifecycle.Task, do func(context.Co
 func (q *queue) interruptIfStalled() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.tasks.Len() == 0 || len(q.running) < q.workers || time.Since(q.lastQuick) < slowAfter {
+	if q.tasks.Len() == 0 || len(q.running) < q.workers || time.Since(q.lastEnds[0]) < slowAfter {
 		return
 	}
 	for _, a := range q.running {

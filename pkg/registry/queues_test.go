@@ -101,3 +101,21 @@ func TestNothingIsInterruptedInABurstOrWhileNobodyWaits(t *testing.T) {
 		assert.Zero(t, q.interruptions.Load())
 	})
 }
+
+func TestNothingIsInterruptedWhileABusyAPIServerKeepsAnswering(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		// It finishes 16 tenants a second, in turn, so that each waits two seconds.
+		var mu sync.Mutex
+		free := time.Now()
+		q := startTimedQueues(t, func(string) time.Duration {
+			mu.Lock()
+			defer mu.Unlock()
+			free = free.Add(time.Second / 16)
+			return time.Until(free)
+		})
+		q.addMany("burst", 200, lifecycle.Urgent)
+		time.Sleep(13 * time.Second)
+		assert.Equal(t, 200, q.countDone(""))
+		assert.Zero(t, q.interruptions.Load())
+	})
+}
