@@ -22,9 +22,6 @@ const (
 	// maxRounds allows for the three steps of a group, and for a few that find a cache stale.
 	maxRounds         = 8
 	admissionCacheLag = 100 * time.Millisecond
-	// changesInFlight keeps the API server busy. More would only wait in its queues,
-	// which answer 429 when full.
-	changesInFlight = 96
 )
 
 // errStale means that a change rested on a stale cache, and is to be decided again.
@@ -72,11 +69,6 @@ func (p *Provisioner) converge(ctx context.Context, g goal, due func(Change) boo
 			case round == maxRounds:
 				return failure(lifecycle.CodeContested, "check whether another controller changes it", "%s did not settle in %d attempts", change.Ref, maxRounds)
 			}
-			release, err := p.inFlight.Acquire(ctx)
-			if err != nil {
-				return err
-			}
-			defer release()
 			repaired[i], err = p.view.contests.pace(g.tenant, change.Ref, func() error { return p.apply(ctx, change, readFirst) })
 			// The chart's policy admits a profile's objects by the namespace's labels, which may have just changed.
 			if round == 0 && change.want.body != nil && change.want.recorded() && refusedByAdmission(err) {

@@ -21,7 +21,6 @@ import (
 	"go.uber.org/zap"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/fission-nsregistry/nsregistry/internal/limit"
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
 	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
 )
@@ -33,8 +32,6 @@ type Provisioner struct {
 	client kubernetes.Interface
 	log    *zap.Logger
 	view   *view
-	// inFlight bounds the changes under way, and grows past those that hang.
-	inFlight *limit.Semaphore
 	// watches grows once, by those that the kinds ConfigMap adds.
 	watches atomic.Pointer[[]*watch]
 	// recordProblem is nil until the first attempt to read that ConfigMap.
@@ -49,7 +46,7 @@ type Provisioner struct {
 // New returns a Provisioner that has yet to be run. The config must have passed Check.
 func New(client kubernetes.Interface, cfg config.Config, install config.Install, log *zap.Logger) *Provisioner {
 	r := newRules(cfg, install)
-	p := &Provisioner{rules: r, client: client, log: log, view: newView(r), inFlight: limit.NewSemaphore(changesInFlight)}
+	p := &Provisioner{rules: r, client: client, log: log, view: newView(r)}
 	p.watches.Store(new(newWatches(r)))
 	return p
 }

@@ -51,7 +51,9 @@ func newQueues(metrics workqueue.MetricsProvider) queues {
 		return one
 	}
 	q.byPriority = map[lifecycle.Priority]*queue{
-		lifecycle.Urgent:  add("foreground", 32),
+		// A task writes about ten objects at once. More would only wait in the API
+		// server's queues, which answer 429 when full.
+		lifecycle.Urgent:  add("foreground", 16),
 		lifecycle.Removal: add("removal", 8),
 		// With few workers, a burst of new tenants is served first and told so later.
 		lifecycle.Deferrable: add("condition", 4),

@@ -96,7 +96,7 @@ func TestNothingIsInterruptedInABurstOrWhileNobodyWaits(t *testing.T) {
 		q.addMany("slow-revocation", 8, lifecycle.Removal)
 		q.addMany("slow-onboarding", 4, lifecycle.Urgent)
 		q.addMany("burst", 1000, lifecycle.Urgent)
-		time.Sleep(time.Minute)
+		time.Sleep(2 * time.Minute)
 		assert.Equal(t, 1012, q.countDone(""))
 		assert.Zero(t, q.interruptions.Load())
 	})
@@ -104,17 +104,17 @@ func TestNothingIsInterruptedInABurstOrWhileNobodyWaits(t *testing.T) {
 
 func TestNothingIsInterruptedWhileABusyAPIServerKeepsAnswering(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		// It finishes 16 tenants a second, in turn, so that each waits two seconds.
+		// It finishes 8 tenants a second, in turn, so that each waits two seconds.
 		var mu sync.Mutex
 		free := time.Now()
 		q := startTimedQueues(t, func(string) time.Duration {
 			mu.Lock()
 			defer mu.Unlock()
-			free = free.Add(time.Second / 16)
+			free = free.Add(time.Second / 8)
 			return time.Until(free)
 		})
 		q.addMany("burst", 200, lifecycle.Urgent)
-		time.Sleep(13 * time.Second)
+		time.Sleep(26 * time.Second)
 		assert.Equal(t, 200, q.countDone(""))
 		assert.Zero(t, q.interruptions.Load())
 	})
