@@ -28,13 +28,15 @@ var errInterrupted = errors.New("the API server was slow to answer, so other ten
 //
 // Within a class, nothing tells a slow tenant from a healthy one before it is
 // tried. So when slow tasks hold all of a queue's workers, they are cancelled,
-// which frees their seats at the API server too, and retried in the slow queue.
+// which frees their seats at the API server too. A healthy one may be among them,
+// so each gets a second short try before it waits its turn in the slow queue.
 type queues struct {
 	byPriority map[lifecycle.Priority]*queue
+	secondTry  *queue
 	slow       *queue
 	all        []*queue
-	// slowTasks holds the tasks, without their priority, that were slow last time.
-	slowTasks *cache.Expiring
+	// retryIn holds the queue for each task, without its priority, that was slow last time.
+	retryIn *cache.Expiring
 }
 
 // perform carries out a task. It calls ended before it reports the outcome,
@@ -42,7 +44,7 @@ type queues struct {
 type perform func(ctx context.Context, task lifecycle.Task, ended func())
 
 func newQueues(metrics workqueue.MetricsProvider) queues {
-	q := queues{slowTasks: cache.NewExpiring()}
+	q := queues{retryIn: cache.NewExpiring()}
 	add := func(name string, workers int) *queue {
 		config := workqueue.TypedQueueConfig[lifecycle.Task]{Name: name, MetricsProvider: metrics, Queue: &bothEnds{}}
 		one := &queue{tasks: workqueue.NewTypedWithConfig(config), workers: workers, running: map[lifecycle.Task]attempt{}}
@@ -60,7 +62,7 @@ func newQueues(metrics workqueue.MetricsProvider) queues {
 		lifecycle.Retry:      add("retry", 8),
 		lifecycle.Background: add("background", 8),
 	}
-	q.slow = add("slow", 16)
+	q.secondTry, q.slow = add("second-try", 8), add("slow", 16)
 	return q
 }
 
@@ -69,8 +71,9 @@ func withoutPriority(task lifecycle.Task) lifecycle.Task {
 }
 
 func (q queues) add(task lifecycle.Task) {
-	if _, slow := q.slowTasks.Get(withoutPriority(task)); slow && task.Priority == lifecycle.Retry {
-		q.slow.tasks.Add(task)
+	remembered, _ := q.retryIn.Get(withoutPriority(task))
+	if to, slow := remembered.(*queue); slow && task.Priority == lifecycle.Retry {
+		to.tasks.Add(task)
 	} else {
 		q.byPriority[task.Priority].tasks.Add(task)
 	}
@@ -88,6 +91,7 @@ func (q queues) start(ctx context.Context, running *sync.WaitGroup, do perform) 
 			for _, one := range q.byPriority {
 				one.interruptIfStalled()
 			}
+			q.secondTry.interruptIfStalled()
 		}, slowAfter/10, ctx.Done())
 	})
 }
@@ -101,10 +105,13 @@ func (q queues) work(ctx context.Context, from *queue, do perform) {
 		from.run(ctx, task, func(ctx context.Context) {
 			began := time.Now()
 			do(ctx, task, func() {
-				if time.Since(began) >= slowAfter || ctx.Err() != nil {
-					q.slowTasks.Set(withoutPriority(task), nil, rememberSlow)
-				} else {
-					q.slowTasks.Delete(withoutPriority(task))
+				switch {
+				case time.Since(began) < slowAfter && ctx.Err() == nil:
+					q.retryIn.Delete(withoutPriority(task))
+				case from == q.secondTry || from == q.slow:
+					q.retryIn.Set(withoutPriority(task), q.slow, rememberSlow)
+				default:
+					q.retryIn.Set(withoutPriority(task), q.secondTry, rememberSlow)
 				}
 			})
 		})

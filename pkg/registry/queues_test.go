@@ -119,3 +119,20 @@ func TestNothingIsInterruptedWhileABusyAPIServerKeepsAnswering(t *testing.T) {
 		assert.Zero(t, q.interruptions.Load())
 	})
 }
+
+func TestAHealthyTenantThatWasSlowOnceDoesNotWaitBehindThoseThatHang(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var tried atomic.Bool
+		q := startTimedQueues(t, func(name string) time.Duration {
+			if name == "healthy0" && tried.Swap(true) {
+				return 10 * time.Millisecond
+			}
+			return 30 * time.Second
+		})
+		q.addMany("slow-early", 20, lifecycle.Urgent)
+		q.addMany("healthy", 1, lifecycle.Urgent)
+		q.addMany("slow-late", 80, lifecycle.Urgent)
+		time.Sleep(20 * time.Second)
+		assert.Equal(t, 1, q.countDone("healthy"))
+	})
+}
