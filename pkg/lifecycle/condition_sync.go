@@ -26,6 +26,17 @@ type conditionState struct {
 	// written is our last write. contest is set once it had to be made again.
 	written Condition
 	contest *contest
+	// running is the write under way, if any.
+	running *runningWrite
+	// otherManager is who else last wrote the status. Our own write erases that from the Namespace.
+	otherManager string
+}
+
+// runningWrite notes whether the watch showed a write, and then a change to it,
+// before the write itself returned.
+type runningWrite struct {
+	condition   Condition
+	overwritten bool
 }
 
 // contest is a run of rewrites of one condition.
@@ -50,6 +61,10 @@ func (t *tenant) observeCondition(before, after Namespace) {
 		t.conditionState = conditionState{stored: after.Condition}
 	} else if !before.Condition.same(after.Condition) {
 		t.stored = after.Condition
+		t.otherManager = cmp.Or(after.OtherManager, t.otherManager)
+		if t.running != nil && before.Condition.same(t.running.condition) {
+			t.running.overwritten = true
+		}
 	}
 }
 
@@ -132,6 +147,7 @@ func (m *Machine) BeginCondition(now time.Time, name string) (ConditionWrite, bo
 	default:
 		wanted.Since = now
 	}
+	t.running = &runningWrite{condition: wanted}
 	return ConditionWrite{Name: name, UID: live, Condition: wanted}, true
 }
 
@@ -142,6 +158,8 @@ func (m *Machine) FinishCondition(now time.Time, write ConditionWrite, err error
 
 	t, current := m.tenants[write.Name], write.UID == m.namespaces[write.Name].UID
 	m.finish(t, TaskCondition, current && err != nil)
+	overwritten := t.running != nil && t.running.overwritten
+	t.running = nil
 	if !current {
 		return
 	}
@@ -153,7 +171,9 @@ func (m *Machine) FinishCondition(now time.Time, write ConditionWrite, err error
 	} else if write.Condition.Reason == "" {
 		t.contest = nil
 	}
-	t.stored, t.written = write.Condition, write.Condition
+	if t.written = write.Condition; !overwritten {
+		t.stored = write.Condition
+	}
 }
 
 // countRewrite makes the next rewrite wait, so that only the first is immediate.
@@ -166,7 +186,7 @@ func (m *Machine) countRewrite(t *tenant) {
 	c.end.Stop()
 	c.backoff, c.end = m.touchAfter(t, m.timers.Backoff(c.rewrites)), m.touchAfter(t, contestWindow)
 	if c.rewrites == contestedAfter {
-		manager := m.namespaces[t.name].OtherManager
+		manager := t.otherManager
 		c.warning = Warning{
 			Code: CodeContested, Object: "Namespace " + t.name, Manager: manager,
 			Message: sendable("the condition of Namespace " + t.name + " keeps being changed by " + cmp.Or(manager, "another writer") + ", so its repairs back off"),
