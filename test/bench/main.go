@@ -14,7 +14,7 @@ import (
 
 type options struct {
 	pairs, tenants, samples, scale, streams, scopeTenants int
-	only, values, chart, profiles                         string
+	only, values, profiles                                string
 }
 
 // bench is one run of the command.
@@ -57,7 +57,6 @@ func main() {
 	flag.IntVar(&o.scopeTenants, "scope-tenants", 500, "tenants in the scope suite")
 	flag.StringVar(&o.only, "only", all, "the suites to run")
 	flag.StringVar(&o.values, "values", "", "chart values as YAML, such as '{admissionPolicy: {enabled: false}}'")
-	flag.StringVar(&o.chart, "chart", "", "where to draw the ratios, as SVG")
 	flag.StringVar(&o.profiles, "profiles", "", "a directory for CPU and heap profiles of the registry during a burst")
 	flag.Parse()
 
@@ -79,9 +78,6 @@ func main() {
 			run(b)
 		}
 		fmt.Print(b.report.table())
-		if o.chart != "" {
-			rig.Must(t, os.WriteFile(o.chart, []byte(b.report.chart()), 0o644))
-		}
 	})
 }
 

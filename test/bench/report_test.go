@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/xml"
 	"testing"
 	"time"
 
@@ -16,8 +15,6 @@ func TestReportJudgesTheMedianOfThePairs(t *testing.T) {
 	}
 	assert.Contains(t, r.table(), "| A & B | 13 s (11–30) | 10 s (10–20) | 1.30× (1.10–1.50) | ≤ 1.25×: **missed** |\n")
 	assert.Contains(t, r.table(), "| Writes | 8 |  |  | ≤ 8: met |\n")
-	assert.Contains(t, r.chart(), "1.30×, missed")
-	assert.NoError(t, xml.Unmarshal([]byte(r.chart()), new(struct{})))
 }
 
 func TestPercentileIsByNearestRank(t *testing.T) {
