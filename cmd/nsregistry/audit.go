@@ -58,12 +58,7 @@ not served. Exit 1 if there is a finding. Nothing is changed.`,
 			return cli.ExplainCluster(err)
 		}
 
-		out := cli.NewTerminal(cmd.OutOrStdout())
-		if flags.format.Structured() {
-			err = out.Document(flags.format, report)
-		} else {
-			err = report.Print(out)
-		}
+		err = flags.print(cmd, report)
 		if err == nil && len(report.Findings) > 0 {
 			return fmt.Errorf("found %s", cli.Count(len(report.Findings), "problem"))
 		}

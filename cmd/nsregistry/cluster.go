@@ -86,3 +86,15 @@ func (f *clusterFlags) open() (*remote.Cluster, error) {
 	}
 	return f.kubeconfig.Load()
 }
+
+// printable is a command's result, which also marshals to JSON.
+type printable interface{ Print(*cli.Terminal) error }
+
+// print writes a result in the format that --output asks for.
+func (f *clusterFlags) print(cmd *cobra.Command, result printable) error {
+	out := cli.NewTerminal(cmd.OutOrStdout())
+	if f.format.Structured() {
+		return out.Document(f.format, result)
+	}
+	return result.Print(out)
+}

@@ -39,12 +39,7 @@ registry's own. Nothing is changed.`,
 			return cli.ExplainCluster(err)
 		}
 
-		out := cli.NewTerminal(cmd.OutOrStdout())
-		if flags.format.Structured() {
-			err = out.Document(flags.format, report)
-		} else {
-			err = report.Print(out)
-		}
+		err = flags.print(cmd, report)
 		if err == nil && report.Gaps() > 0 {
 			return fmt.Errorf("found %s", cli.Count(report.Gaps(), "gap"))
 		}

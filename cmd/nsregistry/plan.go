@@ -68,12 +68,7 @@ the static tenants by a FISSION_* variable, it takes only what you give it.`,
 			return cli.ExplainCluster(err)
 		}
 
-		out := cli.NewTerminal(cmd.OutOrStdout())
-		if flags.format.Structured() {
-			err = out.Document(flags.format, result)
-		} else {
-			err = result.Print(out)
-		}
+		err = flags.print(cmd, result)
 		if err == nil && len(result.Warnings) > 0 {
 			return errors.New("provisioning would fail; see the warnings")
 		}
