@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/fission-nsregistry/nsregistry/internal/apiresource"
 )
 
 const (
@@ -154,19 +156,12 @@ func (q query) accept(suffix string) string {
 // path is the collection's path in one namespace, or in all if that is empty.
 func (q query) path(namespace string) string {
 	if namespace == "" {
-		return path.Join(groupPath(q.resource.GroupVersion()), q.resource.Resource)
+		return path.Join(apiresource.GroupPath(q.resource.GroupVersion()), q.resource.Resource)
 	}
-	return path.Join(groupPath(q.resource.GroupVersion()), "namespaces", namespace, q.resource.Resource)
+	return path.Join(apiresource.GroupPath(q.resource.GroupVersion()), "namespaces", namespace, q.resource.Resource)
 }
 
 // params returns the filters followed by more, which is URL-encoded.
 func (q query) params(more string) string {
 	return strings.Trim(q.filters+"&"+more, "&")
-}
-
-func groupPath(gv schema.GroupVersion) string {
-	if gv.Group == "" {
-		return path.Join("/api", gv.Version)
-	}
-	return path.Join("/apis", gv.Group, gv.Version)
 }

@@ -65,7 +65,6 @@ func New(config *rest.Config, registry *client.Client, options Options) (*Scope,
 		clusterWide:  options.ClusterWideWatch,
 		log:          cmp.Or(options.Logger, slog.Default()),
 		api:          api,
-		discovery:    newDiscovery(api),
 		synced:       make(chan struct{}),
 		access:       map[string][]string{},
 		holders:      map[string][]string{},
@@ -96,7 +95,6 @@ type Scope struct {
 	clusterWide  bool
 	log          *slog.Logger
 	api          *upstream
-	discovery    *discovery
 	snapshots    snapshots
 
 	// synced is closed once the initial namespaces are held. No watch opens before

@@ -24,7 +24,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if !ok {
 		return t.next.RoundTrip(req)
 	}
-	resource, err := t.scope.discovery.find(req.Context(), target)
+	resource, err := t.scope.api.discover(req.Context(), target.resource)
 	if err == nil && !resource.Namespaced {
 		return t.next.RoundTrip(req)
 	}

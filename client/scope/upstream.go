@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 
+	"github.com/fission-nsregistry/nsregistry/internal/apiresource"
 	"github.com/fission-nsregistry/nsregistry/internal/limit"
 )
 
@@ -35,6 +36,7 @@ type upstream struct {
 	base      *url.URL
 	transport http.RoundTripper
 	slots     *limit.Semaphore
+	resources apiresource.Cache
 }
 
 type request struct {

@@ -2,13 +2,9 @@ package proxy
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"net/http"
 	"net/url"
-	"path"
 	"strings"
-	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/httpstream"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
+
+	"github.com/fission-nsregistry/nsregistry/internal/apiresource"
 )
 
 // upstream is the API server.
@@ -25,15 +23,13 @@ type upstream struct {
 	transport http.RoundTripper
 	upgrades  http.RoundTripper // HTTP/2 cannot carry exec, attach or port-forward
 	discovery rest.Interface
-
-	mu        sync.Mutex
-	resources map[schema.GroupVersionResource]metav1.APIResource
+	resources apiresource.Cache
 }
 
 func newUpstream(config *rest.Config) (*upstream, error) {
 	config = rest.CopyConfig(config)
 	config.DisableCompression = true // The program's own Accept-Encoding decides.
-	u := &upstream{resources: map[schema.GroupVersionResource]metav1.APIResource{}}
+	u := &upstream{}
 	var err error
 	if u.base, _, err = rest.DefaultServerUrlFor(config); err != nil {
 		return nil, err
@@ -69,41 +65,15 @@ func (u *upstream) forward(req *http.Request) (*http.Response, error) {
 	return u.transport.RoundTrip(u.address(req))
 }
 
-// discover answers 404 for an unknown resource. Passing the request on could give
-// an unscoped answer, since a new CRD is served before discovery lists it.
+// discover answers 404 for an unknown resource.
 func (u *upstream) discover(ctx context.Context, gvr schema.GroupVersionResource) (metav1.APIResource, error) {
-	if resource, ok := u.known(gvr); ok {
-		return resource, nil
+	resource, found, err := u.resources.Find(gvr, func(path string) ([]byte, error) {
+		result := u.discovery.Get().AbsPath(path).SetHeader("Accept", runtime.ContentTypeJSON).Do(ctx)
+		body, _ := result.Raw() // Error has the same failure, in the API server's own words.
+		return body, result.Error()
+	})
+	if err == nil && !found {
+		err = apierrors.NewGenericServerResponse(http.StatusNotFound, http.MethodGet, gvr.GroupResource(), "", "", 0, false)
 	}
-	prefix := "/apis"
-	if gvr.Group == "" {
-		prefix = "/api"
-	}
-	result := u.discovery.Get().AbsPath(path.Join(prefix, gvr.Group, gvr.Version)).SetHeader("Accept", runtime.ContentTypeJSON).Do(ctx)
-	body, err := result.Raw()
-	if err != nil {
-		return metav1.APIResource{}, result.Error()
-	}
-	var list metav1.APIResourceList
-	if err := json.Unmarshal(body, &list); err != nil {
-		return metav1.APIResource{}, fmt.Errorf("decode the resources of %s: %w", gvr.GroupVersion(), err)
-	}
-	u.mu.Lock()
-	for _, resource := range list.APIResources {
-		u.resources[gvr.GroupVersion().WithResource(resource.Name)] = resource
-	}
-	u.mu.Unlock()
-
-	resource, ok := u.known(gvr)
-	if !ok {
-		return resource, apierrors.NewGenericServerResponse(http.StatusNotFound, http.MethodGet, gvr.GroupResource(), "", "", 0, false)
-	}
-	return resource, nil
-}
-
-func (u *upstream) known(gvr schema.GroupVersionResource) (metav1.APIResource, bool) {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	resource, ok := u.resources[gvr]
-	return resource, ok
+	return resource, err
 }
