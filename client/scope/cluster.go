@@ -35,9 +35,9 @@ type member struct {
 	// While its list is in flight:
 	backlog []event
 	missed  bool // events were skipped that the list may lack too
-	// Once it has joined:
-	listed uint64      // the revision of its list
-	detach func() bool // stops the wait for its end; false if that has already come
+	// Once its list is delivered:
+	joined bool
+	listed uint64 // the revision of that list
 }
 
 func newClusterWatch(w *watch) *clusterWatch {
@@ -67,18 +67,20 @@ func (c *clusterWatch) addListed(n *namespaceWatch) {
 // join reports whether the namespace became a member. If not, it was stopped or
 // needs its own upstream watch.
 func (c *clusterWatch) join(n *namespaceWatch) bool {
-	for n.ctx.Err() == nil {
+	ctx, cancel := n.untilStopped()
+	defer cancel()
+	for ctx.Err() == nil {
 		m := c.beginJoin(n)
 		if m == nil {
 			break
 		}
-		l, err := c.watch.scope.api.list(n.ctx, c.watch.query, n.namespace, nil)
+		l, err := c.watch.scope.api.list(ctx, c.watch.query, n.namespace, nil)
 		if c.finishJoin(m, l, err) {
 			return true
 		}
-		if err != nil && n.ctx.Err() == nil {
+		if err != nil && ctx.Err() == nil {
 			n.failed(err)
-			n.health.pause(n.ctx, retryAfter(err))
+			n.health.pause(ctx, retryAfter(err))
 		}
 	}
 	return false
@@ -115,15 +117,20 @@ func (c *clusterWatch) finishJoin(m *member, l listing, err error) bool {
 // attach serves a member until it is stopped. The caller holds the lock.
 func (c *clusterWatch) attach(m *member) {
 	m.health.succeed()
-	m.detach = context.AfterFunc(m.ctx, func() {
-		c.mu.Lock()
-		delete(c.members, m.namespace)
-		c.mu.Unlock()
-		m.end()
-	})
+	m.joined = true
+	m.whenStopped(func() { go c.detach(m) })
 }
 
-func (m *member) joined() bool { return m.detach != nil }
+// detach ends a member, unless fallBack has left that to an upstream watch of its own.
+func (c *clusterWatch) detach(m *member) {
+	c.mu.Lock()
+	attached := !c.fellBack
+	delete(c.members, m.namespace)
+	c.mu.Unlock()
+	if attached {
+		m.end()
+	}
+}
 
 func (m *member) applyIfNew(e event) {
 	if n, ordered := revision(e.object.ResourceVersion); !ordered || n > m.listed {
@@ -136,7 +143,7 @@ func (c *clusterWatch) apply(e event) {
 	defer c.mu.Unlock()
 	switch m := c.members[e.object.Namespace]; {
 	case m == nil:
-	case m.joined():
+	case m.joined:
 		m.applyIfNew(e)
 	case m.missed || len(m.backlog) == maxBacklog:
 		m.backlog, m.missed = nil, true
@@ -155,7 +162,7 @@ func (c *clusterWatch) relist(ctx context.Context) (string, error) {
 	}
 	groups := all.byNamespace()
 	for namespace, m := range c.members {
-		if m.missed = !m.joined(); m.joined() {
+		if m.missed = !m.joined; m.joined {
 			m.listed = 0
 			m.replace(groups[namespace])
 		}
@@ -210,7 +217,7 @@ func (c *clusterWatch) fallBack(cause error) {
 	defer c.mu.Unlock()
 	c.fellBack = true
 	for _, m := range c.members {
-		if m.joined() && m.detach() {
+		if m.joined {
 			m.health.reset(false)
 			go m.run("")
 		}

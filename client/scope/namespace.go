@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,10 +18,13 @@ import (
 type namespaceWatch struct {
 	watch     *watch
 	namespace string
-	ctx       context.Context // ends when the namespace is let go or the watch closes
-	stop      context.CancelFunc
 	ended     chan struct{} // closed once the DELETED events are delivered
 	health    health
+
+	// A context in place of these would double the size of a clusterWatch's member.
+	mu      sync.Mutex
+	stopped bool
+	onStop  func()
 
 	// objects is what the caller has been told exists, by name. It belongs to the
 	// goroutine in run, or to the clusterWatch while this is a member.
@@ -30,15 +34,42 @@ type namespaceWatch struct {
 // newNamespaceWatch adds a namespace to the watch. The caller holds the scope's lock.
 func (w *watch) newNamespaceWatch(namespace string) *namespaceWatch {
 	n := &namespaceWatch{watch: w, namespace: namespace, ended: make(chan struct{})}
-	n.ctx, n.stop = context.WithCancel(w.ctx)
 	w.namespaces[namespace] = n
 	return n
+}
+
+// stop lets the namespace go, and does not wait for its end.
+func (n *namespaceWatch) stop() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if !n.stopped && n.onStop != nil {
+		n.onStop()
+	}
+	n.stopped = true
+}
+
+// whenStopped replaces what stop calls, or calls it now if stop came first. It must not block.
+func (n *namespaceWatch) whenStopped(onStop func()) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.onStop = onStop; n.stopped {
+		onStop()
+	}
+}
+
+// untilStopped returns a context for the goroutine that now serves the namespace.
+func (n *namespaceWatch) untilStopped() (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(n.watch.ctx)
+	n.whenStopped(cancel)
+	return ctx, cancel
 }
 
 // run follows the namespace with an upstream watch of its own, from version
 // or else from a list, until it is stopped.
 func (n *namespaceWatch) run(version string) {
-	(&reflector{watch: n.watch, namespace: n.namespace, sink: n, health: &n.health, version: version}).run(n.ctx)
+	ctx, cancel := n.untilStopped()
+	defer cancel()
+	(&reflector{watch: n.watch, namespace: n.namespace, sink: n, health: &n.health, version: version}).run(ctx)
 	n.end()
 }
 
@@ -128,15 +159,15 @@ func (n *namespaceWatch) retryNow() {
 }
 
 // awaitDelivered returns nil once the namespace is delivered and being watched,
-// or the watch is closed. It fails when an attempt does after failAfter.
+// or has ended. It fails when an attempt does after failAfter.
 func (n *namespaceWatch) awaitDelivered(ctx context.Context, failAfter time.Time) error {
 	// The clusterWatch first, since it may yet fall back to a watch for each namespace.
 	if cluster := n.watch.cluster; cluster != nil {
-		if err := cluster.health.await(ctx, n.ctx.Done(), failAfter); err != nil {
+		if err := cluster.health.await(ctx, n.ended, failAfter); err != nil {
 			return err
 		}
 	}
-	return n.health.await(ctx, n.ctx.Done(), failAfter)
+	return n.health.await(ctx, n.ended, failAfter)
 }
 
 func (n *namespaceWatch) explain(err error) error {

@@ -105,8 +105,17 @@ func (r *reflector) request(lifetime time.Duration) request {
 // read passes on events until the stream ends. A broken connection is not
 // an error; the next attempt fails if the server is gone.
 func (r *reflector) read(body io.Reader) error {
-	decoder := json.NewDecoder(body)
+	var decoder *json.Decoder
 	for {
+		// Thousands of idle decoders would each keep a buffer the size of their
+		// largest object, so one is made only when an event begins to arrive.
+		if decoder == nil || drained(decoder) {
+			first := make([]byte, 1)
+			if _, err := io.ReadFull(body, first); err != nil {
+				return syntaxError(err)
+			}
+			decoder = json.NewDecoder(io.MultiReader(bytes.NewReader(first), body))
+		}
 		var frame struct {
 			Type   apiwatch.EventType `json:"type"`
 			Object json.RawMessage    `json:"object"`
@@ -116,11 +125,6 @@ func (r *reflector) read(body io.Reader) error {
 		}
 		if err := r.handle(frame.Type, frame.Object); err != nil {
 			return err
-		}
-		// Thousands of idle decoders would each keep a buffer the size of their
-		// largest object.
-		if drained(decoder) {
-			decoder = json.NewDecoder(body)
 		}
 	}
 }

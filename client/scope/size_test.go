@@ -25,7 +25,7 @@ func TestWatchOfAThousandTenantsIsSmall(t *testing.T) {
 	cluster.SkipIfShort(t)
 	const tenants = 1000
 	for m, want := range map[mode]struct{ watches, bytesPerTenant int }{
-		clusterWide:  {watches: 1, bytesPerTenant: 3 << 10},
+		clusterWide:  {watches: 1, bytesPerTenant: 1 << 10},
 		perNamespace: {watches: tenants, bytesPerTenant: 32 << 10},
 	} {
 		t.Run(m.name, func(t *testing.T) {

@@ -123,6 +123,9 @@ func (w *watch) close(err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.watches = slices.DeleteFunc(s.watches, func(other *watch) bool { return other == w })
+	for _, n := range w.namespaces {
+		n.stop()
+	}
 }
 
 // startNamespace starts delivering a namespace. The caller holds the scope's lock.
