@@ -86,7 +86,7 @@ func (r rules) withPullSecrets(account wanted, g goal, existing objects) wanted 
 	}
 	slices.Sort(names)
 	full := &corev1.ServiceAccount{ObjectMeta: r.meta(g.tenant, account.Namespace, account.Name)}
-	full.Annotations[annotationPullSecrets] = strings.Join(names, " ")
+	full.Annotations = merged(ourAnnotations, map[string]string{annotationPullSecrets: strings.Join(names, " ")})
 	for _, name := range names {
 		full.ImagePullSecrets = append(full.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
 	}

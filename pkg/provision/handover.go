@@ -12,7 +12,7 @@ import (
 // The accounts have the same names in every install, and deleting one voids its
 // pods' tokens. So an install that leaves relabels a claimed account instead.
 func Claim(binding *rbacv1.RoleBinding) (account Ref, by Owner, ok bool) {
-	return summarize(RoleBinding, binding).claimed()
+	return summarize(RoleBinding, binding.DeepCopy()).claimed()
 }
 
 func (o *object) claimed() (account Ref, by Owner, ok bool) {

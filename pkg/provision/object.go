@@ -84,8 +84,10 @@ type details struct {
 }
 
 var (
-	noDetails      = &details{}
-	annotationKeys = slices.Collect(maps.Keys(config.Annotations()))
+	noDetails = &details{}
+	// ourAnnotations is shared by the objects that we want, and never modified.
+	ourAnnotations = config.Annotations()
+	annotationKeys = slices.Collect(maps.Keys(ourAnnotations))
 )
 
 // These bound what is kept of text that tenants can set.
@@ -94,7 +96,8 @@ const (
 	maxPullSecretsBytes = 2048
 )
 
-// summarize reduces an object to what decisions need.
+// summarize reduces an object to what decisions need. It removes the managed fields
+// from full, since converting those would take most of a digest's time.
 func summarize(kind *Kind, full body) *object {
 	o := &object{Ref: Ref{kind, intern(full.GetNamespace()), intern(full.GetName())}, uid: full.GetUID(), details: noDetails}
 	o.version, _ = strconv.ParseUint(full.GetResourceVersion(), 10, 64) // Empty before the first write.
@@ -110,7 +113,11 @@ func summarize(kind *Kind, full body) *object {
 	o.annotated = !slices.ContainsFunc(annotationKeys, func(key string) bool { return annotations[key] == "" })
 	o.template, o.deleting = annotations[annotationFields] != "", full.GetDeletionTimestamp() != nil
 
-	d := details{manager: otherManager(full, o.Install)}
+	var d details
+	if managers := full.GetManagedFields(); len(managers) > 0 {
+		d.manager = otherManager(managers, o.Install)
+		full.SetManagedFields(nil)
+	}
 	if o.deleting {
 		d.finalizers = text.Line(strings.Join(full.GetFinalizers(), ", "), maxDetailBytes)
 	}
@@ -131,9 +138,9 @@ func summarize(kind *Kind, full body) *object {
 	return o
 }
 
-func otherManager(meta metav1.Object, install string) string {
+func otherManager(managers []metav1.ManagedFieldsEntry, install string) string {
 	var last metav1.ManagedFieldsEntry
-	for _, entry := range meta.GetManagedFields() {
+	for _, entry := range managers {
 		if install != "" && entry.Manager != install && entry.Subresource == "" && !entry.Time.Before(last.Time) {
 			last = entry
 		}

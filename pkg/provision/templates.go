@@ -45,7 +45,7 @@ func (r rules) render(template config.Template, tenant string, labels map[string
 	if name := rendered.GetName(); name == "" || len(path.IsValidPathSegmentName(name)) > 0 {
 		return wanted{}, invalid(fmt.Sprintf("gives the name %q", name))
 	}
-	rendered.SetAnnotations(merged(config.Annotations(), rendered.GetAnnotations(), map[string]string{annotationFields: fieldsOf(rendered.Object)}))
+	rendered.SetAnnotations(merged(ourAnnotations, rendered.GetAnnotations(), map[string]string{annotationFields: fieldsOf(rendered.Object)}))
 	rendered.SetLabels(merged(rendered.GetLabels(), r.install.Labels(tenant)))
 
 	// Its Go type spells a built-in kind as the API server will, and is sent as protobuf.

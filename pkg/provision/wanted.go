@@ -79,7 +79,7 @@ var podAccounts = []struct {
 }
 
 func (r rules) meta(tenant, namespace, name string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: r.install.Labels(tenant), Annotations: config.Annotations()}
+	return metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: r.install.Labels(tenant), Annotations: ourAnnotations}
 }
 
 func subject(namespace, account string) rbacv1.Subject {
