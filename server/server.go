@@ -31,8 +31,8 @@ import (
 )
 
 const (
-	// readBufferBytes is small because every connection has one, and most are idle.
-	readBufferBytes  = 4 << 10
+	// readBufferBytes is small because every connection has one, most are idle, and TLS has its own.
+	readBufferBytes  = 512
 	handshakeTimeout = 10 * time.Second
 
 	pingAfter   = 10 * time.Second

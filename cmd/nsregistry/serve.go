@@ -29,7 +29,7 @@ import (
 )
 
 // gcPercent trades processor time, of which the registry needs little, for memory.
-const gcPercent = 50
+const gcPercent = 30
 
 func newServeCommand() *cobra.Command {
 	var options serveOptions

@@ -3,6 +3,7 @@ package discovery
 import (
 	"context"
 	"fmt"
+	"maps"
 	"time"
 
 	"go.uber.org/zap"
@@ -48,11 +49,22 @@ func NewWatcher(client typedcorev1.CoreV1Interface, rules Rules, log *zap.Logger
 			if !ok {
 				return object
 			}
-			return &cached{Namespace: rules.Classify(ns)}
+			return w.trim(ns)
 		},
 		Listed: func(time.Time) { w.listed() },
 	})
 	return w
+}
+
+// trim shares what has not changed with the cached version, parts of which the state machine keeps.
+func (w *Watcher) trim(full *corev1.Namespace) *cached {
+	ns := w.rules.Classify(full)
+	if old, ok := w.informer.Get(cache.ObjectName{Name: ns.Name}).(*cached); ok && old.UID == ns.UID {
+		if ns.Name, ns.UID = old.Name, old.UID; maps.Equal(old.Labels, ns.Labels) {
+			ns.Labels = old.Labels
+		}
+	}
+	return &cached{Namespace: ns}
 }
 
 // AfterList sets, before Run, what to call each time a full list has been
