@@ -71,7 +71,7 @@ func (f *Flags) AddTo(flags *pflag.FlagSet, prefix, defaultImage string) {
 	flags.StringVar(&f.image, prefix+"image", defaultImage, "image of the sidecar")
 	flags.StringVar(&f.pullPolicy, prefix+"image-pull-policy", string(corev1.PullIfNotPresent), "pull policy of that image")
 	flags.StringSliceVar(&f.pullSecrets, prefix+"image-pull-secrets", nil, "Secrets in Fission's namespace to pull that image with")
-	flags.StringSliceVar(&f.requests, prefix+"requests", []string{"cpu=20m", "memory=96Mi"}, "resource requests of the sidecar")
+	flags.StringSliceVar(&f.requests, prefix+"requests", []string{"cpu=20m", "memory=112Mi"}, "resource requests of the sidecar")
 	flags.StringSliceVar(&f.limits, prefix+"limits", nil, "resource limits of the sidecar, such as memory=256Mi")
 }
 

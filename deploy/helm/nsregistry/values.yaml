@@ -41,7 +41,7 @@ injection:
   resources:
     requests:
       cpu: 20m
-      memory: 96Mi
+      memory: 112Mi
 
 # Namespaces that match this label selector are tenants.
 selector: fission.io/managed=true

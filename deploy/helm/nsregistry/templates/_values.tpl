@@ -13,7 +13,7 @@ fission:
 injection:
   enabled: {{ dig "injection" "enabled" false $given }}
   mode: {{ dig "injection" "mode" "sidecar" $given }}
-  resources: {{ dig "injection" "resources" (dict "requests" (dict "cpu" "20m" "memory" "96Mi")) $given | toJson }}
+  resources: {{ dig "injection" "resources" (dict "requests" (dict "cpu" "20m" "memory" "112Mi")) $given | toJson }}
 tenantGuard:
   mode: {{ dig "tenantGuard" "mode" "warn" $given | default "off" | quote }}
   routes:
