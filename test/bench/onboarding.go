@@ -22,6 +22,8 @@ const (
 type onboardingRun struct {
 	burst, conditions time.Duration
 	singles           []time.Duration
+	// serverCPU is what the API server spent on the burst.
+	serverCPU time.Duration
 }
 
 func (b bench) onboarding() {
@@ -33,6 +35,7 @@ func (b bench) onboarding() {
 			burst := fmt.Sprintf("%d tenants at once, label to ", b.tenants)
 			b.report.ratio(measure{burst + "ACTIVE", "s", 1.25}, ours.burst.Seconds(), floor.burst.Seconds())
 			b.report.ratio(measure{burst + "the last condition", "s", 1.15}, ours.conditions.Seconds(), floor.burst.Seconds())
+			b.report.ratio(measure{"The API server's own CPU for those tenants", "s", noTarget}, ours.serverCPU.Seconds(), floor.serverCPU.Seconds())
 			b.report.ratio(measure{"One tenant, p50", "ms", 1.15}, percentile(ours.singles, 50), percentile(floor.singles, 50))
 		})
 }
@@ -48,7 +51,8 @@ func (b bench) onboardWithFloor(s *stage) (run onboardingRun) {
 	}
 	// The registry's first tenant, the static one, is not timed either.
 	onboard(s.namespaces(1)...)
-	run.burst = onboard(s.namespaces(b.tenants)...)
+	names := s.namespaces(b.tenants)
+	run.serverCPU = s.cpuDuring(s.apiServerPID(), func() { run.burst = onboard(names...) })
 	for _, name := range s.namespaces(b.samples) {
 		time.Sleep(rest)
 		run.singles = append(run.singles, onboard(name))
@@ -59,7 +63,7 @@ func (b bench) onboardWithFloor(s *stage) (run onboardingRun) {
 func (b bench) onboardWithRegistry(s *served) (run onboardingRun) {
 	names, writes := s.namespaces(b.tenants), s.writes()
 	profiled := s.profile(b.profiles)
-	run.burst, run.conditions = s.burst(names)
+	run.serverCPU = s.cpuDuring(s.apiServerPID(), func() { run.burst, run.conditions = s.burst(names) })
 	profiled()
 	b.report.value(measure{"Write requests per tenant", "", 8}, (s.writes()-writes)/float64(b.tenants))
 	b.report.value(measure{fmt.Sprintf("Registry RSS at %d tenants", b.tenants), "MiB", maxRSS}, mebibytes(s.registry.RSS()))
@@ -114,9 +118,9 @@ func (b bench) grow(s *served, bursts int, maxRSS float64) {
 	for range bursts {
 		// The static tenant counts toward the limit.
 		names := s.namespaces(min(b.tenants, lifecycle.MaxNamespaces-s.active))
-		before := s.cpu(s.registry.PID())
-		took, _ := s.burst(names)
-		perTenant = append(perTenant, milliseconds(s.cpu(s.registry.PID())-before)/float64(len(names)))
+		var took time.Duration
+		used := s.cpuDuring(s.registry.PID(), func() { took, _ = s.burst(names) })
+		perTenant = append(perTenant, milliseconds(used)/float64(len(names)))
 		b.t.Logf("%d tenants: %s, %.2f ms of CPU each, %.0f MiB", s.active, took.Round(time.Millisecond), perTenant[len(perTenant)-1], mebibytes(s.registry.RSS()))
 	}
 	total := bursts * b.tenants

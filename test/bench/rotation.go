@@ -28,6 +28,8 @@ func (b bench) rotation() {
 		tenants := s.namespaces(b.tenants)
 		s.burst(tenants)
 
+		// A run is short, and its range wider than the target's margin.
+		b.pairs *= 3
 		var ours, floor time.Duration
 		b.interleave(
 			func() {

@@ -38,7 +38,8 @@ func (s *served) burst(names []string) (toActive, toCondition time.Duration) {
 	s.active += len(names)
 	start := time.Now()
 	s.label(names...)
-	s.poll(25*time.Millisecond, "the burst", func() bool { return int(s.Summary().GetPhaseCounts()["active"]) == s.active })
+	// Asking more often would take processor time that the baseline does not lose.
+	s.poll(100*time.Millisecond, "the burst", func() bool { return int(s.Summary().GetPhaseCounts()["active"]) == s.active })
 	toActive = time.Since(start)
 	s.awaitIdle()
 	toCondition = time.Since(start)

@@ -114,6 +114,18 @@ func (s *stage) poll(every time.Duration, what string, done func() bool) {
 	}
 }
 
+func (s *stage) apiServerPID() int {
+	pid, err := s.Cluster.APIServerPID()
+	rig.Must(s.t, err)
+	return pid
+}
+
+func (s *stage) cpuDuring(pid int, work func()) time.Duration {
+	before := s.cpu(pid)
+	work()
+	return s.cpu(pid) - before
+}
+
 // cpu returns the processor time that a process has used. It needs Linux.
 func (s *stage) cpu(pid int) time.Duration {
 	const tick = 10 * time.Millisecond
