@@ -21,6 +21,8 @@ type handshake struct {
 	// failures are the retractions that came with it.
 	failures []delivery.Retraction
 	goodbye  bool
+	// checked holds the valid names. Every part repeats them, and checking is most of a handshake's work.
+	checked map[string]bool
 }
 
 func (s *Registry) receiveHandshake(stream subscribeStream) (handshake, error) {
@@ -28,7 +30,7 @@ func (s *Registry) receiveHandshake(stream subscribeStream) (handshake, error) {
 	if err != nil {
 		return handshake{}, err
 	}
-	var h handshake
+	h := handshake{checked: map[string]bool{}}
 	if h.hello, err = s.checkHello(request.GetHello()); err != nil {
 		return handshake{}, err
 	}
@@ -85,8 +87,11 @@ func (h *handshake) addKnown(entries []*nsregistryv1.Known) error {
 		return rpcerror.New(codes.ResourceExhausted, rpcerror.LimitReached, "known exceeds the limit of %d namespaces for each part", delivery.MaxNamespaces)
 	}
 	for _, entry := range entries {
-		if err := checkLabel("known.name", entry.GetName()); err != nil {
-			return err
+		if name := entry.GetName(); !h.checked[name] {
+			if err := checkLabel("known.name", name); err != nil {
+				return err
+			}
+			h.checked[name] = true
 		}
 		part := slices.Index(parts, entry.GetPart())
 		if part < 0 {
