@@ -7,7 +7,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
@@ -28,9 +27,6 @@ import (
 	"github.com/fission-nsregistry/nsregistry/server/monitor"
 )
 
-// gcPercent trades processor time, of which the registry needs little, for memory.
-const gcPercent = 30
-
 func newServeCommand() *cobra.Command {
 	var options serveOptions
 	cmd := &cobra.Command{
@@ -48,9 +44,7 @@ it. A leader that has been replaced exits with code 1, to restart as a standby.`
 			if err != nil {
 				return usageError(err)
 			}
-			if os.Getenv("GOGC") == "" {
-				debug.SetGCPercent(gcPercent)
-			}
+			setGCPercent(startGCPercent)
 			return r.run(cmd.Context())
 		},
 	}
@@ -165,6 +159,7 @@ func (r *replica) run(ctx context.Context) error {
 		grpcServer.Drain()
 		endElection()
 	})
+	go lowerGCPercent(ctx, ready)
 	first := election.Term()
 	group.Go(func() error { return election.Run(drained, work.run) })
 	group.Go(func() error {

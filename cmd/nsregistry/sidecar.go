@@ -8,7 +8,6 @@ import (
 	"io"
 	"log/slog"
 	"os"
-	"runtime/debug"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -22,12 +21,7 @@ import (
 	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/proxy"
 )
 
-const (
-	probeTimeout = 3 * time.Second
-	// sidecarGCPercent is low because a sidecar's memory is mostly idle watches, and
-	// every pod pays for it.
-	sidecarGCPercent = 25
-)
+const probeTimeout = 3 * time.Second
 
 type sidecarOptions struct {
 	proxy      proxy.Options
@@ -62,9 +56,7 @@ and NSREGISTRY_TOKEN_FILE.`,
 			if err != nil {
 				return usageError(err)
 			}
-			if os.Getenv("GOGC") == "" {
-				debug.SetGCPercent(sidecarGCPercent)
-			}
+			setGCPercent(sidecarGCPercent)
 			return p.Run(cmd.Context(), adapter)
 		},
 	}
