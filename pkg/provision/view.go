@@ -241,6 +241,10 @@ func (v *view) markAll() {
 		for tenant := range v.index.tenants() {
 			v.mark(tenant)
 		}
+		// A tenant whose first writes are in flight has read the old source, and has no object yet.
+		for tenant := range v.uids {
+			v.mark(tenant)
+		}
 	}
 }
 
