@@ -12,7 +12,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/emptypb"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/leader"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/leader"
 )
 
 // forwardedKey marks a call that has had its one hop. It grants nothing: the

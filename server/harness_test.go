@@ -22,7 +22,7 @@ import (
 	"google.golang.org/grpc/status"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/leader"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/leader"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 	"github.com/fission-nsregistry/nsregistry/test/scripted"
 )

@@ -12,7 +12,7 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/metadata"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/leader"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/leader"
 )
 
 const (

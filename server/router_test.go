@@ -11,7 +11,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/fission-nsregistry/nsregistry/internal/rpcerror"
-	"github.com/fission-nsregistry/nsregistry/pkg/leader"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/leader"
 )
 
 const briefly = 50 * time.Millisecond

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/cli"
-	"github.com/fission-nsregistry/nsregistry/pkg/remote"
+	"github.com/fission-nsregistry/nsregistry/pkg/cli/remote"
 )
 
 // completionTimeout keeps a registry that does not answer from freezing the shell.

@@ -1,8 +1,8 @@
 package main
 
 import (
-	"github.com/fission-nsregistry/nsregistry/pkg/discovery"
 	"github.com/fission-nsregistry/nsregistry/pkg/registry"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/discovery"
 	"github.com/fission-nsregistry/nsregistry/server/service"
 )
 

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/audit"
 	"github.com/fission-nsregistry/nsregistry/pkg/cli"
+	"github.com/fission-nsregistry/nsregistry/pkg/cli/audit"
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
 )
 

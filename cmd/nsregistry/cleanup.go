@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/cleanup"
 	"github.com/fission-nsregistry/nsregistry/pkg/cli"
+	"github.com/fission-nsregistry/nsregistry/pkg/cli/cleanup"
 )
 
 func newCleanupCommand() *cobra.Command {

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/cli"
-	"github.com/fission-nsregistry/nsregistry/pkg/doctor"
+	"github.com/fission-nsregistry/nsregistry/pkg/cli/doctor"
 )
 
 func newDoctorCommand() *cobra.Command {

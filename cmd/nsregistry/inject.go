@@ -12,7 +12,7 @@ import (
 
 	"github.com/fission-nsregistry/nsregistry/pkg/cli"
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
-	"github.com/fission-nsregistry/nsregistry/pkg/inject"
+	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/inject"
 )
 
 func newInjectCommand() *cobra.Command {

@@ -12,11 +12,11 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
-	"github.com/fission-nsregistry/nsregistry/pkg/discovery"
-	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
-	"github.com/fission-nsregistry/nsregistry/pkg/provision"
 	"github.com/fission-nsregistry/nsregistry/pkg/registry"
-	"github.com/fission-nsregistry/nsregistry/pkg/report"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/discovery"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/lifecycle"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/provision"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/report"
 	"github.com/fission-nsregistry/nsregistry/server/service"
 )
 

@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/cli"
+	"github.com/fission-nsregistry/nsregistry/pkg/cli/plan"
+	"github.com/fission-nsregistry/nsregistry/pkg/cli/remote"
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
-	"github.com/fission-nsregistry/nsregistry/pkg/plan"
-	"github.com/fission-nsregistry/nsregistry/pkg/provision"
-	"github.com/fission-nsregistry/nsregistry/pkg/remote"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/provision"
 )
 
 func newPlanCommand() *cobra.Command {

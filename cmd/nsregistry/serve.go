@@ -18,9 +18,9 @@ import (
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
 	"github.com/fission-nsregistry/nsregistry/pkg/kube"
-	"github.com/fission-nsregistry/nsregistry/pkg/leader"
 	"github.com/fission-nsregistry/nsregistry/pkg/logging"
-	"github.com/fission-nsregistry/nsregistry/pkg/provision"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/leader"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/provision"
 	"github.com/fission-nsregistry/nsregistry/server"
 	"github.com/fission-nsregistry/nsregistry/server/auth"
 	"github.com/fission-nsregistry/nsregistry/server/certs"

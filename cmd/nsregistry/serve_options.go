@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
-	"github.com/fission-nsregistry/nsregistry/pkg/leader"
 	"github.com/fission-nsregistry/nsregistry/pkg/logging"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/leader"
 	"github.com/fission-nsregistry/nsregistry/server/certs"
 )
 

@@ -10,7 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
-	"github.com/fission-nsregistry/nsregistry/pkg/inject"
+	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/inject"
 	"github.com/fission-nsregistry/nsregistry/server"
 	"github.com/fission-nsregistry/nsregistry/server/webhook"
 )

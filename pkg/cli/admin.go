@@ -15,7 +15,7 @@ import (
 
 	"github.com/fission-nsregistry/nsregistry/internal/dial"
 	"github.com/fission-nsregistry/nsregistry/internal/rpcerror"
-	"github.com/fission-nsregistry/nsregistry/pkg/remote"
+	"github.com/fission-nsregistry/nsregistry/pkg/cli/remote"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"google.golang.org/grpc/credentials"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/remote"
+	"github.com/fission-nsregistry/nsregistry/pkg/cli/remote"
 )
 
 // attempt is how far one try to connect came.

@@ -17,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/fission-nsregistry/nsregistry/internal/dial"
-	"github.com/fission-nsregistry/nsregistry/pkg/remote"
+	"github.com/fission-nsregistry/nsregistry/pkg/cli/remote"
 )
 
 // defaultRequestTimeout outlasts the election that follows a leader's crash.

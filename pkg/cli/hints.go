@@ -13,8 +13,8 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/fission-nsregistry/nsregistry/internal/rpcerror"
+	"github.com/fission-nsregistry/nsregistry/pkg/cli/remote"
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
-	"github.com/fission-nsregistry/nsregistry/pkg/remote"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/cli/remote"
 	"github.com/fission-nsregistry/nsregistry/pkg/relabel"
-	"github.com/fission-nsregistry/nsregistry/pkg/remote"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 )
 

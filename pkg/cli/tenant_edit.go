@@ -9,8 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/cli/remote"
 	"github.com/fission-nsregistry/nsregistry/pkg/relabel"
-	"github.com/fission-nsregistry/nsregistry/pkg/remote"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 )
 

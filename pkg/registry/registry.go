@@ -19,11 +19,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/delivery"
-	"github.com/fission-nsregistry/nsregistry/pkg/discovery"
-	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
-	"github.com/fission-nsregistry/nsregistry/pkg/provision"
-	"github.com/fission-nsregistry/nsregistry/pkg/report"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/delivery"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/discovery"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/lifecycle"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/provision"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/report"
 )
 
 // ErrNotSynced means that the registry has yet to read the whole cluster.

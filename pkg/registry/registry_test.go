@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/delivery"
-	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
-	"github.com/fission-nsregistry/nsregistry/pkg/report"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/delivery"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/lifecycle"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/report"
 )
 
 // These tests stand in for the watch and the workers. test/e2e runs both against a cluster.

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/lifecycle"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/lifecycle"
 )
 
 func (r *Registry) startWorkers(ctx context.Context, running *sync.WaitGroup) {

@@ -13,9 +13,9 @@ import (
 
 	"github.com/fission-nsregistry/nsregistry/internal/rpcerror"
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
-	"github.com/fission-nsregistry/nsregistry/pkg/delivery"
-	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
 	"github.com/fission-nsregistry/nsregistry/pkg/registry"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/delivery"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/lifecycle"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 )
 

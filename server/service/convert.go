@@ -8,8 +8,8 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/fission-nsregistry/nsregistry/internal/rpcerror"
-	"github.com/fission-nsregistry/nsregistry/pkg/delivery"
-	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/delivery"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/lifecycle"
 	"github.com/fission-nsregistry/nsregistry/pkg/text"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 )

@@ -17,8 +17,8 @@ import (
 
 	"github.com/fission-nsregistry/nsregistry/internal/rpcerror"
 	"github.com/fission-nsregistry/nsregistry/pkg/kube"
-	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
 	"github.com/fission-nsregistry/nsregistry/pkg/registry"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/lifecycle"
 	"github.com/fission-nsregistry/nsregistry/pkg/relabel"
 	"github.com/fission-nsregistry/nsregistry/pkg/text"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"

@@ -10,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/fission-nsregistry/nsregistry/internal/rpcerror"
-	"github.com/fission-nsregistry/nsregistry/pkg/delivery"
-	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
 	"github.com/fission-nsregistry/nsregistry/pkg/registry"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/delivery"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/lifecycle"
 	"github.com/fission-nsregistry/nsregistry/pkg/text"
 )
 

@@ -14,9 +14,9 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/fission-nsregistry/nsregistry/internal/rpcerror"
-	"github.com/fission-nsregistry/nsregistry/pkg/delivery"
-	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
 	"github.com/fission-nsregistry/nsregistry/pkg/registry"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/delivery"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/lifecycle"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 )
 
@@ -54,7 +54,7 @@ func TestEveryPhaseHasAnEnum(t *testing.T) {
 }
 
 func TestTheCodesAndTheEnumAreTheSame(t *testing.T) {
-	source, err := os.ReadFile("../../pkg/lifecycle/codes.go")
+	source, err := os.ReadFile("../../pkg/registry/lifecycle/codes.go")
 	require.NoError(t, err)
 	codes := regexp.MustCompile(`Code = "(\w+)"`).FindAllStringSubmatch(string(source), -1)
 	for _, code := range codes {

@@ -10,7 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
-	"github.com/fission-nsregistry/nsregistry/pkg/inject"
+	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/inject"
 )
 
 // test/injection has the requests of a real API server. These are the ones that it does not send.

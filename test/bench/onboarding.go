@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/lifecycle"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/lifecycle"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
 

@@ -14,9 +14,9 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/cli/plan"
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
-	"github.com/fission-nsregistry/nsregistry/pkg/plan"
-	"github.com/fission-nsregistry/nsregistry/pkg/provision"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/provision"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/proc"

@@ -19,7 +19,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/audit"
+	"github.com/fission-nsregistry/nsregistry/pkg/cli/audit"
 	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/proc"
 	"github.com/fission-nsregistry/nsregistry/test/rig"

@@ -4,6 +4,7 @@ package layout_test
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"os/exec"
 	"slices"
 	"strings"
@@ -14,11 +15,8 @@ import (
 )
 
 const (
-	self      = "github.com/fission-nsregistry/nsregistry/"
-	discovery = self + "pkg/discovery"
-	provision = self + "pkg/provision"
-	report    = self + "pkg/report"
-	grpc      = "google.golang.org/grpc"
+	self = "github.com/fission-nsregistry/nsregistry/"
+	api  = "proto/nsregistry/v1"
 )
 
 type goPackage struct {
@@ -54,21 +52,90 @@ func listPackages(t *testing.T, pattern string) []goPackage {
 
 func within(path, root string) bool { return path == root || strings.HasPrefix(path, root+"/") }
 
+// allowedImports lists, for each of the product's packages, the others that it may import.
+var allowedImports = map[string][]string{
+	"client":       {"internal/dial", "internal/hello", "internal/limit", api},
+	"client/admin": {"internal/dial", api},
+	"client/scope": {"client", "internal/apiresource", "internal/limit"},
+	"client/sweep": {"client", "internal/limit"},
+
+	"internal/apiresource": {},
+	"internal/dial":        {},
+	"internal/hello":       {api},
+	"internal/limit":       {},
+	"internal/rpcerror":    {},
+	api:                    {},
+
+	"pkg/config":  {},
+	"pkg/kube":    {},
+	"pkg/logging": {},
+	"pkg/relabel": {},
+	"pkg/text":    {},
+
+	"pkg/registry": {
+		"pkg/registry/delivery", "pkg/registry/discovery", "pkg/registry/lifecycle", "pkg/registry/provision",
+		"pkg/registry/report",
+	},
+	"pkg/registry/delivery":  {"pkg/registry/timers", "pkg/text"},
+	"pkg/registry/discovery": {"pkg/config", "pkg/kube", "pkg/registry/lifecycle"},
+	"pkg/registry/leader":    {"pkg/kube"},
+	"pkg/registry/lifecycle": {"pkg/registry/delivery", "pkg/registry/timers", "pkg/text"},
+	"pkg/registry/provision": {"pkg/config", "pkg/kube", "pkg/registry/lifecycle", "pkg/text"},
+	"pkg/registry/report":    {"pkg/config", "pkg/kube", "pkg/registry/delivery", "pkg/registry/lifecycle", "pkg/text"},
+	"pkg/registry/timers":    {},
+
+	"pkg/sidecar/fission": {"client", "client/sweep", "pkg/sidecar/proxy"},
+	"pkg/sidecar/inject":  {"internal/dial", "pkg/config", "pkg/sidecar/fission", "pkg/sidecar/proxy"},
+	"pkg/sidecar/proxy":   {"client", "client/scope", "internal/apiresource"},
+
+	"pkg/cli":         {"internal/dial", "internal/rpcerror", "pkg/cli/remote", "pkg/config", "pkg/kube", "pkg/relabel", "pkg/text", api},
+	"pkg/cli/audit":   {"client/sweep", "pkg/cli", "pkg/config", "pkg/registry/discovery"},
+	"pkg/cli/cleanup": {"pkg/cli", "pkg/config", "pkg/registry/lifecycle", "pkg/registry/provision", "pkg/registry/report"},
+	"pkg/cli/doctor":  {"pkg/cli", "pkg/cli/remote", "pkg/config", "pkg/kube", "pkg/registry/provision", "pkg/sidecar/inject"},
+	"pkg/cli/plan":    {"pkg/cli", "pkg/config", "pkg/registry/discovery", "pkg/registry/lifecycle", "pkg/registry/provision", "pkg/text"},
+	"pkg/cli/remote":  {"pkg/config", "pkg/kube", "pkg/relabel"},
+
+	"server": {
+		"internal/rpcerror", "pkg/logging", "pkg/registry/leader", "server/auth", "server/call", "server/certs", "server/limit", api,
+	},
+	"server/auth":    {"internal/rpcerror", "pkg/config", "pkg/kube", "pkg/registry/delivery", "pkg/text", "server/call", api},
+	"server/call":    {},
+	"server/certs":   {},
+	"server/limit":   {},
+	"server/monitor": {"pkg/registry/leader", "pkg/text", "server/limit"},
+	"server/service": {
+		"internal/hello", "internal/rpcerror", "pkg/config", "pkg/kube", "pkg/registry", "pkg/registry/delivery",
+		"pkg/registry/lifecycle", "pkg/relabel", "pkg/text", api,
+	},
+	"server/webhook": {"pkg/sidecar/inject", "pkg/text", "server/limit"},
+}
+
+// The command wires the others together, so it may import any of them.
+func TestEachPackageImportsOnlyWhatIsListed(t *testing.T) {
+	var found []string
+	for _, pkg := range listPackages(t, "./...") {
+		name := strings.TrimPrefix(pkg.ImportPath, self)
+		if within(name, "test") || within(name, "cmd") || within(name, "hack") {
+			continue
+		}
+		found = append(found, name)
+		for _, path := range pkg.Imports {
+			if imported, ours := strings.CutPrefix(path, self); ours {
+				assert.Contains(t, allowedImports[name], imported, "imported by %s", name)
+			}
+		}
+	}
+	assert.ElementsMatch(t, slices.Collect(maps.Keys(allowedImports)), found, "allowedImports must list every package")
+}
+
 // These rules hold at any depth: an importer links all that a package pulls in.
-func TestImportRules(t *testing.T) {
+func TestForbiddenDependencies(t *testing.T) {
 	for pattern, forbidden := range map[string][]string{
-		"./client":            {"k8s.io", "sigs.k8s.io", "go.uber.org/zap", self + "server", self + "pkg"},
-		"./client/...":        {self + "server", self + "pkg", self + "test"},
-		"./pkg/lifecycle":     {"k8s.io", "sigs.k8s.io", grpc},
-		"./pkg/delivery":      {self + "pkg/lifecycle"},
-		"./pkg/registry/...":  {grpc},
-		"./pkg/config/...":    {discovery, provision, report},
-		"./pkg/discovery/...": {provision, report},
-		"./pkg/provision/...": {discovery, report},
-		"./pkg/report/...":    {discovery, provision},
-		"./pkg/sidecar/proxy": {self + "pkg/sidecar/fission", self + "client/sweep"},
-		"./client/admin":      {"k8s.io", "sigs.k8s.io"},
-		"./cmd/...":           {self + "test", "sigs.k8s.io/controller-runtime", "testing"},
+		"./client":                 {"k8s.io", "sigs.k8s.io", "go.uber.org/zap"},
+		"./client/admin":           {"k8s.io", "sigs.k8s.io"},
+		"./pkg/registry/lifecycle": {"k8s.io", "sigs.k8s.io"},
+		"./pkg/registry/...":       {"google.golang.org/grpc"},
+		"./cmd/...":                {self + "test", "sigs.k8s.io/controller-runtime", "testing"},
 	} {
 		t.Run(pattern, func(t *testing.T) {
 			for _, pkg := range listPackages(t, pattern) {
@@ -79,13 +146,5 @@ func TestImportRules(t *testing.T) {
 				}
 			}
 		})
-	}
-}
-
-// The server depends on these two through pkg/registry, and only so.
-func TestServerLeavesProvisioningToTheRegistry(t *testing.T) {
-	for _, pkg := range listPackages(t, "./server/...") {
-		assert.NotContains(t, pkg.Imports, provision, pkg.ImportPath)
-		assert.NotContains(t, pkg.Imports, discovery, pkg.ImportPath)
 	}
 }

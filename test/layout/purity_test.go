@@ -35,7 +35,7 @@ func impure(pkg, name string) bool {
 
 // The simulation can replay a history only if the state machine's outputs follow from its inputs.
 func TestStateMachineIsPure(t *testing.T) {
-	assertPure(t, self+"pkg/lifecycle")
+	assertPure(t, self+"pkg/registry/lifecycle")
 }
 
 func assertPure(t *testing.T, importPath string) {

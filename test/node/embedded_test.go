@@ -12,7 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/inject"
+	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/inject"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
 

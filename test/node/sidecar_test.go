@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/inject"
+	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/inject"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
 

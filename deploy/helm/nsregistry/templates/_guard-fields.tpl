@@ -1,7 +1,7 @@
 {{/*
 The tenant guard's rules for single fields, by resource, as YAML. A path starts below spec, and []
 marks a list. "refused" is CEL that is true of a VALUE (null if unset) that leaves the tenant.
-pkg/audit has the same rules.
+pkg/cli/audit has the same rules.
 */}}
 {{- define "nsregistry.guard.fields" -}}
 functions:

@@ -1,0 +1,146 @@
+package doctor_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/cli"
+	"github.com/fission-nsregistry/nsregistry/pkg/cli/doctor"
+	"github.com/fission-nsregistry/nsregistry/pkg/cli/remote"
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
+)
+
+// component stands in for one Deployment of Fission's chart, and its pod.
+type component struct {
+	name, image, chart string
+	// env is NAME=VALUE; a value that starts with @ names a Secret.
+	env     []string
+	sidecar bool
+}
+
+func (c component) create(t *testing.T, plane *cluster.Cluster, namespace string) {
+	t.Helper()
+	container := corev1.Container{Name: c.name, Image: c.image}
+	for _, entry := range c.env {
+		var variable corev1.EnvVar
+		variable.Name, variable.Value, _ = strings.Cut(entry, "=")
+		if secret, ok := strings.CutPrefix(variable.Value, "@"); ok {
+			ref := &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: secret}, Key: "secret"}
+			variable.Value, variable.ValueFrom = "", &corev1.EnvVarSource{SecretKeyRef: ref}
+		}
+		container.Env = append(container.Env, variable)
+	}
+	meta := metav1.ObjectMeta{Name: c.name, Labels: map[string]string{"svc": c.name, "chart": c.chart}}
+	spec := corev1.PodSpec{ServiceAccountName: "fission-" + c.name, Containers: []corev1.Container{container}}
+	require.NoError(t, plane.EnsureAccount(t.Context(), cluster.Account{Namespace: namespace, Name: spec.ServiceAccountName}))
+	_, err := plane.Client.AppsV1().Deployments(namespace).Create(t.Context(), &appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{
+		Selector: &metav1.LabelSelector{MatchLabels: meta.Labels}, Template: corev1.PodTemplateSpec{ObjectMeta: meta, Spec: spec},
+	}}, metav1.CreateOptions{})
+	require.NoError(t, err)
+	if c.sidecar {
+		spec.InitContainers = []corev1.Container{{Name: "nsregistry", Image: "nsregistry"}}
+	}
+	_, err = plane.Client.CoreV1().Pods(namespace).Create(t.Context(), &corev1.Pod{ObjectMeta: meta, Spec: spec}, metav1.CreateOptions{})
+	require.NoError(t, err)
+}
+
+// examine installs the chart beside the components, in a namespace of their own.
+func examine(t *testing.T, plane *cluster.Cluster, name, values string, components ...component) doctor.Report {
+	t.Helper()
+	// The pods come first, as no webhook answers here.
+	for _, c := range components {
+		c.create(t, plane, name)
+	}
+	objects, err := cluster.Render(t.Context(), cluster.Chart{Release: name, Namespace: name, Values: []string{"fissionNamespace: " + name, values}})
+	require.NoError(t, err)
+	require.NoError(t, plane.Apply(t.Context(), name, objects))
+	require.NoError(t, plane.AwaitRBAC(t.Context()))
+	admin, err := (&cli.Kubeconfig{File: plane.Kubeconfig}).Load()
+	require.NoError(t, err)
+	deployed, err := admin.Find(t.Context(), remote.Target{Name: name})
+	require.NoError(t, err)
+	report, err := doctor.Examine(t.Context(), admin.Client, doctor.Options{Install: deployed.Install, Deployed: deployed})
+	require.NoError(t, err)
+	return report
+}
+
+func TestFindings(t *testing.T) {
+	cluster.SkipIfShort(t)
+	plane := cluster.New(t, cluster.Options{NoControllers: true, NoAudit: true})
+	const (
+		stock    = `{fission: {version: "1.27"}, injection: {enabled: true}}`
+		adopt    = "ADOPT_EXISTING_RESOURCES=true"
+		master   = "FISSION_INTERNAL_AUTH_SECRET=@fission-internal-auth"
+		embedded = "NSREGISTRY_ADDRESS=nsregistry:9090"
+	)
+	executor := func(tag string, env ...string) component {
+		return component{name: "executor", image: "example.com:5000/fission-bundle:" + tag, env: env, sidecar: tag == "v1.27.0"}
+	}
+	// Each finding is "RESULT TOPIC: a part of its problem or fix".
+	for i, tc := range []struct {
+		name, values string
+		components   []component
+		findings     []string
+	}{
+		{"stock Fission as the docs say", stock, []component{executor("v1.27.0", adopt, master, "FISSION_TENANCY_MODE=static")}, nil},
+		{
+			"pods from before the webhook", stock,
+			[]component{executor("v1.27.0", adopt, master), {name: "router", image: "bundle:v1.27.0"}, {name: "storagesvc", image: "bundle:v1.27.0"}},
+			[]string{"wrong injection: rollout restart deployment/router", "wrong injection: deletes the tenants' archives"},
+		},
+		{
+			"Fission's other values", stock,
+			[]component{
+				executor("v1.27.0", "FISSION_INTERNAL_AUTH_SECRET=@other", "FINALIZER_ENABLED=true", "SERVICEACCOUNT_CHECK_ENABLED=true",
+					"FISSION_TENANCY_MODE=dynamic", "LEADER_ELECTION_ENABLED=true", "FISSION_FUNCTION_NAMESPACE=pods", "FISSION_DEFAULT_NAMESPACE=main"),
+				{name: "timer", image: "bundle:v1.27.0"},
+			},
+			[]string{
+				"warning values: components.timer.enabled=true", "wrong values: adoptExistingResources=true", "wrong values: finalizerEnabled=false",
+				"warning values: serviceAccountCheck.enabled=false", "wrong values: tenancy.mode=static", "warning values: Recreate",
+				`wrong values: functionNamespace is "pods"`, "warning values: staticNamespaces", "wrong internalAuth: secretName=other",
+			},
+		},
+		{
+			"internalAuth off in Fission alone", stock, []component{executor("v1.27.0", adopt)},
+			[]string{"wrong internalAuth: internalAuth.enabled=false", "warning functionRoute: internal port"},
+		},
+		{
+			"1.22 by its chart's label", "{}", []component{{name: "executor", image: "patched:latest", chart: "fission-all-1.22.0", env: []string{embedded}}},
+			[]string{"warning functionRoute: On Fission 1.22"},
+		},
+		{
+			"a newer Fission than declared", "{}", []component{executor("v1.25.0-patched", master)},
+			[]string{"wrong version: fission.version=1.25", "warning injection: injection.enabled=true", "wrong internalAuth: copyMaster=true"},
+		},
+		{
+			"an unknown Fission", `fission: {version: "1.27"}`, []component{executor("v1.28.0", master, embedded)},
+			[]string{"wrong version: from 1.22 to 1.27"},
+		},
+		{
+			"copyMaster", `fission: {version: "1.24", internalAuth: {copyMaster: true}}`, []component{executor("latest", master, embedded)},
+			[]string{"warning version: it is 1.24", "warning copyMaster: sign as any part"},
+		},
+		{
+			"no Fission and no policy", "admissionPolicy: {enabled: false}", nil,
+			[]string{"warning fission: Install Fission", "warning functionRoute: /fission-function/", "warning admissionPolicy: admissionPolicy.enabled=true"},
+		},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			report := examine(t, plane, fmt.Sprint("case-", i), tc.values, tc.components...)
+			require.Len(t, report.Findings, len(tc.findings))
+			for j, finding := range report.Findings {
+				kind, text, _ := strings.Cut(tc.findings[j], ": ")
+				assert.Equal(t, kind, fmt.Sprint(finding.Result, " ", finding.Topic))
+				assert.Contains(t, finding.Problem+finding.Fix, text)
+			}
+		})
+	}
+}

@@ -1,0 +1,207 @@
+package provision
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/kube"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/lifecycle"
+)
+
+const (
+	// maxRounds allows for the three steps of a group, and for a few that find a cache stale.
+	maxRounds         = 8
+	admissionCacheLag = 100 * time.Millisecond
+)
+
+// errStale means that a change rested on a stale cache, and is to be decided again.
+var errStale = errors.New("the cache was stale")
+
+// converge makes the changes towards a goal that due picks, one step of each
+// group at a time, and decides afresh after each.
+func (p *Provisioner) converge(ctx context.Context, g goal, due func(Change) bool) outcome {
+	if p.rules.sharesPodNamespace(g.tenant) {
+		p.sharing.Lock()
+		defer p.sharing.Unlock()
+	}
+	var result outcome
+	unverified := p.view.takeUnverified(g.tenant)
+	for i, err := range inParallel(unverified, func(_ int, o *object) error {
+		_, _, err := p.get(ctx, o.Ref)
+		return err
+	}) {
+		if err != nil {
+			p.view.addUnverified(g.tenant, unverified[i])
+			result.fail(wanted{object: unverified[i]}, err)
+		}
+	}
+
+	// In a namespace new to us, all but certainly nothing is in the way. In any
+	// other, reading first keeps a blocked tenant from writing at every retry.
+	readFirst := slices.ContainsFunc(p.view.around(g.tenant), func(o *object) bool { return o.Namespace == g.tenant })
+	for round := 0; ; round++ {
+		result.left = p.rules.changes(g, p.view.around(g.tenant))
+		batch := slices.DeleteFunc(firstSteps(result.left), func(change Change) bool {
+			// A webhook that strips our annotations is no reason to fail the tenant.
+			stripped := change.Action == Update && change.have.matches(change.want.object) && slices.Contains(result.written, change.String())
+			return !due(change) || result.failed(change.group) || stripped
+		})
+		if len(batch) == 0 {
+			return result
+		}
+		repaired := make([]bool, len(batch))
+		errs := inParallel(batch, func(i int, change Change) (err error) {
+			switch {
+			case change.Action == Blocked:
+				return change.Problem()
+			case change.Action == Create && change.want.recorded() && g.unrecorded != nil:
+				return g.unrecorded
+			case round == maxRounds:
+				return failure(lifecycle.CodeContested, "check whether another controller changes it", "%s did not settle in %d attempts", change.Ref, maxRounds)
+			}
+			repaired[i], err = p.view.contests.pace(g.tenant, change.Ref, func() error { return p.apply(ctx, change, readFirst) })
+			// The chart's policy admits a profile's objects by the namespace's labels, which may have just changed.
+			if round == 0 && change.want.body != nil && change.want.recorded() && refusedByAdmission(err) {
+				return awaitAdmission(ctx)
+			}
+			return err
+		})
+		for i, change := range batch {
+			p.note(&result, g.tenant, change, errs[i])
+			if repaired[i] {
+				result.repaired = appendNew(result.repaired, change.String())
+			}
+		}
+	}
+}
+
+// note adds what came of a change to the outcome.
+func (p *Provisioner) note(result *outcome, tenant string, change Change, err error) {
+	about := change.want
+	about.object = cmp.Or(about.object, change.have)
+	switch {
+	case err == nil:
+		result.written = appendNew(result.written, change.String())
+	case errors.Is(err, errStale):
+	case change.Action == Unbind:
+		result.fail(about, failure(lifecycle.CodeAccessLingers, "remove the finalizer, or have its controller finish",
+			"%s still grants access, since the finalizer %s holds it: %w", change.Ref, change.have.finalizers, err))
+	default:
+		result.fail(about, err)
+	}
+	if mayHaveWritten(err) {
+		p.view.addUnverified(tenant, about.object)
+	}
+}
+
+// firstSteps returns the changes of each group's lowest step.
+func firstSteps(changes []Change) []Change {
+	var first []Change
+	for _, change := range changes {
+		if !slices.ContainsFunc(first, func(c Change) bool { return c.group == change.group && c.step < change.step }) {
+			first = append(first, change)
+		}
+	}
+	return first
+}
+
+func appendNew[T comparable](list []T, item T) []T {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
+}
+
+func inParallel[T any](items []T, do func(int, T) error) []error {
+	errs := make([]error, len(items))
+	var running sync.WaitGroup
+	for i, item := range items {
+		running.Go(func() { errs[i] = do(i, item) })
+	}
+	running.Wait()
+	return errs
+}
+
+// apply makes one change. It returns nil only if it wrote.
+func (p *Provisioner) apply(ctx context.Context, change Change, readFirst bool) error {
+	if change.Action == Create && readFirst && !p.watchFor(change.Ref).seesOthers() {
+		if found, err := p.reread(ctx, change); found || err != nil {
+			return cmp.Or(err, errStale)
+		}
+	}
+	stored, err := p.write(ctx, change)
+	switch {
+	case apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err):
+		_, err := p.reread(ctx, change)
+		return cmp.Or(err, errStale)
+	case change.Action != Create && isAbsent(err, change.Ref):
+		return errStale
+	case kube.NamespaceNotFound(err, change.Namespace):
+		return p.confirmGone(ctx, change.Namespace, err)
+	case err == nil && stored != nil && change.Action != Unbind && !stored.matches(change.want.object):
+		return failure(lifecycle.CodeAdmissionRefused, "exempt it from the admission webhook or policy that changes it",
+			"the API server stored %s with other labels or content than we sent", change.Ref)
+	default:
+		return err
+	}
+}
+
+func (p *Provisioner) write(ctx context.Context, change Change) (*object, error) {
+	switch {
+	case change.Action == Update:
+		return p.update(ctx, change.have, change.want)
+	case change.Action == Unbind:
+		return p.patch(ctx, change.Ref, types.MergePatchType, UnbindPatch(change.have.resourceVersion()))
+	case change.Action == Replace && change.have.deleting:
+		return nil, failure(lifecycle.CodeProvisioningFailed, "remove the finalizer", "%s must be replaced, and the finalizer %s holds it", change.Ref, change.have.finalizers)
+	case change.Action != Create:
+		if err := p.delete(ctx, change.have); err != nil {
+			return nil, err
+		}
+		p.log.Info("deleted", zap.String("namespace", change.have.Tenant), zap.Stringer("object", change.Ref), zap.Bool("toReplace", change.Action == Replace))
+		if change.Action == Delete {
+			return nil, nil //nolint:nilnil // Nothing is stored.
+		}
+	}
+	return p.create(ctx, change.want)
+}
+
+// reread corrects the view, and fails if it finds the name taken.
+func (p *Provisioner) reread(ctx context.Context, change Change) (found bool, err error) {
+	_, have, err := p.get(ctx, change.Ref)
+	if err == nil && change.Action == Create && p.rules.toReach(change.want, have) == Blocked {
+		err = notOurs(change.want)
+	}
+	return have != nil, err
+}
+
+// confirmGone returns notFound only if it is true. With an admission policy in
+// force, the API server can say it of a namespace too new for its own cache.
+func (p *Provisioner) confirmGone(ctx context.Context, namespace string, notFound error) error {
+	_, err := p.client.CoreV1().Namespaces().Get(ctx, namespace, metav1.GetOptions{})
+	if kube.NamespaceNotFound(err, namespace) {
+		return notFound
+	} else if err != nil {
+		return fmt.Errorf("cannot get Namespace %s: %w", namespace, kube.Explain(err, kube.Permission{Verb: "get", Resource: "namespaces"}))
+	}
+	return awaitAdmission(ctx)
+}
+
+// awaitAdmission gives the API server's cache of Namespaces time to catch up with ours.
+func awaitAdmission(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+	case <-time.After(admissionCacheLag):
+	}
+	return errStale
+}

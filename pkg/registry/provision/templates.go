@@ -1,0 +1,108 @@
+package provision
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/validation/path"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/config"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/lifecycle"
+)
+
+func (r rules) kindOf(template config.Template) *Kind { return r.kinds[template.Kind.GroupKind()] }
+
+// addTemplates appends the profile's rendered objects to the tenant's others.
+func (r rules) addTemplates(all []wanted, tenant string, labels map[string]string, profile *config.Profile) []wanted {
+	for _, template := range profile.Objects {
+		rendered, err := r.render(template, tenant, labels)
+		if err == nil && findWanted(all, rendered.Ref).object != nil {
+			err = failure(lifecycle.CodeObjectInvalid, "rename the template, or change the label in its name",
+				"the template of %s %s gives %s, which the registry makes already", rendered.Kind, template.Name, rendered.Ref)
+		}
+		if err != nil {
+			rendered = r.unavailable(tenant, Ref{r.kindOf(template), tenant, template.Name}, err)
+			rendered.template = true
+		}
+		all = append(all, rendered)
+	}
+	return all
+}
+
+func (r rules) render(template config.Template, tenant string, labels map[string]string) (wanted, error) {
+	rendered, err := template.Render(tenant, labels)
+	if missing, ok := errors.AsType[*config.MissingLabelError](err); ok {
+		fix := fmt.Sprintf("add it with: kubectl label namespace %s %s=VALUE", tenant, missing.Label)
+		return wanted{}, &lifecycle.Failure{Code: lifecycle.CodeLabelMissing, Err: err, Fix: fix}
+	}
+	invalid := func(why string) error {
+		return failure(lifecycle.CodeObjectInvalid, "correct the template, or the labels that it uses", "the template of %s %s %s", template.Kind.Kind, template.Name, why)
+	}
+	if name := rendered.GetName(); name == "" || len(path.IsValidPathSegmentName(name)) > 0 {
+		return wanted{}, invalid(fmt.Sprintf("gives the name %q", name))
+	}
+	rendered.SetAnnotations(merged(ourAnnotations, rendered.GetAnnotations(), map[string]string{annotationFields: fieldsOf(rendered.Object)}))
+	rendered.SetLabels(merged(rendered.GetLabels(), r.install.Labels(tenant)))
+
+	// Its Go type spells a built-in kind as the API server will, and is sent as protobuf.
+	var full body = rendered
+	if typed, err := scheme.Scheme.New(template.Kind); err == nil {
+		err = runtime.DefaultUnstructuredConverter.FromUnstructured(rendered.Object, typed)
+		if full, _ = typed.(body); err != nil || full == nil {
+			return wanted{}, invalid(fmt.Sprintf("is not valid for this tenant: %v", err))
+		}
+	}
+	return want(r.kindOf(template), full), nil
+}
+
+// renderSample renders a template with a made-up value for each variable.
+func renderSample(template config.Template) *unstructured.Unstructured {
+	const value = "${sample}"
+	for labels := map[string]string{}; ; {
+		rendered, err := template.Render(value, labels)
+		missing, ok := errors.AsType[*config.MissingLabelError](err)
+		if !ok {
+			return rendered
+		}
+		labels[missing.Label] = value
+	}
+}
+
+// Check refuses a template or a copy that has the name of another object of the
+// registry's. It also refuses two versions of a kind, whose watches would see the same objects.
+func Check(cfg config.Config, install config.Install) error {
+	const tenant = "tenant"
+	r := newRules(cfg, install)
+	for _, profile := range cfg.Profiles {
+		taken := []Ref{{Secret, tenant, keysSecret}, {Secret, tenant, masterSecret}, {LimitRange, tenant, install.Name}, {ResourceQuota, tenant, install.Name}}
+		for _, own := range append(r.access(tenant), r.bounds(tenant, &profile)...) {
+			taken = append(taken, own.Ref)
+		}
+		take := func(position string, kind *Kind, name string) error {
+			if slices.Contains(taken, Ref{kind, tenant, name}) {
+				return fmt.Errorf("%s: the registry already makes the %s %q; choose another name", position, kind, name)
+			}
+			taken = append(taken, Ref{kind, tenant, name})
+			return nil
+		}
+		for _, c := range profile.Copies {
+			if err := take(c.Position, copyKinds[c.Kind], c.Name); err != nil {
+				return err
+			}
+		}
+		for _, template := range profile.Objects {
+			kind := r.kindOf(template)
+			if kind.gvk() != template.Kind {
+				return fmt.Errorf("%s: the kind %s is in use as %s; give that apiVersion here too", template.Position, kind, kind.apiVersion)
+			}
+			if err := take(template.Position, kind, template.Name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
