@@ -117,14 +117,19 @@ func modeOf(spec corev1.PodSpec) inject.Mode {
 	return mode
 }
 
-func TestWebhook(t *testing.T) {
+func newPlane(t *testing.T) *rig.Rig {
+	t.Helper()
 	cluster.SkipIfShort(t)
-	plane := rig.New(t, cluster.Options{NoControllers: true, NoAudit: true, APIServerFlags: map[string]string{
+	return rig.New(t, cluster.Options{NoControllers: true, NoAudit: true, APIServerFlags: map[string]string{
 		// envtest would turn off the admission that mounts a pod's token.
 		"disable-admission-plugins": "Priority",
 		// Without this, the API server would dial the Service's made-up address until newInstall replaces it.
 		"enable-aggregator-routing": "true",
 	}})
+}
+
+func TestWebhook(t *testing.T) {
+	plane := newPlane(t)
 
 	t.Run("while it is down, only components wait", func(t *testing.T) {
 		in := newInstall(t, plane, sidecarValues)

@@ -23,11 +23,13 @@ type component struct {
 	// env is NAME=VALUE; a value that starts with @ names a Secret.
 	env     []string
 	sidecar bool
+	// misinjected puts a proxy first in the pod, and gives it the component's KUBECONFIG.
+	misinjected bool
 }
 
 func (c component) create(t *testing.T, plane *cluster.Cluster, namespace string) {
 	t.Helper()
-	container := corev1.Container{Name: c.name, Image: c.image}
+	container := corev1.Container{Name: c.name, Image: c.image, Command: []string{"/fission-bundle"}}
 	for _, entry := range c.env {
 		var variable corev1.EnvVar
 		variable.Name, variable.Value, _ = strings.Cut(entry, "=")
@@ -46,6 +48,10 @@ func (c component) create(t *testing.T, plane *cluster.Cluster, namespace string
 	require.NoError(t, err)
 	if c.sidecar {
 		spec.InitContainers = []corev1.Container{{Name: "nsregistry", Image: "nsregistry"}}
+		if c.misinjected {
+			spec.Containers = []corev1.Container{{Name: "proxy", Image: "proxy"}, container}
+		}
+		spec.Containers[0].Env = append(spec.Containers[0].Env, corev1.EnvVar{Name: "KUBECONFIG", Value: "/kubeconfig"})
 	}
 	_, err = plane.Client.CoreV1().Pods(namespace).Create(t.Context(), &corev1.Pod{ObjectMeta: meta, Spec: spec}, metav1.CreateOptions{})
 	require.NoError(t, err)
@@ -94,6 +100,11 @@ func TestFindings(t *testing.T) {
 			"pods from before the webhook", stock,
 			[]component{executor("v1.27.0", adopt, master), {name: "router", image: "bundle:v1.27.0"}, {name: "storagesvc", image: "bundle:v1.27.0"}},
 			[]string{"wrong injection: rollout restart deployment/router", "wrong injection: deletes the tenants' archives"},
+		},
+		{
+			"a pod whose proxy was taken for the component", stock,
+			[]component{{name: "router", image: "bundle:v1.27.0", sidecar: true, misinjected: true}},
+			[]string{"wrong injection: has no KUBECONFIG"},
 		},
 		{
 			"Fission's other values", stock,

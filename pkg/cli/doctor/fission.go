@@ -12,6 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/inject"
 )
 
 // version is the minor number of a Fission 1.x. Zero means unknown.
@@ -68,7 +70,9 @@ func (f fission) runningAs(account string) (workload, bool) {
 	return workload{}, false
 }
 
-func (w workload) container() corev1.Container { return w.Spec.Template.Spec.Containers[0] }
+func (w workload) container() corev1.Container {
+	return w.Spec.Template.Spec.Containers[inject.ComponentContainer(&w.Spec.Template)]
+}
 
 // version prefers the image's tag, since an image can be newer than its chart.
 func (w workload) version() (version, bool) {

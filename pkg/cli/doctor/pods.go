@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -32,12 +33,20 @@ func (in *inspection) checkPods() {
 				problem += ", so its pruner deletes the tenants' archives"
 			}
 			in.add(TopicInjection, Wrong, problem, "Replace it: "+in.restartCommand(pod))
+		case mode == inject.Sidecar && !hasKubeconfig(pod):
+			in.add(TopicInjection, Wrong, fmt.Sprintf("Pod %s of %s has the sidecar, but the component's container has no KUBECONFIG and bypasses it", pod.Name, name),
+				"Replace it: "+in.restartCommand(pod))
 		// The address may also come from envFrom or from the program's own code.
 		case wanted == "" && !injected:
 			in.add(TopicInjection, Warning, fmt.Sprintf("Pod %s of %s has neither the sidecar nor the registry's address", pod.Name, name),
 				"Set injection.enabled=true in nsregistry's chart, and then replace it: "+in.restartCommand(pod))
 		}
 	}
+}
+
+func hasKubeconfig(pod corev1.Pod) bool {
+	index := inject.ComponentContainer(&corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec})
+	return slices.ContainsFunc(pod.Spec.Containers[index].Env, func(v corev1.EnvVar) bool { return v.Name == "KUBECONFIG" })
 }
 
 func (in *inspection) restartCommand(pod corev1.Pod) string {

@@ -167,6 +167,21 @@ spec:
 	assert.Equal(t, "1Gi", sidecar.Resources.Limits.Memory().String())
 }
 
+func TestTheContainerThatRunsFissionIsTheComponent(t *testing.T) {
+	for name, command := range map[string]string{
+		"as in Fission's chart": "command: [/fission-bundle]",
+		"wrapped":               "command: [/await], args: [--, /fission-bundle]",
+	} {
+		pod := decode[corev1.Pod](t, injected(t, `
+apiVersion: v1
+kind: Pod
+metadata: {annotations: {kubectl.kubernetes.io/default-container: proxy}}
+spec: {serviceAccountName: fission-router, containers: [{name: proxy}, {name: router, `+command+`}]}`)).Spec
+		assert.Empty(t, pod.Containers[0].Env, name)
+		assert.Contains(t, envOf(pod.Containers[1]), "KUBECONFIG=/var/run/nsregistry-sidecar/kubeconfig", name)
+	}
+}
+
 func TestExecutorSetsNoOwnerInAnotherNamespace(t *testing.T) {
 	const elsewhere, disabled = "{name: FISSION_FUNCTION_NAMESPACE, value: pods}", "DISABLE_OWNER_REFERENCES=true"
 	for _, mode := range []string{"--mode=sidecar", "--mode=embedded"} {

@@ -145,7 +145,7 @@ func (s Settings) objectPatch(pointer string, object *unstructured.Unstructured)
 
 	var pod corev1.PodTemplateSpec
 	if err = convert(template, &pod); err == nil {
-		patch, err = s.Patch(&pod)
+		patch, err = s.patch(&pod, replaceSidecar)
 	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s %q: %w", workload.Kind, workload.Name, err)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/fission-nsregistry/nsregistry/internal/dial"
 	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/fission"
@@ -17,8 +18,6 @@ import (
 const (
 	// accountPrefix starts the name of each ServiceAccount in Fission's chart.
 	accountPrefix = "fission-"
-	// defaultContainerAnnotation is how a service mesh says which container is not its proxy.
-	defaultContainerAnnotation = "kubectl.kubernetes.io/default-container"
 
 	registryPort      = "9090"
 	tokenAudience     = "nsregistry"
@@ -58,9 +57,20 @@ type additions struct {
 	pullSecrets []corev1.LocalObjectReference
 }
 
-// Patch returns the change that a pod or a pod template needs. It is empty for
-// one that is no component's, or that has had it.
+// Patch returns the change that a pod needs at admission. It is empty if the pod
+// is no component's, or has all that it needs.
+//
+// The API server asks again if a later webhook changes the pod. A sidecar that is
+// already there is therefore only completed: replacing it would undo that
+// webhook's work, such as moving its image to a mirror.
 func (s Settings) Patch(pod *corev1.PodTemplateSpec) (Patch, error) {
+	return s.patch(pod, completeSidecar)
+}
+
+// sidecarUpdate changes the sidecar that a pod already has at path.
+type sidecarUpdate func(p *patcher, path string, have, want corev1.Container)
+
+func (s Settings) patch(pod *corev1.PodTemplateSpec, update sidecarUpdate) (Patch, error) {
 	spec := &pod.Spec
 	component := s.Components[cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount)]
 	if component == "" {
@@ -69,9 +79,7 @@ func (s Settings) Patch(pod *corev1.PodTemplateSpec) (Patch, error) {
 	if len(spec.Containers) == 0 {
 		return nil, errors.New("it has no container")
 	}
-	index := max(0, slices.IndexFunc(spec.Containers, func(c corev1.Container) bool {
-		return c.Name == pod.Annotations[defaultContainerAnnotation]
-	}))
+	index := ComponentContainer(pod)
 	container := &spec.Containers[index]
 
 	var add additions
@@ -91,13 +99,42 @@ func (s Settings) Patch(pod *corev1.PodTemplateSpec) (Patch, error) {
 	}
 
 	var p patcher
-	path := fmt.Sprintf("/spec/containers/%d", index)
-	upsert(&p, path+"/env", container.Env, func(v corev1.EnvVar) string { return v.Name }, add.env...)
-	upsert(&p, path+"/volumeMounts", container.VolumeMounts, func(m corev1.VolumeMount) string { return m.MountPath }, add.mounts...)
+	setEnvAndMounts(&p, fmt.Sprintf("/spec/containers/%d", index), *container, add.env, add.mounts)
 	upsert(&p, "/spec/volumes", spec.Volumes, func(v corev1.Volume) string { return v.Name }, add.volumes...)
-	upsert(&p, "/spec/initContainers", spec.InitContainers, func(c corev1.Container) string { return c.Name }, add.sidecars...)
+	for _, sidecar := range add.sidecars {
+		if i := slices.IndexFunc(spec.InitContainers, func(c corev1.Container) bool { return c.Name == sidecar.Name }); i >= 0 {
+			update(&p, fmt.Sprintf("/spec/initContainers/%d", i), spec.InitContainers[i], sidecar)
+		} else {
+			upsert(&p, "/spec/initContainers", spec.InitContainers, func(c corev1.Container) string { return c.Name }, sidecar)
+		}
+	}
 	upsert(&p, "/spec/imagePullSecrets", spec.ImagePullSecrets, func(r corev1.LocalObjectReference) string { return r.Name }, add.pullSecrets...)
 	return p.patch, p.err
+}
+
+func setEnvAndMounts(p *patcher, path string, have corev1.Container, env []corev1.EnvVar, mounts []corev1.VolumeMount) {
+	upsert(p, path+"/env", have.Env, func(v corev1.EnvVar) string { return v.Name }, env...)
+	upsert(p, path+"/volumeMounts", have.VolumeMounts, func(m corev1.VolumeMount) string { return m.MountPath }, mounts...)
+}
+
+// replaceSidecar gives a manifest that was injected before the current settings.
+func replaceSidecar(p *patcher, path string, have, want corev1.Container) {
+	if !equality.Semantic.DeepEqual(have, want) {
+		record(p, "replace", path, want)
+	}
+}
+
+// completeSidecar restores what the sidecar cannot work without: its variables,
+// its mounts, and the user that it shares with the component.
+func completeSidecar(p *patcher, path string, have, want corev1.Container) {
+	setEnvAndMounts(p, path, have, want.Env, want.VolumeMounts)
+	switch user := want.SecurityContext.RunAsUser; {
+	case user == nil:
+	case have.SecurityContext == nil:
+		record(p, "add", path+"/securityContext", want.SecurityContext)
+	case !equality.Semantic.DeepEqual(have.SecurityContext.RunAsUser, user):
+		record(p, "add", path+"/securityContext/runAsUser", user)
+	}
 }
 
 // withoutOwnerReferences sets a variable that Fission's chart drops along with

@@ -1,6 +1,6 @@
 // Package inject adds to the pods of Fission's components what they need to
 // follow the registry, since Fission's chart has no value for it. The webhook
-// and `nsregistry inject` both apply the patch from Settings.Patch.
+// and `nsregistry inject` make the same change.
 package inject
 
 import (

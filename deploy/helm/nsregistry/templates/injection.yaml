@@ -22,6 +22,8 @@ webhooks:
     # A component that started without it would see no tenant, and delete their workloads.
     failurePolicy: Fail
     timeoutSeconds: 10
+    # A later webhook may replace a list that this one added to, such as a container's variables.
+    reinvocationPolicy: IfNeeded
     clientConfig:
       service:
         name: {{ $install }}
