@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"time"
@@ -13,8 +14,9 @@ import (
 
 // handle carries out one event and answers it, at the latest at its deadline. It
 // returns when the handler does, so that calls for a namespace never overlap.
-func (c *Client) handle(ctx context.Context, q *queue, t *task) {
-	callCtx, cancel := context.WithTimeout(ctx, c.config.Timeout)
+// The handler runs under callCtx, which also ends if the call is interrupted.
+func (c *Client) handle(ctx, callCtx context.Context, q *queue, t *task) {
+	callCtx, cancel := context.WithTimeout(callCtx, c.config.Timeout)
 	defer cancel()
 	defer time.AfterFunc(limit.SlowAfter, func() { c.markSlow(ctx, t) }).Stop()
 
@@ -37,7 +39,11 @@ func (c *Client) handle(ctx context.Context, q *queue, t *task) {
 	defer deadline.Stop()
 	select {
 	case failure := <-result:
-		c.finish(ctx, t, failure)
+		if failure != "" && errors.Is(context.Cause(callCtx), errInterrupted) {
+			c.requeue(q, t)
+		} else {
+			c.finish(ctx, t, failure)
+		}
 	case <-deadline.C:
 		c.markOverdue(q)
 		c.finish(ctx, t, fmt.Sprintf("the handler did not return within %s", c.config.Timeout))
@@ -141,7 +147,7 @@ func (c *Client) finish(ctx context.Context, t *task, failure string) {
 		c.answer(t, failure)
 		return
 	}
-	h.calling, h.failure = false, cmp.Or(failure, h.retractedFor)
+	h.calling, h.failure, h.wasSlow = false, cmp.Or(failure, h.retractedFor), t.slow
 	c.answer(t, h.failure)
 	switch {
 	case h.failure != "":

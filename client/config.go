@@ -41,6 +41,8 @@ type Config struct {
 	Insecure bool
 
 	// Concurrency is a strict bound on the calls running at once for each part.
+	// If all have run for a second while another tenant waits, up to half are
+	// cancelled, and repeated later with no failure.
 	// Default: 64, and more while calls take over a second, so that tenants
 	// whose calls hang cannot hold up the others.
 	Concurrency int

@@ -4,14 +4,10 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/fission-nsregistry/nsregistry/internal/limit"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 )
 
-const (
-	defaultConcurrency = 64
-	stillRunning       = "an earlier call missed its deadline and has still not returned"
-)
+const stillRunning = "an earlier call missed its deadline and has still not returned"
 
 // part is one handler, with what it holds and has yet to do. Each has slots of
 // its own, so that one part can wait for another.
@@ -24,12 +20,14 @@ type part struct {
 	initialCalled bool // used only by the goroutine that reads streams
 	synced        bool
 
-	queues map[string]*queue // by namespace, while it has an event waiting or running
-	// The queues that wait for a slot, oldest first. Those of failed namespaces
-	// wait apart, so that they cannot hold up the healthy ones.
-	readyHealthy, readyFailed []*queue
+	queues map[string]*queue   // by namespace, while it has an event waiting or running
+	ready  [laneCount][]*queue // the queues that wait for a slot, oldest first
 	// The tasks that have a slot, and how many of them are retries or slow.
 	running, retries, slow int
+	// started has those tasks, oldest first, if concurrency is set.
+	started []*task
+	// newestNext says which end of the healthy lane gets the next interrupted call's slot.
+	newestNext bool
 }
 
 // heldNamespace is one that a part has begun to add and not finished removing.
@@ -37,6 +35,7 @@ type heldNamespace struct {
 	namespace Namespace // replaced whole, never changed
 	version   string    // empty from the start of a call until it succeeds
 	failure   string    // the last error, until a call succeeds
+	wasSlow   bool      // the last call ran for limit.SlowAfter or more
 
 	calling      bool   // a call has started and is not yet answered
 	retracted    bool   // Retract was called during it
@@ -57,8 +56,11 @@ type task struct {
 	part         *part
 	subscription *subscription
 	initial      bool // Synced waits for it
+	interrupted  bool // an earlier call for this event was interrupted
 
 	hasSlot, retry, slow bool // as counted in the part
+	// cancel ends the context of its running call.
+	cancel context.CancelCauseFunc
 }
 
 func newPart(name string, handler Handler, concurrency int) *part {
@@ -104,94 +106,6 @@ func (c *Client) enqueue(t *task) {
 	q.waiting = append(q.waiting, t)
 }
 
-func (p *part) markReady(q *queue) {
-	if h := p.held[q.name]; h != nil && h.failure != "" {
-		p.readyFailed = append(p.readyFailed, q)
-	} else {
-		p.readyHealthy = append(p.readyHealthy, q)
-	}
-}
-
-// startReady starts waiting events while there are slots. Retries come last and
-// get at most half of the slots. The caller holds the lock.
-func (c *Client) startReady(ctx context.Context, p *part) {
-	slots := p.concurrency
-	if slots == 0 {
-		slots = limit.Bound(defaultConcurrency, p.slow)
-	}
-	for p.running < slots && ctx.Err() == nil {
-		var q *queue
-		retry := len(p.readyHealthy) == 0
-		switch {
-		case !retry:
-			q, p.readyHealthy = p.readyHealthy[0], p.readyHealthy[1:]
-		case len(p.readyFailed) > 0 && p.retries < max(slots/2, 1):
-			q, p.readyFailed = p.readyFailed[0], p.readyFailed[1:]
-			p.retries++
-		default:
-			return
-		}
-		t := q.waiting[0]
-		q.waiting, q.running = q.waiting[1:], true
-		t.hasSlot, t.retry = true, retry
-		p.running++
-		c.goroutines.Go(func() {
-			c.handle(ctx, q, t)
-			c.advance(ctx, q, t)
-		})
-	}
-}
-
-// advance moves a queue on, once its running task has returned.
-func (c *Client) advance(ctx context.Context, q *queue, t *task) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	q.running, q.overdue = false, false
-	if len(q.waiting) > 0 {
-		t.part.markReady(q)
-	} else {
-		delete(t.part.queues, q.name)
-	}
-	t.releaseSlot()
-	c.startReady(ctx, t.part)
-}
-
-// release lets other events, and Synced, go ahead of a task that is still running.
-func (c *Client) release(ctx context.Context, t *task) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if ctx.Err() == nil { // Run may have returned.
-		t.releaseSlot()
-		c.markHandled(t)
-		c.startReady(ctx, t.part)
-	}
-}
-
-// releaseSlot may be repeated. The caller holds the lock.
-func (t *task) releaseSlot() {
-	if !t.hasSlot {
-		return
-	}
-	t.hasSlot = false
-	t.part.running--
-	if t.retry {
-		t.part.retries--
-	}
-	if t.slow {
-		t.part.slow--
-	}
-}
-
-func (c *Client) markSlow(ctx context.Context, t *task) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if t.hasSlot {
-		t.slow = true
-		t.part.slow++
-		c.startReady(ctx, t.part)
-	}
-}
-
 // markOverdue fails the events that wait behind a stuck call.
 func (c *Client) markOverdue(q *queue) {
 	c.mu.Lock()
@@ -205,11 +119,12 @@ func (c *Client) markOverdue(q *queue) {
 
 // dropWaiting forgets the events that have not started, when their stream ends.
 // The next stream repeats those that still matter.
-func (c *Client) dropWaiting() {
+func (c *Client) dropWaiting(s *subscription) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	s.dropped = true
 	for _, p := range c.parts {
-		p.readyHealthy, p.readyFailed = nil, nil
+		p.ready = [laneCount][]*queue{}
 		for name, q := range p.queues {
 			q.waiting = nil
 			if !q.running {

@@ -40,6 +40,7 @@ type subscription struct {
 	hasOutput   chan struct{}
 	retracted   chan struct{}
 
+	dropped     bool          // the stream has ended, and its waiting events were forgotten
 	synced      bool          // all the initial events have arrived
 	initial     map[*part]int // those that are not yet handled
 	initialSets initialSets
@@ -80,7 +81,7 @@ func (c *Client) subscribe(ctx context.Context, registry nsregistryv1.RegistrySe
 	if err != nil {
 		return false, err
 	}
-	defer c.dropWaiting()
+	defer c.dropWaiting(s)
 	greeting := c.greeting(s)
 	goroutines.Go(func() { c.send(stream, s, greeting) })
 	goroutines.Go(func() { s.resubscribeToRetract(cancel) })

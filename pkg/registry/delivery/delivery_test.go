@@ -133,3 +133,21 @@ func TestManyDeparturesAreWaitedForInBoundedMemoryAndThenForgotten(t *testing.T)
 	}
 	assert.False(t, d.Sync("a", served("a")).Held)
 }
+
+func TestARetryDoesNotWaitForOtherTenantsRetriesThatHang(t *testing.T) {
+	d := newDispatcher()
+	id := connect(t, d, "router")
+	const failing = 200
+	for i := range failing {
+		d.Sync(fmt.Sprint(i), served(fmt.Sprint(i)))
+	}
+	for _, event := range d.Next(id).Events {
+		d.Acknowledge(id, []Ack{{ID: event.ID, Error: "timed out"}})
+	}
+	d.timers.Now = d.timers.Now.Add(time.Minute)
+	for fired := true; fired; {
+		fired = d.timers.FireNext()
+	}
+	assert.Len(t, d.Next(id).Events, failing, "each is sent, though none is answered")
+	assert.Empty(t, d.Next(id).Events)
+}

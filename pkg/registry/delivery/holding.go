@@ -146,10 +146,12 @@ func (d *Dispatcher) activityFor(e *entry, r *receiver, h *holding, due EventTyp
 		return idle
 	case h.resync == Urgent:
 		return queuedUrgent
-	case failure != nil || (due == EventResync && !d.outdated(e, r, h)):
-		return queuedRoutine
 	case e.target.UID == "" || (h.held == nil && e.target.Action == Withdrawn):
 		// No tenant waits for these, and one new stream can bring thousands.
+		return queuedRoutine
+	case failure == nil && due == EventResync && !d.outdated(e, r, h):
+		// A retry is not routine: calls that hang would fill the routine window, and
+		// keep a tenant that has recovered waiting for minutes.
 		return queuedRoutine
 	default:
 		return queuedUrgent
