@@ -93,7 +93,7 @@ func (c confined) readsNoOtherSecret(t *testing.T) {
 		{tenant, "pull-secret", true},
 		{c.FissionNamespace, "fission-internal-auth", true},
 		{tenant, "fission-internal-auth-keys", true},
-		{tenant, "fission-internal-auth", false},
+		{tenant, "fission-internal-auth", true},
 		{tenant, "database", false},
 		{tenant, "ca-bundle", false},
 		{c.Namespace, c.Name + "-tls", false},

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
 )
 
@@ -51,6 +53,8 @@ type goal struct {
 	tenant  string
 	profile *config.Profile
 	wanted  []wanted
+	// master is the Secret of Fission's internalAuth, or nil if tenants get nothing of it.
+	master *corev1.Secret
 	// beforeFission is true of a static tenant while Fission may not be installed yet.
 	beforeFission bool
 	// unreadable are the retired scopes of which objects may remain unseen.
@@ -70,6 +74,9 @@ func (g goal) defers(want wanted, existing objects) bool {
 func (r rules) changes(g goal, existing objects) []Change {
 	var changes []Change
 	for _, want := range g.wanted {
+		if want.Kind == Secret && want.Name == keysSecret && want.err == nil && g.master != nil {
+			want = r.withInstallWideKeys(want, g, existing)
+		}
 		have := existing.find(want.Ref)
 		// What default shares with a namespace's own tenant is that tenant's to keep.
 		shared := have != nil && have.Namespace != g.tenant && have.Owner == r.owner(have.Namespace) && !have.restored

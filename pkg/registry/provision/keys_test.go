@@ -4,12 +4,14 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
+	"maps"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/config"
 	"github.com/fission-nsregistry/nsregistry/pkg/registry/lifecycle"
 	"github.com/fission-nsregistry/nsregistry/pkg/registry/provision"
 	"github.com/fission-nsregistry/nsregistry/test/cluster"
@@ -37,6 +39,7 @@ func createMaster(t *testing.T, s setup, value string) provision.Ref {
 }
 
 // keysOf spells out one block of RFC 5869, so that the test does not share the code's library.
+// An empty namespace gives the install-wide keys.
 func keysOf(namespace string, mastersBySuffix map[string]string) map[string]string {
 	sum := func(key []byte, message string) []byte {
 		mac := hmac.New(sha256.New, key)
@@ -44,9 +47,12 @@ func keysOf(namespace string, mastersBySuffix map[string]string) map[string]stri
 		return mac.Sum(nil)
 	}
 	keys := map[string]string{}
+	if namespace != "" {
+		namespace = ":" + namespace
+	}
 	for suffix, master := range mastersBySuffix {
 		for name, service := range map[string]string{"fetcherKey": "fetcher", "builderKey": "builder", "storageKey": "storagesvc"} {
-			keys[name+suffix] = hex.EncodeToString(sum(sum(nil, master), "fission-internal-v1:"+service+":"+namespace+"\x01"))
+			keys[name+suffix] = hex.EncodeToString(sum(sum(nil, master), "fission-internal-v1:"+service+namespace+"\x01"))
 		}
 	}
 	return keys
@@ -100,6 +106,87 @@ func TestKeysAreThoseOfTheNamespaceThatPodsRunIn(t *testing.T) {
 	assert.Empty(t, p.provision("default"))
 	p.revoke("default")
 	assert.Empty(t, contents(t, pods.name))
+}
+
+// copyMaster does what Fission's chart does in each namespace that it serves by itself.
+func copyMaster(t *testing.T, namespace, value string) provision.Ref {
+	t.Helper()
+	create(t, namespace, `{apiVersion: v1, kind: Secret, metadata: {name: fission-internal-auth}, stringData: {secret: `+value+`}}`)
+	return secret(namespace, "fission-internal-auth")
+}
+
+func TestPodsOfAMigratingTenantAcceptFissionWithAndWithoutTheSidecar(t *testing.T) {
+	s := installed(t, derivedKeys)
+	master, a := createMaster(t, s, "master"), newTenant(t, nil)
+	copied := copyMaster(t, a.name, "master")
+	keys, own, installWide := secret(a.name, "fission-internal-auth-keys"), keysOf(a.name, map[string]string{"": "master"}), keysOf("", map[string]string{"": "master"})
+	p := start(t, s)
+
+	p.serve(a)
+	both := maps.Clone(own)
+	both["fetcherKeyOld"], both["builderKeyOld"] = installWide["fetcherKey"], installWide["builderKey"]
+	assert.Equal(t, both, secretData(t, keys))
+	start(t, s).requireQuiet(a)
+
+	remove(t, copied)
+	p.awaitDrift(a.name)
+	p.serve(a)
+	assert.Equal(t, own, secretData(t, keys), "the migration has ended")
+
+	copyMaster(t, a.name, "a-guess")
+	p.awaitDrift(a.name)
+	assert.Empty(t, p.serve(a), "the name alone earns no key")
+
+	const rotation = `{"stringData": {"secret": "next", "oldSecret": "master"}}`
+	edit(t, master, rotation)
+	edit(t, copied, rotation)
+	p = start(t, s)
+	p.serve(a)
+	assert.Equal(t, keysOf(a.name, map[string]string{"": "next", "Old": "master"}), secretData(t, keys))
+	p.revoke(a.name)
+	assert.NotEmpty(t, secretData(t, copied), "it is not ours")
+}
+
+func TestAPodNamespaceHasTheInstallWideKeysUnlessItIsATenant(t *testing.T) {
+	functions, builders := newTenant(t, nil), newTenant(t, nil)
+	s := installed(t, derivedKeys+"\nfunctionNamespace: "+functions.name+"\nbuilderNamespace: "+builders.name)
+	s.env = map[string]string{"FISSION_FUNCTION_NAMESPACE": functions.name, "FISSION_BUILDER_NAMESPACE": builders.name}
+	createMaster(t, s, "master")
+	copied := copyMaster(t, "default", "master")
+	masters, p := map[string]string{"": "master"}, start(t, s)
+	keysIn := func(namespace string) map[string]string {
+		return secretData(t, secret(namespace, "fission-internal-auth-keys"))
+	}
+
+	p.provision("default")
+	assert.Equal(t, keysOf("", masters), keysIn(functions.name))
+	assert.Equal(t, keysOf("", masters), keysIn(builders.name))
+
+	p.provision(functions.name)
+	assert.Empty(t, p.provision("default"))
+	assert.Equal(t, keysOf(functions.name, masters), keysIn(functions.name))
+
+	p.takeDrift("default")
+	p.revoke(functions.name)
+	p.awaitDrift("default")
+	p.provision("default")
+	assert.Equal(t, keysOf("", masters), keysIn(functions.name))
+	p.revoke("default")
+	remove(t, copied)
+}
+
+func TestCopiesOfTheMasterArePrunedAfterTheMoveToKeys(t *testing.T) {
+	s := installed(t, derivedKeys)
+	createMaster(t, s, "master")
+	a := newTenant(t, nil)
+	create(t, a.name, `{apiVersion: v1, kind: Secret, stringData: {secret: master}, metadata: {name: fission-internal-auth, labels: {`+
+		config.LabelManagedBy+`: nsregistry, `+config.LabelInstance+`: `+s.install+`, `+config.LabelTenant+`: `+a.name+`}}}`)
+	p := start(t, s)
+
+	p.serve(a)
+	assert.Contains(t, p.deletionsLogged(), secret(a.name, "fission-internal-auth").String())
+	assert.Equal(t, keysOf(a.name, map[string]string{"": "master"}), secretData(t, secret(a.name, "fission-internal-auth-keys")))
+	assert.Empty(t, p.Unprunable())
 }
 
 func TestMasterIsCopiedUnlessFissionsChartHasDoneSo(t *testing.T) {

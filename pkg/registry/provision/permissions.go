@@ -24,6 +24,11 @@ func Permissions(cfg config.Config, install config.Install) []kube.Permission {
 			permissions = appendNew(permissions, scope.permission(verb))
 		}
 	}
+	if copies, watched := r.masterCopies(); watched {
+		for _, verb := range []string{"get", "list", "watch", "delete"} {
+			permissions = appendNew(permissions, copies.permission(verb))
+		}
+	}
 	for _, role := range install.RoleNames(cfg) {
 		permissions = append(permissions, bindPermission(rbacv1.RoleRef{Kind: "ClusterRole", Name: role}))
 	}

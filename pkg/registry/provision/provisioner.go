@@ -142,6 +142,7 @@ func (p *Provisioner) Revoke(ctx context.Context, tenant string) error {
 	err := cmp.Or(result.err(false), result.err(true))
 	if err == nil {
 		p.view.setUID(tenant, "")
+		p.view.markDefaultIfPodsRunIn(tenant)
 	}
 	return err
 }

@@ -24,6 +24,9 @@ func newWatches(r rules) []*watch {
 		watches = append(watches, &watch{Scope: scope})
 	}
 	watches = addWatches(watches, r.scopes(), false)
+	if copies, watched := r.masterCopies(); watched {
+		watches = addWatches(watches, []Scope{copies}, false)
+	}
 	for _, source := range r.sources() {
 		watches = append(watches, &watch{Scope: Scope{source.Kind, source.Name}, namespace: source.Namespace, optional: true})
 	}

@@ -233,6 +233,16 @@ func (v *view) noteDrift(o *object) {
 	}
 }
 
+// markDefaultIfPodsRunIn marks default when the namespace of its pods is a tenant no
+// more. The key Secret there was that tenant's, and default needs other keys.
+func (v *view) markDefaultIfPodsRunIn(namespace string) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.drifted != nil && namespace != config.DefaultTenant && v.index.podNamespaces[namespace] {
+		v.mark(config.DefaultTenant)
+	}
+}
+
 // markAll marks every tenant, since a source has changed or a kind has arrived.
 func (v *view) markAll() {
 	v.mu.Lock()

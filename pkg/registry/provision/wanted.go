@@ -88,7 +88,8 @@ func subject(namespace, account string) rbacv1.Subject {
 
 // goal returns all that a served tenant should have.
 func (r rules) goal(tenant string, labels map[string]string, read sourceReader) goal {
-	g := goal{tenant: tenant, profile: r.config.ProfileFor(tenant, labels), wanted: append(r.access(tenant), r.keys(tenant, read)...)}
+	keys, master := r.keys(tenant, read)
+	g := goal{tenant: tenant, profile: r.config.ProfileFor(tenant, labels), wanted: append(r.access(tenant), keys...), master: master}
 	if g.profile != nil {
 		g.wanted = append(g.wanted, r.bounds(tenant, g.profile)...)
 		g.wanted = append(g.wanted, r.copies(tenant, g.profile, read)...)

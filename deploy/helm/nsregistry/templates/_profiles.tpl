@@ -81,6 +81,10 @@
   {{- $rules = append $rules (dict "apiGroups" (list "") "resources" (list $resource) "verbs" (list "create")) }}
   {{- $rules = append $rules (dict "apiGroups" (list "") "resources" (list $resource) "resourceNames" $names "verbs" (list "get" "list" "watch" "patch" "delete")) }}
 {{- end }}
+{{- if eq (include "nsregistry.tenantSecret" .) "keys" }}
+  {{- /* To see which tenants have a copy of the master, and to prune those made under copyMaster. */}}
+  {{- $rules = append $rules (dict "apiGroups" (list "") "resources" (list "secrets") "resourceNames" (list "fission-internal-auth") "verbs" (list "get" "list" "watch" "delete")) }}
+{{- end }}
 {{- range include "nsregistry.templates" . | fromJsonArray }}
   {{- $rules = append $rules (dict "apiGroups" (list .group) "resources" (list .resource) "verbs" (list "get" "list" "watch" "create" "patch" "delete")) }}
   {{- if eq (print .resource "." .group) "rolebindings.rbac.authorization.k8s.io" }}
