@@ -9,9 +9,8 @@ injection:
   enabled: true
   mode: sidecar
 
-# Fission's chart runs these by default. One that is not enabled here gets no
+# Fission's chart runs these with values.yaml. One that is not enabled here gets no
 # sidecar, and serves only Fission's defaultNamespace.
 components:
-  keda: {enabled: true}
   kubewatcher: {enabled: true}
   timer: {enabled: true}

@@ -6,6 +6,11 @@
 # stay Terminating.
 finalizerEnabled: false
 
+# From 1.23, internalAuth has the router refuse unsigned calls to functions, and
+# KEDA's connectors do not sign, so every message would get 401.
+mqt_keda:
+  enabled: false
+
 executor:
   # Otherwise each start of the executor deletes every tenant's Deployments.
   adoptExistingResources: true

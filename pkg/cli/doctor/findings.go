@@ -67,14 +67,18 @@ func inspect(ctx context.Context, client kubernetes.Interface, s settings, optio
 	default:
 		installed = in.checkVersion()
 		in.checkPods()
-		in.checkOptionalComponents()
 	}
 
 	running, signed := cmp.Or(installed, s.chart.fissionVersion), s.InternalAuth.TenantSecret != config.TenantSecretNone
-	if executor, found := in.component("executor"); found {
+	executor, found := in.component("executor")
+	if found {
+		signed = executor.env(envMaster).Name != ""
+	}
+	in.checkOptionalComponents(signed)
+	if found {
 		in.checkExecutor(executor)
 		in.checkNamespaces(executor)
-		signed = in.checkInternalAuth(executor, running)
+		in.checkInternalAuth(executor, running)
 	}
 	in.warnOfRisks(running, signed)
 	err = in.checkAdmissionPolicy(ctx, client)
@@ -124,14 +128,28 @@ var (
 	optionalComponents = []string{"canaryconfig", "kafka", "keda", "kubewatcher", "timer"}
 )
 
-func (in *inspection) checkOptionalComponents() {
+func (in *inspection) checkOptionalComponents(signed bool) {
 	for _, name := range optionalComponents {
-		_, configured := in.Component(name)
-		if _, running := in.fission.runningAs("fission-" + name); running && !configured {
+		component, configured := in.Component(name)
+		switch _, running := in.fission.runningAs(cmp.Or(component.ServiceAccount, "fission-"+name)); {
+		case !running:
+		case name == "keda" && signed:
+			in.reportUnsignedConnectors(configured)
+		case !configured:
 			in.add(TopicValues, Warning, name+" runs, but is no component of the registry, so it serves no labelled tenant",
 				fmt.Sprintf("Set components.%s.enabled=true in nsregistry's chart.", name))
 		}
 	}
+}
+
+// reportUnsignedConnectors only warns unless tenants are offered KEDA, since Fission's chart runs it by default.
+func (in *inspection) reportUnsignedConnectors(offered bool) {
+	result := Warning
+	if offered {
+		result = Wrong
+	}
+	in.add(TopicInternalAuth, result, "KEDA's connectors do not sign their calls, so under internalAuth the router answers every message with 401",
+		"Set mqt_keda.enabled=false in Fission's chart, and components.keda.enabled=false in nsregistry's. Kafka triggers work with kafka.enabled instead.")
 }
 
 func (in *inspection) flag(name string) string {

@@ -81,7 +81,7 @@ func TestFindings(t *testing.T) {
 	cluster.SkipIfShort(t)
 	plane := cluster.New(t, cluster.Options{NoControllers: true, NoAudit: true})
 	const (
-		stock    = `{fission: {version: "1.27"}, injection: {enabled: true}}`
+		stock    = "fission: {version: '1.27'}\ninjection: {enabled: true}"
 		adopt    = "ADOPT_EXISTING_RESOURCES=true"
 		master   = "FISSION_INTERNAL_AUTH_SECRET=@fission-internal-auth"
 		embedded = "NSREGISTRY_ADDRESS=nsregistry:9090"
@@ -118,6 +118,15 @@ func TestFindings(t *testing.T) {
 				"warning values: serviceAccountCheck.enabled=false", "wrong values: tenancy.mode=static", "warning values: Recreate",
 				`wrong values: functionNamespace is "pods"`, "warning values: staticNamespaces", "wrong internalAuth: secretName=other",
 			},
+		},
+		{
+			"KEDA as Fission's chart runs it", stock, []component{executor("v1.27.0", adopt, master), {name: "keda", image: "bundle:v1.27.0"}},
+			[]string{"warning internalAuth: mqt_keda.enabled=false"},
+		},
+		{
+			"KEDA offered to tenants", stock + "\ncomponents: {keda: {enabled: true}}",
+			[]component{executor("v1.27.0", adopt, master), {name: "keda", image: "bundle:v1.27.0", sidecar: true}},
+			[]string{"wrong internalAuth: answers every message with 401"},
 		},
 		{
 			"internalAuth off in Fission alone", stock, []component{executor("v1.27.0", adopt)},

@@ -53,9 +53,11 @@ func (in *inspection) checkNamespaces(executor workload) {
 	}
 }
 
-// checkInternalAuth reports whether Fission signs its internal calls.
-func (in *inspection) checkInternalAuth(executor workload, running version) bool {
-	master := executor.env("FISSION_INTERNAL_AUTH_SECRET")
+// envMaster is set in Fission's components if they sign their internal calls.
+const envMaster = "FISSION_INTERNAL_AUTH_SECRET"
+
+func (in *inspection) checkInternalAuth(executor workload, running version) {
+	master := executor.env(envMaster)
 	signed, provisioned := master.Name != "", in.InternalAuth.TenantSecret != config.TenantSecretNone
 	set := func(problem, value string) {
 		in.add(TopicInternalAuth, Wrong, problem, "Set "+value+" in nsregistry's chart.")
@@ -73,5 +75,4 @@ func (in *inspection) checkInternalAuth(executor workload, running version) bool
 		set(fmt.Sprintf("Fission's master is in the Secret %s, but the registry reads %s", theirs, in.InternalAuth.SecretName),
 			"fission.internalAuth.secretName="+theirs)
 	}
-	return signed
 }
