@@ -63,8 +63,19 @@ ip route add "$services" dev pods
 echo 1 | tee /proc/sys/net/ipv4/ip_forward /proc/sys/net/bridge/bridge-nf-call-iptables >/dev/null
 echo "$pid_on_host" >pid
 
-export HOME=/run/node PATH=$programs/kubernetes/bin:$programs/debian/usr/bin:$programs/debian/usr/sbin:$PATH
-daemon() { ("$@" >"log/$1.log" 2>&1 || true; echo "$1 exited" >>log/exited.log) & }
+export HOME=/run/node PATH=$programs/etcd:$programs/kubernetes/bin:$programs/debian/usr/bin:$programs/debian/usr/sbin:$PATH
+# A daemon starts again if the file NAME.restart asks for that. Any other exit is a failure of the node.
+daemon() {
+	(
+		while :; do
+			"$@" >>"log/$1.log" 2>&1 &
+			echo $! >"$1.pid"
+			wait $! || true
+			rm "$1.restart" 2>/dev/null || break
+		done
+		echo "$1 exited" >>log/exited.log
+	) &
+}
 
 daemon containerd --config=config/containerd.toml
 daemon etcd --data-dir=/var/lib/etcd --unsafe-no-fsync

@@ -2,10 +2,11 @@
 # Usage: hack/node/install.sh FOLDER
 #
 # Puts a node's programs into FOLDER, unless they are there: Kubernetes from
-# conda-forge, and the container runtime from Debian.
+# conda-forge, the container runtime from Debian, and etcd from its source.
 set -euo pipefail
 
 kubernetes_version=1.34
+etcd_version=v3.6.17
 folder=$1
 here=$(cd "$(dirname "$0")" && pwd)
 PATH=$PATH:/usr/sbin:/sbin
@@ -48,8 +49,24 @@ if [[ ! -f kubernetes/version-$kubernetes_version ]]; then
 	echo "Installing Kubernetes $kubernetes_version into $folder" >&2
 	rm -rf kubernetes
 	micromamba create --quiet --yes --prefix "$PWD/kubernetes" --override-channels --channel conda-forge \
-		"kubernetes-server=$kubernetes_version" "kubernetes-node=$kubernetes_version" "kubernetes-client=$kubernetes_version" etcd coredns
+		"kubernetes-server=$kubernetes_version" "kubernetes-node=$kubernetes_version" "kubernetes-client=$kubernetes_version" coredns
 	touch "kubernetes/version-$kubernetes_version"
+fi
+
+# conda-forge and Debian have only etcd 3.4. With that, the API server cannot start a watch
+# that names no resource version, as Fission's watch triggers do, in a kind that seldom changes.
+if [[ ! -f etcd/version-$etcd_version ]]; then
+	echo "Building etcd $etcd_version in $folder" >&2
+	rm -rf etcd
+	mkdir etcd
+	# go install refuses etcd, whose go.mod has replace directives, so an empty module requires it.
+	(
+		cd etcd
+		go mod init etcd 2>/dev/null
+		go get "go.etcd.io/etcd/server/v3@$etcd_version" 2>go-get.log || { cat go-get.log >&2; exit 1; }
+		CGO_ENABLED=0 go build -trimpath -buildvcs=false -o etcd go.etcd.io/etcd/server/v3
+	)
+	touch "etcd/version-$etcd_version"
 fi
 
 # Every pod needs a process that holds its namespaces, and the usual image for that is in a registry.

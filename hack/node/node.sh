@@ -4,6 +4,7 @@
 #   hack/node/node.sh start FOLDER           FOLDER must be new; it gets the kubeconfig and log/
 #   hack/node/node.sh load FOLDER ARCHIVE    import an image archive
 #   hack/node/node.sh run FOLDER COMMAND...  run in the node's network, with KUBECONFIG set
+#   hack/node/node.sh restart-api FOLDER     kill the API server, which then starts again
 #   hack/node/node.sh stop FOLDER            end all its processes, those of run too, and delete FOLDER
 set -euo pipefail
 
@@ -136,6 +137,12 @@ run() {
 		"KUBECONFIG=$folder/kubeconfig" "KUBECACHEDIR=$folder/cache" "$@"
 }
 
+restart-api() {
+	touch "$folder/kube-apiserver.restart"
+	# shellcheck disable=SC2016 # The id is one of the node's namespace, so a shell in there uses it.
+	enter --pid sh -c 'kill -KILL "$0"' "$(<"$folder/kube-apiserver.pid")"
+}
+
 stop() {
 	[[ -e $folder ]] || return 0
 	[[ -d $folder/cgroups && -d $folder/log ]] || fail "$folder is not a node's folder, so it stays"
@@ -162,15 +169,15 @@ stop() {
 }
 
 case ${1:-}/$# in
-start/2 | stop/2 | load/3) ;;
+start/2 | restart-api/2 | stop/2 | load/3) ;;
 run/*) (($# > 2)) || fail "run needs a folder and a command" ;;
 *)
-	sed -n '4,7s/^# *//p' "$0" >&2
+	sed -n '4,8s/^# *//p' "$0" >&2
 	exit 2
 	;;
 esac
 ((EUID == 0)) || fail "the node needs root. Without it, use a cluster of your own: see docs/images.md"
 command=$1 folder=$(realpath -m "$2")
 shift 2
-if [[ $command == load || $command == run ]]; then is_running || fail "no node runs in $folder"; fi
+if [[ $command != start && $command != stop ]]; then is_running || fail "no node runs in $folder"; fi
 "$command" "$@"

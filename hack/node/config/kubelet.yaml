@@ -22,3 +22,9 @@ resolvConf: ""
 imageGCHighThresholdPercent: 100
 evictionHard:
   memory.available: 100Mi
+
+# Tests kill a container several times, and would otherwise wait twice as long after each.
+featureGates:
+  KubeletCrashLoopBackOffMax: true
+crashLoopBackOff:
+  maxContainerRestartPeriod: 1s
