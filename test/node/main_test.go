@@ -15,11 +15,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/proc"
@@ -74,27 +70,11 @@ func TestMain(m *testing.M) {
 }
 
 func connect(t rig.T) {
-	config, err := clientcmd.BuildConfigFromFlags("", *kubeconfig)
-	rig.Must(t, err)
-	rig.Must(t, rest.LoadTLSFiles(config))
-	config.QPS = -1
-	plane = &cluster.Cluster{Config: config, Kubeconfig: *kubeconfig}
-	plane.Client, err = kubernetes.NewForConfig(config)
-	rig.Must(t, err)
-	plane.Group, err = proc.NewGroup()
+	var err error
+	plane, err = cluster.Connect(*kubeconfig)
 	rig.Must(t, err)
 	t.Cleanup(plane.Group.Close)
-
-	// The tests would overwrite Fission's kinds and its components.
-	_, kindsErr := plane.Client.Discovery().ServerResourcesForGroupVersion("fission.io/v1")
-	_, namespaceErr := plane.Client.CoreV1().Namespaces().Get(t.Context(), "fission", metav1.GetOptions{})
-	for _, err := range []error{kindsErr, namespaceErr} {
-		if err == nil {
-			t.Fatalf("the cluster has Fission's kinds or its namespace: give these tests a new, empty cluster")
-		} else if !apierrors.IsNotFound(err) {
-			t.Fatalf("%v", err)
-		}
-	}
+	rig.Must(t, plane.CheckNoFission(t.Context()))
 }
 
 func unpack(t rig.T) {
