@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [node]
+  build-tags: [node, fission]
 
 linters:
   default: standard

@@ -10,7 +10,7 @@ GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 PROTOC_GEN_GO := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
 PROTOC_GEN_GO_GRPC := google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2
 
-.PHONY: help build test test-all test-node test-oldest demo soak bench lint generate verify dist image kube-tools proto-tools
+.PHONY: help build test test-all test-node test-fission test-oldest demo soak bench lint generate verify dist image kube-tools proto-tools
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -34,6 +34,9 @@ test-all: kube-tools ## Run every test with the race detector, and those against
 test-node: kube-tools ## Test a release with real pods, as root (or NODE_KUBECONFIG= NODE_LOAD=)
 	hack/test-node.sh $(ARGS)
 
+test-fission: kube-tools ## Test with stock Fission and real pods (SCENARIO=name; see docs/testing-fission.md)
+	hack/test-fission.sh $(if $(SCENARIO),'-test.run=/^($(SCENARIO))$$') $(ARGS)
+
 # The chart's kubeVersion starts at this one.
 test-oldest: kube-tools ## Test the chart on Kubernetes 1.30; needs micromamba
 	@test -x $(BIN)/oldest/bin/kube-apiserver || \
@@ -54,7 +57,7 @@ bench: kube-tools ## Measure against the API server's own speed (flags: ARGS=-h)
 lint: kube-tools ## Lint the Go code, the API and the chart
 	@hack/go-tool.sh $(GOLANGCI_LINT)
 	@hack/go-tool.sh $(BUF)
-	go vet -tags node ./...
+	go vet -tags node,fission ./...
 	$(BIN)/golangci-lint run --allow-serial-runners
 	$(BIN)/buf lint
 	$(BIN)/buf format --diff --exit-code

@@ -1,0 +1,53 @@
+#!/usr/bin/env bash
+# Usage: hack/test-fission.sh [FLAG OF THE TEST BINARY...]
+#
+# Runs test/fission. hack/node/cluster.sh says on which cluster. Each of these
+# replaces a part of Fission's published release:
+#   FISSION_CHART   the chart fission-all, as a folder or a package
+#   FISSION_CRDS    a folder or a URL for kustomize
+#   FISSION_IMAGES  archives of the images that the chart names, separated by spaces
+#   FISSION_CLI     the program fission
+# NSREGISTRY_CHECKOUT names another source tree whose image, chart and values are tested.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+PATH=$PATH:$PWD/bin
+
+if [[ -z ${NODE_KUBECONFIG:-} && -z ${FISSION_IMAGES:-} ]]; then
+	echo "Name a cluster that can pull Fission's images, or set FISSION_IMAGES: see docs/testing-fission.md." >&2
+	exit 2
+fi
+source hack/node/cluster.sh
+
+fission_version=v1.27.0
+version=v0.0.0-test
+host=$(go env GOHOSTOS) arch=$(go env GOHOSTARCH)
+checkout=$(realpath "${NSREGISTRY_CHECKOUT:-.}")
+
+# Everything is fetched and built out here, since nothing can be downloaded in the node's network.
+kubectl kustomize "${FISSION_CRDS:-github.com/fission/fission/crds/v1?ref=$fission_version}" >"$work/crds.yaml"
+if [[ -z ${FISSION_CHART:-} ]]; then
+	helm pull fission-all --repo https://fission.github.io/fission-charts --version "${fission_version#v}" --untar --untardir "$work"
+	FISSION_CHART=$work/fission-all
+fi
+if [[ -z ${FISSION_CLI:-} ]]; then
+	FISSION_CLI=$work/fission
+	curl --fail --silent --show-error --location --output "$FISSION_CLI" \
+		"https://github.com/fission/fission/releases/download/$fission_version/fission-$fission_version-$host-$arch"
+	chmod +x "$FISSION_CLI"
+fi
+
+"$checkout/hack/image.sh" "$version" "nsregistry:$version" "$work/nsregistry.tar" "$arch"
+mkdir "$work/programs"
+hack/build.sh "$version" "linux/$arch" "$work/programs/" ./test/fission/...
+hack/oci-archive.sh "$work/programs.tar" "fission-test:$version" /environment "$arch=$work/programs"
+go test -c -tags fission -o "$work/fission.test" ./test/fission
+
+read -ra archives <<<"${FISSION_IMAGES:-}"
+archives+=("$work/nsregistry.tar" "$work/programs.tar")
+for archive in "${archives[@]}"; do "${load[@]}" "$archive"; done
+
+flags=(
+	-cluster "$kubeconfig" -node "$node" -checkout "$checkout" -version "$version"
+	-fission-crds "$work/crds.yaml" -fission-chart "$(realpath "$FISSION_CHART")" -fission-cli "$(realpath "$FISSION_CLI")"
+)
+(cd test/fission && "${within[@]}" "$work/fission.test" -test.v -test.timeout 60m "${flags[@]}" "$@")

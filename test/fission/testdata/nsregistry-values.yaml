@@ -1,0 +1,7 @@
+# Added to deploy/fission/nsregistry-values.yaml.
+
+# Every scenario then has several resyncs in it.
+resyncPeriod: 10s
+
+# The defaults would add a minute to each removal.
+removal: {grace: 1s, revokeDelay: 1s}
