@@ -72,7 +72,7 @@ func TestChartsInstallInEitherOrder(t *testing.T) {
 		}
 		in.Serve()
 		in.AwaitRecord(in.Static, "to be provisioned", func(*rig.Record) bool {
-			return allowed(t, in.ComponentAccount("router"), "list functions.fission.io "+in.Static)
+			return allowed(t, in.ComponentAccount("router"), "get functions.fission.io "+in.Static)
 		})
 		if !fissionFirst {
 			installFission()

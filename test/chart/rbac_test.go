@@ -2,6 +2,7 @@ package chart_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -67,16 +68,31 @@ func TestRegistryHasLeastPrivilege(t *testing.T) {
 	}
 }
 
-func TestOfFissionOnlyStoragesvcHasAClusterWideRightByDefault(t *testing.T) {
+func TestByDefaultFissionReadsOnlyItsOwnKindsAndEndpointSlicesClusterWide(t *testing.T) {
 	t.Parallel()
-	objects := render(t, everyComponent)
+	objects := render(t, everyComponent, `fission: {version: "1.27"}`)
+	want := []string{"nsregistry", "nsregistry-cli-viewer", "nsregistry-cli-operator", "nsregistry-storagesvc"}
+	for _, component := range []string{"buildermgr", "canaryconfig", "executor", "kafka", "keda", "kubewatcher", "router", "timer"} {
+		name := "nsregistry-" + component + "-watch"
+		want = append(want, name)
+		var others []string
+		rules := get[rbacv1.ClusterRole](t, objects, "ClusterRole", name).Rules
+		require.NotEmpty(t, rules, component)
+		for _, rule := range rules {
+			assert.Equal(t, []string{"list", "watch"}, rule.Verbs, component)
+			if !slices.Equal(rule.APIGroups, []string{"fission.io"}) {
+				others = append(others, rule.Resources...)
+			}
+		}
+		assert.Equal(t, map[string][]string{"router": {"endpointslices"}}[component], others, component)
+	}
 	var bindings []string
 	for _, object := range objects {
 		if object.GetKind() == "ClusterRoleBinding" {
 			bindings = append(bindings, object.GetName())
 		}
 	}
-	assert.ElementsMatch(t, []string{"nsregistry", "nsregistry-cli-viewer", "nsregistry-cli-operator", "nsregistry-storagesvc"}, bindings)
+	assert.ElementsMatch(t, want, bindings)
 	assert.Equal(t,
 		[]rbacv1.PolicyRule{{APIGroups: []string{"fission.io"}, Resources: []string{"packages"}, Verbs: []string{"list"}}},
 		get[rbacv1.ClusterRole](t, objects, "ClusterRole", "nsregistry-storagesvc").Rules)

@@ -48,7 +48,7 @@ func TestRenderedRegistryServesAndRemovesATenant(t *testing.T) {
 	in, registry, tenant := serve(t, everyComponent)
 	in.AwaitCondition(tenant, "Active")
 	assert.True(t, allowed(t, in.ComponentAccount("executor"), "create deployments.apps "+tenant))
-	assert.True(t, allowed(t, in.ComponentAccount("timer"), "watch timetriggers.fission.io "+tenant))
+	assert.True(t, allowed(t, in.ComponentAccount("timer"), "get timetriggers.fission.io "+tenant))
 	assert.False(t, allowed(t, in.ComponentAccount("router"), "get secrets "+tenant))
 	assert.Empty(t, quotasIn(t, tenant))
 	assert.Empty(t, policiesIn(t, tenant))

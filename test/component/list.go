@@ -21,7 +21,7 @@ import (
 // after storing it.
 var authorizerLag = wait.Backoff{Duration: 10 * time.Millisecond, Factor: 2, Steps: 8}
 
-// addListParts registers the parts whose work is to list in a tenant's
+// addListParts registers the parts whose work is to read in a tenant's
 // namespaces, which shows that the component's access is real.
 func addListParts(registry *client.Client, config *rest.Config, o options, out *printer) error {
 	if o.list == "" {
@@ -38,7 +38,12 @@ func addListParts(registry *client.Client, config *rest.Config, o options, out *
 	list := func(ctx context.Context, tenant client.Namespace) error {
 		for _, namespace := range tenant.AccessNamespaces {
 			err := retry.OnError(authorizerLag, apierrors.IsForbidden, func() error {
-				_, err := kube.Resource(resource).Namespace(namespace).List(ctx, metav1.ListOptions{Limit: 1})
+				// Unlike a list, a get is allowed only by the tenant's own binding.
+				objects := kube.Resource(resource).Namespace(namespace)
+				if _, err := objects.Get(ctx, "any", metav1.GetOptions{}); err != nil && !apierrors.IsNotFound(err) {
+					return err
+				}
+				_, err := objects.List(ctx, metav1.ListOptions{Limit: 1})
 				return err
 			})
 			if err != nil {

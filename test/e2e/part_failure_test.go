@@ -51,7 +51,7 @@ func TestATenantIsNotActiveUntilTheRouterCanListThere(t *testing.T) {
 	restore := editRole(t, in, in.RoleName("router"), func([]rbacv1.PolicyRule) []rbacv1.PolicyRule { return nil })
 
 	b := in.Tenant("b")
-	require.Contains(t, in.AwaitPhase(b, rig.Failed).GetLastError(), `cannot list resource "functions"`)
+	require.Contains(t, in.AwaitPhase(b, rig.Failed).GetLastError(), `cannot get resource "functions"`)
 	in.AwaitCondition(b, "Failed")
 
 	restore()

@@ -23,13 +23,13 @@ import (
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
 
-// scopeModes runs a test with and without the chart's cluster-wide right.
+// scopeModes runs a test with a watch for each tenant, and with one for all.
 func scopeModes(t *testing.T, test func(t *testing.T, in *rig.Install, clusterWide bool)) {
 	t.Helper()
 	t.Parallel()
 	for _, clusterWide := range []bool{false, true} {
 		t.Run(fmt.Sprint("clusterWide=", clusterWide), func(t *testing.T) {
-			in := install(t, rig.Options{Values: fmt.Sprintf("clusterWideWatch: {enabled: %t}", clusterWide)})
+			in := install(t, rig.Options{})
 			in.Serve()
 			test(t, in, clusterWide)
 		})

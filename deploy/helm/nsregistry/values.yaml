@@ -76,9 +76,9 @@ storagesvc:
   enabled: true
   serviceAccount: fission-storagesvc
 
-# Lets components list and watch Fission's kinds and workloads in the whole
-# cluster, so that client/scope needs one watch a kind, not one a tenant.
-# Never covers Secrets or ConfigMaps.
+# Components watch Fission's own kinds and EndpointSlices in the whole cluster,
+# read-only. This adds their workloads, such as pods and Deployments, which
+# otherwise cost one watch a tenant. It never covers Secrets or ConfigMaps.
 clusterWideWatch:
   enabled: false
 

@@ -26,10 +26,9 @@ subjects:
     namespace: {{ .Values.fissionNamespace | quote }}
 {{- end }}
 
-{{- if .Values.clusterWideWatch.enabled }}
 {{- $builtIn := include "nsregistry.tenantRules" . | fromYaml }}
 {{- /* An allow-list, and blind to extraRules, so that no value can widen it to Secrets. */}}
-{{- $workloads := list "deployments" "endpointslices" "horizontalpodautoscalers" "jobs" "pods" "replicasets" "replicationcontrollers" "services" }}
+{{- $workloads := list "deployments" "horizontalpodautoscalers" "jobs" "pods" "replicasets" "replicationcontrollers" "services" }}
 {{- range $name, $component := include "nsregistry.components" . | fromYaml }}
 {{- with get $builtIn $name }}
 ---
@@ -43,7 +42,9 @@ rules:
   {{- range $rule := . }}
   {{- $resources := list }}
   {{- range .resources }}
-    {{- if and (has "watch" $rule.verbs) (or (has "fission.io" $rule.apiGroups) (has . $workloads) (and (eq . "events") (eq $name "executor"))) }}
+    {{- $always := or (has "fission.io" $rule.apiGroups) (eq . "endpointslices") }}
+    {{- $workload := or (has . $workloads) (and (eq . "events") (eq $name "executor")) }}
+    {{- if and (has "watch" $rule.verbs) (or $always (and $workload $.Values.clusterWideWatch.enabled)) }}
       {{- $resources = append $resources . }}
     {{- end }}
   {{- end }}
@@ -65,6 +66,5 @@ subjects:
   - kind: ServiceAccount
     name: {{ $component.serviceAccount | quote }}
     namespace: {{ $.Values.fissionNamespace | quote }}
-{{- end }}
 {{- end }}
 {{- end }}
