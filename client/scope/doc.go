@@ -10,10 +10,11 @@
 //
 // # Lists
 //
-// A list blocks until the registry has sent the initial namespaces. It is always
-// current and complete in one page. A namespace that answers 403, or whose list
-// hangs while the API server answers for others, is left out with a warning, so
-// never delete something because a scoped list lacks it.
+// A list blocks until the registry has sent the initial namespaces. It is current,
+// has one page, and is whole: if a tenant that the component has been given cannot
+// be read, the list waits for it or fails. The component is given the initial
+// tenants at once, and a later one only when every open watch can read it, so a
+// new tenant that is broken fails alone.
 //
 // # Watches
 //

@@ -1,12 +1,11 @@
 package scope_test
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"strings"
-	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -47,54 +46,55 @@ func TestHangingListsDoNotHoldUpANewTenant(t *testing.T) {
 	})
 }
 
-func TestInformerStartsWithoutTenantsThatHangOrKeepFailing(t *testing.T) {
-	cluster.SkipIfShort(t)
+func TestInformerStartsWithoutANewTenantThatCannotBeRead(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, perNamespace).synced()
 	fails, hangs, z := f.namespace("fails", "one"), f.namespace("hangs", "one"), f.namespace("z", "one")
-	f.add(fails, hangs, z)
+	f.add(z)
+	early := f.observe("").GetStore()
 	f.faults.set(breakTenants)
+	f.stream.Send(scripted.Add, "", scripted.Namespace(hangs))
+	assert.Contains(t, f.do(scripted.Add, scripted.Namespace(fails)), "cannot decode an object")
 
-	informer := f.startObserver("")
-	response := f.get("/api/v1/configmaps", "")
-	defer response.Body.Close()
-	assert.Contains(t, response.Header.Get("Warning"), "hangs or keeps failing: "+fails+", "+hangs)
-	f.awaitKeys(informer.GetStore(), z+"/one")
-	assert.ElementsMatch(t, []string{fails, hangs}, []string{f.stream.Retraction().GetName(), f.stream.Retraction().GetName()})
-	assert.Contains(t, f.do(scripted.Resync, scripted.Namespace(fails)), "cannot decode an object")
+	late := f.startObserver("").GetStore()
+	f.awaitKeys(late, z+"/one")
 
 	f.faults.set(healthy)
 	require.Empty(t, f.do(scripted.Resync, scripted.Namespace(fails)))
-	f.awaitKeys(informer.GetStore(), fails+"/one", z+"/one")
+	f.awaitKeys(early, fails+"/one", z+"/one")
+	f.awaitKeys(late, fails+"/one", z+"/one")
 }
 
-func TestServerThatStallsMidwayLeavesNoTenantOut(t *testing.T) {
+func TestInformerDoesNotStartWithoutATenantThatWasGiven(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, perNamespace).synced()
+	fails, z := f.namespace("fails", "one"), f.namespace("z", "one")
+	f.add(fails, z)
+	f.faults.set(breakTenants)
+
+	informer := f.startObserver("")
+	assert.Equal(t, fails, f.stream.Retraction().GetName())
+	assert.Contains(t, f.do(scripted.Resync, scripted.Namespace(fails)), "cannot decode an object")
+	assert.Empty(t, f.do(scripted.Resync, scripted.Namespace(z)))
+	assert.False(t, informer.HasSynced())
+
+	f.faults.set(healthy)
+	f.awaitKeys(informer.GetStore(), fails+"/one", z+"/one")
+	assert.Empty(t, f.do(scripted.Resync, scripted.Namespace(fails)))
+}
+
+func TestListWaitsForATenantThatHangsUntilItIsRemoved(t *testing.T) {
 	cluster.SkipIfShort(t)
 	t.Parallel()
 	f := newFixture(t, perNamespace).synced()
-	a, b := f.namespace("a", "one"), f.namespace("b", "one")
-	f.add(a, b)
-	f.list(metav1.ListOptions{})
+	hangs, z := f.namespace("hangs", "one"), f.namespace("z", "one")
+	f.add(hangs, z)
+	f.faults.set(breakTenants)
 
-	// The server answers one request, and then none until the list has checked it twice.
-	var requests atomic.Int32
-	recovered, resume := context.WithCancel(t.Context())
-	defer resume()
-	f.faults.set(func(req *http.Request, send roundTripper) (*http.Response, error) {
-		n := requests.Add(1)
-		if n == 4 {
-			resume()
-		}
-		if n > 1 {
-			select {
-			case <-recovered.Done():
-			case <-req.Context().Done():
-			}
-		}
-		return send(req)
-	})
-	keys, _ := f.list(metav1.ListOptions{})
-	assert.Equal(t, []string{a + "/one", b + "/one"}, keys)
+	informer := f.startObserver("")
+	assert.Never(t, informer.HasSynced, 8*time.Second, 100*time.Millisecond)
+	f.remove(hangs)
+	f.awaitKeys(informer.GetStore(), z+"/one")
 }
 
 func TestDroppedListsPinLittleMemory(t *testing.T) {

@@ -45,16 +45,52 @@ func TestListOfNoNamespaceIsEmpty(t *testing.T) {
 	})
 }
 
-func TestListLeavesOutAForbiddenNamespaceAndSaysSo(t *testing.T) {
+func TestListFailsWhileATenantIsForbidden(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, perNamespace).synced()
 	a, forbidden := f.namespace("a", "one"), f.forbiddenNamespace("forbidden", "one")
 	f.add(a, forbidden)
 
+	_, err := f.client.CoreV1().ConfigMaps("").List(t.Context(), metav1.ListOptions{})
+	assert.True(t, apierrors.IsForbidden(err), "%v", err)
+	assert.ErrorContains(t, err, forbidden)
+
+	f.remove(forbidden)
 	keys, _ := f.list(metav1.ListOptions{})
 	assert.Equal(t, []string{a + "/one"}, keys)
-	response := f.get("/api/v1/configmaps", "")
-	defer response.Body.Close()
-	assert.Contains(t, response.Header.Get("Warning"), "where it is forbidden: "+forbidden)
+}
+
+func TestListOfAKindThatTheRoleLacksIsForbidden(t *testing.T) {
+	t.Parallel()
+	inBothModes(t, func(t *testing.T, f *fixture) {
+		t.Parallel()
+		f.add(f.namespace("a"), f.namespace("b"))
+		_, err := f.client.CoreV1().Secrets("").List(t.Context(), metav1.ListOptions{})
+		assert.True(t, apierrors.IsForbidden(err), "%v", err)
+	})
+}
+
+func TestRetryAfterIsObeyedAndPassedOn(t *testing.T) {
+	t.Parallel()
+	inBothModes(t, func(t *testing.T, f *fixture) {
+		t.Parallel()
+		f.add(f.namespace("a"))
+		f.list(metav1.ListOptions{})
+		var times []time.Time
+		f.faults.set(func(req *http.Request, _ roundTripper) (*http.Response, error) {
+			times = append(times, time.Now())
+			response := answer(req, http.StatusTooManyRequests, "Too many requests, please try again later.")
+			response.Header.Set("Retry-After", []string{"1", "30"}[min(len(times)-1, 1)])
+			return response, nil
+		})
+
+		response := f.get("/api/v1/configmaps", "")
+		defer response.Body.Close()
+		assert.Equal(t, http.StatusTooManyRequests, response.StatusCode)
+		assert.Equal(t, "30", response.Header.Get("Retry-After"))
+		require.Len(t, times, 2)
+		assert.GreaterOrEqual(t, times[1].Sub(times[0]), time.Second)
+	})
 }
 
 func TestListRetriesOtherErrorsAndThenFails(t *testing.T) {
@@ -82,6 +118,7 @@ func TestListRetriesOtherErrorsAndThenFails(t *testing.T) {
 func TestFanOutIsBounded(t *testing.T) {
 	const bound = 32
 	f := newFixture(t, perNamespace).synced()
+	f.grant("")
 	for i := range bound - 1 {
 		f.add(fmt.Sprint("absent-", i))
 	}

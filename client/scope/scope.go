@@ -1,16 +1,13 @@
 package scope
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
-	"sync"
 
 	"k8s.io/client-go/rest"
 
 	"github.com/fission-nsregistry/nsregistry/client"
+	"github.com/fission-nsregistry/nsregistry/internal/scope"
 )
 
 // Options configure [Wrap]. The zero value suits most components.
@@ -44,65 +41,26 @@ func Wrap(config *rest.Config, registry *client.Client, options Options) (*rest.
 	return scoped, nil
 }
 
+// Scope joins the namespaces that the component holds to the watches it has open.
+type Scope struct{ inner *scope.Scope }
+
 // New is [Wrap] for a component that has more to do before it acknowledges. It
 // registers nothing: call [Scope.Handler]'s functions from a handler of your own,
 // and register that as [Options.Part].
 func New(config *rest.Config, registry *client.Client, options Options) (*Scope, error) {
-	switch {
-	case config == nil || registry == nil:
-		return nil, errors.New("nsregistry: scope.Wrap needs a rest.Config and a client")
-	case config.Timeout != 0:
-		return nil, errors.New("nsregistry: rest.Config.Timeout would end scoped watches: leave it zero, and give calls a context with a deadline")
-	}
-	api, err := newUpstream(config)
+	inner, err := scope.New(config, registry, scope.Options{Part: options.Part, ClusterWideWatch: options.ClusterWideWatch, Logger: options.Logger})
 	if err != nil {
-		return nil, fmt.Errorf("nsregistry: connect to the API server: %w", err)
+		return nil, err
 	}
-	return &Scope{
-		impersonates: config.Impersonate.UserName,
-		registry:     registry,
-		part:         options.Part,
-		clusterWide:  options.ClusterWideWatch,
-		log:          cmp.Or(options.Logger, slog.Default()),
-		api:          api,
-		synced:       make(chan struct{}),
-		access:       map[string][]string{},
-		holders:      map[string][]string{},
-	}, nil
+	return &Scope{inner}, nil
 }
 
-// Handler returns the functions that keep the scope in step with the registry.
-// None of them is nil.
+// Handler returns the functions that keep the scope in step with the registry:
+// Add, Resync, Remove and Synced.
 func (s *Scope) Handler() client.Handler {
-	return client.Handler{Add: s.add, Resync: s.resync, Remove: s.remove, Synced: func() { close(s.synced) }}
+	return client.Handler{Add: s.inner.Add, Resync: s.inner.Resync, Remove: s.inner.Remove, Synced: s.inner.Synced}
 }
 
 // Transport answers all-namespaces lists and watches, and passes every other
 // request to next. Requests must have the API server's URL.
-func (s *Scope) Transport(next http.RoundTripper) http.RoundTripper {
-	return &transport{scope: s, next: next}
-}
-
-// Scope joins the namespaces that the component holds to the watches it has open.
-//
-// Each watch has a namespaceWatch for each namespace, which remembers the objects
-// that it has delivered and gets their changes from an upstream watch of its own or
-// from the clusterWatch. Every goroutine belongs to a request and ends with it.
-type Scope struct {
-	impersonates string
-	registry     *client.Client
-	part         string
-	clusterWide  bool
-	log          *slog.Logger
-	api          *upstream
-	snapshots    snapshots
-
-	// synced is closed once the initial namespaces are held. No watch opens before
-	// then, so the handlers for those namespaces have nothing to wait for.
-	synced chan struct{}
-
-	mu      sync.Mutex          // never held during I/O
-	access  map[string][]string // tenant → its access namespaces
-	holders map[string][]string // namespace → the tenants that need it; never empty
-	watches []*watch            // oldest first, so that a fault is always reported alike
-}
+func (s *Scope) Transport(next http.RoundTripper) http.RoundTripper { return s.inner.Transport(next) }

@@ -1,4 +1,5 @@
-// Package apiresource caches what the API server's discovery says of resources.
+// Package apiresource reads the paths of the Kubernetes API, and caches what its
+// discovery says of resources.
 package apiresource
 
 import (

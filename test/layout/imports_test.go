@@ -56,7 +56,7 @@ func within(path, root string) bool { return path == root || strings.HasPrefix(p
 var allowedImports = map[string][]string{
 	"client":       {"internal/dial", "internal/hello", "internal/limit", api},
 	"client/admin": {"internal/dial", api},
-	"client/scope": {"client", "internal/apiresource", "internal/limit"},
+	"client/scope": {"client", "internal/scope"},
 	"client/sweep": {"client", "internal/limit"},
 
 	"internal/apiresource": {},
@@ -64,6 +64,7 @@ var allowedImports = map[string][]string{
 	"internal/hello":       {api},
 	"internal/limit":       {},
 	"internal/rpcerror":    {},
+	"internal/scope":       {"client", "internal/apiresource", "internal/limit"},
 	api:                    {},
 
 	"pkg/config":  {},
@@ -84,7 +85,7 @@ var allowedImports = map[string][]string{
 	"pkg/registry/report":    {"pkg/config", "pkg/kube", "pkg/registry/delivery", "pkg/registry/lifecycle", "pkg/text"},
 	"pkg/registry/timers":    {},
 
-	"pkg/sidecar/fission": {"client", "client/sweep", "pkg/sidecar/proxy"},
+	"pkg/sidecar/fission": {"client", "client/sweep", "internal/apiresource", "pkg/sidecar/proxy"},
 	"pkg/sidecar/inject":  {"internal/dial", "pkg/config", "pkg/sidecar/fission", "pkg/sidecar/proxy"},
 	"pkg/sidecar/proxy":   {"client", "client/scope", "internal/apiresource"},
 

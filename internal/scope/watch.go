@@ -13,6 +13,8 @@ import (
 	"golang.org/x/time/rate"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	apiwatch "k8s.io/apimachinery/pkg/watch"
+
+	"github.com/fission-nsregistry/nsregistry/internal/apiresource"
 )
 
 // watch is one caller's watch. It never ends by itself: a reflector would resume
@@ -26,39 +28,43 @@ type watch struct {
 	out        *io.PipeWriter
 	cluster    *clusterWatch              // nil if each namespace has its own upstream watch
 	namespaces map[string]*namespaceWatch // each until it has ended; guarded by scope.mu
+	saved      *savedObjects              // nil unless its objects are saved
 	warnings   rate.Sometimes             // An outage fails every namespace at once.
 }
 
-func (s *Scope) serveWatch(req *http.Request, q query) (*http.Response, error) {
-	snap, initial, err := s.watchStart(req.Context(), q, req.URL.Query())
+func (s *Scope) serveWatch(req *http.Request, c apiresource.Collection, q query) (*http.Response, error) {
+	snap, initial, err := s.watchStart(req.Context(), c, q, req.URL.Query())
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(req.Context())
 	events, out := io.Pipe()
 	w := &watch{scope: s, query: q, ctx: ctx, out: out, namespaces: map[string]*namespaceWatch{}, warnings: rate.Sometimes{Interval: 10 * time.Second}}
+	w.saved = s.savedObjects(q).reset(snap)
 	w.open(snap)
 	context.AfterFunc(ctx, func() { w.close(req.Context().Err()) })
-	for _, namespace := range snap.unanswered {
-		s.recheck(namespace)
+	for namespace, err := range snap.failures {
+		w.warn(namespace, err)
+		if faultOfNamespace(err) {
+			s.recheck(namespace)
+		}
 	}
-	return snap.newResponse(req, watchBody{io.MultiReader(&initial, events), cancel}), nil
+	return newResponse(req, http.StatusOK, watchBody{io.MultiReader(&initial, events), cancel}), nil
 }
 
 // watchStart returns the snapshot that a watch goes on from, and its first events.
-func (s *Scope) watchStart(ctx context.Context, q query, params url.Values) (*snapshot, net.Buffers, error) {
-	version, streamingList := params.Get("resourceVersion"), isSet(params, "sendInitialEvents")
+func (s *Scope) watchStart(ctx context.Context, c apiresource.Collection, q query, params url.Values) (*snapshot, net.Buffers, error) {
 	// A streaming list is current, and so not older than any version that it names.
-	if version != "" && version != "0" && !streamingList {
-		if snap := s.snapshots.claim(q, version); snap != nil {
+	if !c.FromStart() && !c.StreamsList {
+		if snap := s.snapshots.claim(q, c.ResourceVersion); snap != nil {
 			return snap, nil, nil
 		}
 		return nil, nil, refusal(http.StatusGone, metav1.StatusReasonExpired,
 			"cannot watch from resourceVersion %q: list again, and use that list's version once, within %s and with the same selectors",
-			version, snapshotLifetime)
+			c.ResourceVersion, snapshotLifetime)
 	}
-	snap, err := s.takeSnapshot(ctx, q)
-	if err != nil || (params.Has("sendInitialEvents") && !streamingList) {
+	snap, err := s.takeSnapshot(ctx, c, q)
+	if err != nil || (params.Has("sendInitialEvents") && !c.StreamsList) {
 		return snap, nil, err
 	}
 	var initial net.Buffers
@@ -66,7 +72,7 @@ func (s *Scope) watchStart(ctx context.Context, q query, params url.Values) (*sn
 	for _, o := range snap.objects() {
 		initial = append(initial, added, o.json, eventSuffix)
 	}
-	if streamingList && isSet(params, "allowWatchBookmarks") {
+	if c.StreamsList && c.Bookmarks {
 		bookmark := fmt.Appendf(q.opening(""), `"metadata":{"resourceVersion":%q,"annotations":{%q:"true"}}}`,
 			newVersion(), metav1.InitialEventsAnnotationKey)
 		initial = append(initial, eventPrefix(apiwatch.Bookmark), bookmark, eventSuffix)
@@ -90,15 +96,16 @@ func (w *watch) open(snap *snapshot) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.watches = append(s.watches, w)
+	delete(s.unlisted, w.query)
 
 	if snap.clusterVersion != "" {
 		w.cluster = newClusterWatch(w)
 	}
 	for namespace, l := range snap.listings {
 		n := w.newNamespaceWatch(namespace)
-		n.remember(l.objects)
+		n.remember(l)
 		switch {
-		case s.holders[namespace] == nil:
+		case s.held[namespace] == nil:
 			n.stop()
 			go n.end()
 		case w.cluster != nil:
@@ -107,9 +114,9 @@ func (w *watch) open(snap *snapshot) {
 			go n.run(l.version)
 		}
 	}
-	for namespace := range s.holders {
+	for namespace := range s.held {
 		if w.namespaces[namespace] == nil {
-			w.startNamespace(namespace)
+			w.startNamespace(namespace, listing{})
 		}
 	}
 	if w.cluster != nil {
@@ -128,8 +135,9 @@ func (w *watch) close(err error) {
 	}
 }
 
-// startNamespace starts delivering a namespace. The caller holds the scope's lock.
-func (w *watch) startNamespace(namespace string) {
+// startNamespace starts delivering a namespace, from l if it has been listed. The
+// caller holds the scope's lock.
+func (w *watch) startNamespace(namespace string, l listing) {
 	previous := w.namespaces[namespace]
 	n := w.newNamespaceWatch(namespace)
 	go func() {
@@ -137,7 +145,8 @@ func (w *watch) startNamespace(namespace string) {
 			<-previous.ended // Its DELETED events must come before our ADDED ones.
 		}
 		if w.cluster == nil || !w.cluster.join(n) {
-			n.run("")
+			n.replace(l)
+			n.run(l.version)
 		}
 	}()
 }
@@ -152,9 +161,11 @@ func (w *watch) stopNamespace(namespace string) {
 // send delivers one event, unless the watch is closed. The pipe keeps concurrent
 // writes apart.
 func (w *watch) send(eventType apiwatch.EventType, o *object) {
-	if w.ctx.Err() == nil {
-		_, _ = w.out.Write(slices.Concat(eventPrefix(eventType), o.json, eventSuffix)) // It fails only once closed.
+	if w.ctx.Err() != nil {
+		return
 	}
+	w.saved.apply(event{eventType, o})
+	_, _ = w.out.Write(slices.Concat(eventPrefix(eventType), o.json, eventSuffix)) // It fails only once closed.
 }
 
 func eventPrefix(eventType apiwatch.EventType) []byte {
@@ -166,7 +177,7 @@ var eventSuffix = []byte("}\n")
 // warn logs a lasting failure of an upstream list or watch.
 func (w *watch) warn(namespace string, err error) {
 	w.warnings.Do(func() {
-		w.scope.log.Warn("a scoped watch cannot read from the API server; keeping its objects and retrying",
+		w.scope.options.Logger.Warn("a scoped watch cannot read from the API server; keeping its objects and retrying",
 			"resource", w.query.resource.GroupResource().String(), "namespace", namespace, "error", err.Error())
 	})
 }

@@ -7,10 +7,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-nsregistry/nsregistry/internal/apiresource"
 )
 
 // transport answers all-namespaces lists and watches, and passes on the rest.
@@ -20,11 +23,12 @@ type transport struct {
 }
 
 func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
-	target, ok := parseTarget(t.scope.api.base, req)
-	if !ok {
+	base := t.scope.api.base
+	c, ok := apiresource.ParseCollection(req, base.Path)
+	if !ok || c.Namespace != "" || req.URL.Host != base.Host {
 		return t.next.RoundTrip(req)
 	}
-	resource, err := t.scope.api.discover(req.Context(), target.resource)
+	resource, err := t.scope.api.discover(req.Context(), c.Resource)
 	if err == nil && !resource.Namespaced {
 		return t.next.RoundTrip(req)
 	}
@@ -33,7 +37,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	var response *http.Response
 	if err == nil {
-		response, err = t.serve(req, target, resource)
+		response, err = t.serve(req, c, resource)
 	}
 	if status := new(apierrors.StatusError); errors.As(err, &status) {
 		return statusResponse(req, status.Status())
@@ -44,19 +48,20 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 // WrappedRoundTripper lets client-go find the TLS settings and dialer below.
 func (t *transport) WrappedRoundTripper() http.RoundTripper { return t.next }
 
-func (t *transport) serve(req *http.Request, target target, resource metav1.APIResource) (*http.Response, error) {
+func (t *transport) serve(req *http.Request, c apiresource.Collection, resource metav1.APIResource) (*http.Response, error) {
 	if req.Header.Get(authenticationv1.ImpersonateUserHeader) != t.scope.impersonates {
 		return nil, refusal(http.StatusBadRequest, metav1.StatusReasonBadRequest,
 			"a scoped request cannot change its user: set Impersonate before scope.Wrap")
 	}
-	q, err := parseQuery(req, target, resource)
+	q, err := parseQuery(req, c, resource)
 	if err != nil {
 		return nil, err
 	}
-	if target.watch {
-		return t.scope.serveWatch(req, q)
+	q.identityOnly = slices.Contains(t.scope.options.IdentityOnly, c.Resource)
+	if c.Watch {
+		return t.scope.serveWatch(req, c, q)
 	}
-	return t.scope.serveList(req, q)
+	return t.scope.serveList(req, c, q)
 }
 
 // refusal is an error of our own, in the form that client-go expects of a server.
@@ -75,7 +80,11 @@ func statusResponse(req *http.Request, status metav1.Status) (*http.Response, er
 	if err != nil {
 		return nil, err
 	}
-	return newResponse(req, int(status.Code), io.NopCloser(bytes.NewReader(body))), nil
+	response := newResponse(req, int(status.Code), io.NopCloser(bytes.NewReader(body)))
+	if status.Details != nil && status.Details.RetryAfterSeconds > 0 {
+		response.Header.Set("Retry-After", fmt.Sprint(status.Details.RetryAfterSeconds))
+	}
+	return response, nil
 }
 
 // newResponse always says JSON: client-go picks its decoder by the response's

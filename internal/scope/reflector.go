@@ -131,7 +131,7 @@ func (r *reflector) read(body io.Reader) error {
 
 func (r *reflector) handle(eventType apiwatch.EventType, raw []byte) error {
 	if eventType == apiwatch.Error {
-		return statusError(http.StatusInternalServerError, raw)
+		return statusError(http.StatusInternalServerError, raw, 0)
 	}
 	o, err := r.watch.query.parseObject(raw)
 	if err != nil {

@@ -3,7 +3,6 @@ package scope
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -21,14 +20,15 @@ type namespaceWatch struct {
 	ended     chan struct{} // closed once the DELETED events are delivered
 	health    health
 
-	// A context in place of these would double the size of a clusterWatch's member.
-	mu      sync.Mutex
+	mu sync.Mutex // never held while delivering
+	// A context in place of these two would double the size of a clusterWatch's member.
 	stopped bool
 	onStop  func()
-
-	// objects is what the caller has been told exists, by name. It belongs to the
-	// goroutine in run, or to the clusterWatch while this is a member.
+	// objects is what the caller has been told exists, by name. Only the goroutine
+	// in run changes it, or the clusterWatch while this is a member.
 	objects map[string]*object
+	// listed is set once the objects have come from the API server.
+	listed bool
 }
 
 // newNamespaceWatch adds a namespace to the watch. The caller holds the scope's lock.
@@ -75,7 +75,7 @@ func (n *namespaceWatch) run(version string) {
 
 // end deletes all that was delivered.
 func (n *namespaceWatch) end() {
-	n.replace(nil)
+	n.replace(listing{})
 	s := n.watch.scope
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -90,11 +90,12 @@ func (n *namespaceWatch) relist(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	n.replace(l.objects)
+	n.replace(l)
 	return l.version, nil
 }
 
 func (n *namespaceWatch) apply(e event) {
+	n.mu.Lock()
 	if e.eventType == apiwatch.Deleted {
 		delete(n.objects, e.object.Name)
 	} else {
@@ -103,6 +104,7 @@ func (n *namespaceWatch) apply(e event) {
 		}
 		n.objects[e.object.Name] = e.object
 	}
+	n.mu.Unlock()
 	n.watch.send(e.eventType, e.object)
 }
 
@@ -119,27 +121,29 @@ func (n *namespaceWatch) failed(err error) (keepTrying bool) {
 }
 
 // remember sets the objects without telling the caller.
-func (n *namespaceWatch) remember(objects []*object) {
-	n.objects = nil
-	if len(objects) > 0 {
-		n.objects = make(map[string]*object, len(objects))
+func (n *namespaceWatch) remember(l listing) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.objects, n.listed = nil, l.version != ""
+	if len(l.objects) > 0 {
+		n.objects = make(map[string]*object, len(l.objects))
 	}
-	for _, o := range objects {
+	for _, o := range l.objects {
 		n.objects[o.Name] = o
 	}
 }
 
-// replace delivers the difference between what the caller has and objects, as the
+// replace delivers the difference between what the caller has and a listing, as the
 // events that it would have seen. An object made anew is deleted first.
-func (n *namespaceWatch) replace(objects []*object) {
+func (n *namespaceWatch) replace(l listing) {
 	before := n.objects
-	n.remember(objects)
+	n.remember(l)
 	for _, name := range slices.Sorted(maps.Keys(before)) {
 		if now := n.objects[name]; now == nil || now.UID != before[name].UID {
 			n.watch.send(apiwatch.Deleted, before[name])
 		}
 	}
-	for _, o := range objects {
+	for _, o := range l.objects {
 		switch old := before[o.Name]; {
 		case old == nil || old.UID != o.UID:
 			n.watch.send(apiwatch.Added, o)
@@ -168,8 +172,4 @@ func (n *namespaceWatch) awaitDelivered(ctx context.Context, failAfter time.Time
 		}
 	}
 	return n.health.await(ctx, n.ended, failAfter)
-}
-
-func (n *namespaceWatch) explain(err error) error {
-	return fmt.Errorf("watch of %s in %s: %w", n.watch.query.resource.GroupResource(), n.namespace, err)
 }

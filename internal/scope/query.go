@@ -2,6 +2,7 @@ package scope
 
 import (
 	"cmp"
+	"fmt"
 	"mime"
 	"net/http"
 	"net/url"
@@ -31,58 +32,33 @@ var ownParams = []string{
 	"resourceVersionMatch", "sendInitialEvents", "timeout", "timeoutSeconds", "watch",
 }
 
-// target is a GET of a whole collection, which may yet prove to be cluster-scoped.
-type target struct {
-	resource schema.GroupVersionResource
-	watch    bool
-}
-
 // query is what a list and the watch that follows it have in common.
 type query struct {
-	resource   schema.GroupVersionResource
-	filters    string // the selectors, URL-encoded
-	kind       string // of each object in the answer
-	apiVersion string
+	resource     schema.GroupVersionResource
+	filters      string // the selectors, URL-encoded
+	kind         string // of each object in the answer
+	apiVersion   string
+	identityOnly bool // as in Options
 }
 
-func parseTarget(base *url.URL, req *http.Request) (target, bool) {
-	rest, ok := strings.CutPrefix(path.Clean(req.URL.Path), strings.TrimSuffix(base.Path, "/")+"/")
-	if !ok || req.URL.Host != base.Host || cmp.Or(req.Method, http.MethodGet) != http.MethodGet {
-		return target{}, false
-	}
-	var t target
-	switch segments := strings.Split(rest, "/"); {
-	case len(segments) >= 3 && segments[0] == "api":
-		t.resource.Version, rest = segments[1], path.Join(segments[2:]...)
-	case len(segments) >= 4 && segments[0] == "apis":
-		t.resource.Group, t.resource.Version, rest = segments[1], segments[2], path.Join(segments[3:]...)
-	default:
-		return target{}, false
-	}
-	t.resource.Resource, t.watch = strings.CutPrefix(rest, "watch/") // the deprecated form
-	t.watch = t.watch || isSet(req.URL.Query(), "watch")
-	return t, !strings.Contains(t.resource.Resource, "/")
-}
+func (q query) String() string { return q.path("") + "?" + q.filters + " as " + q.kind }
 
-// isSet reads a boolean parameter as the API server does.
-func isSet(params url.Values, name string) (set bool) {
-	values := params[name]
-	_ = runtime.Convert_Slice_string_To_bool(&values, &set, nil) // It cannot fail.
-	return set
+func (q query) explain(namespace string, err error) error {
+	return fmt.Errorf("watch of %s in %s: %w", q.resource.GroupResource(), namespace, err)
 }
 
 // parseQuery refuses what cannot be answered correctly across namespaces.
-func parseQuery(req *http.Request, t target, resource metav1.APIResource) (query, error) {
+func parseQuery(req *http.Request, c apiresource.Collection, resource metav1.APIResource) (query, error) {
 	verb := "list"
-	if t.watch {
+	if c.Watch {
 		verb = "watch"
 	}
 	if !slices.Contains(resource.Verbs, verb) {
 		return query{}, refusal(http.StatusMethodNotAllowed, metav1.StatusReasonMethodNotAllowed,
-			"the API server cannot %s %s", verb, t.resource.GroupResource())
+			"the API server cannot %s %s", verb, c.Resource.GroupResource())
 	}
 	params := req.URL.Query()
-	if problem := checkParams(params, t.watch); problem != "" {
+	if problem := checkParams(params, c.Watch); problem != "" {
 		return query{}, refusal(http.StatusBadRequest, metav1.StatusReasonBadRequest, "%s", problem)
 	}
 	metadataOnly, ok := negotiate(req.Header.Get("Accept"))
@@ -95,7 +71,7 @@ func parseQuery(req *http.Request, t target, resource metav1.APIResource) (query
 			delete(params, name)
 		}
 	}
-	q := query{resource: t.resource, filters: params.Encode(), kind: resource.Kind, apiVersion: t.resource.GroupVersion().String()}
+	q := query{resource: c.Resource, filters: params.Encode(), kind: resource.Kind, apiVersion: c.Resource.GroupVersion().String()}
 	if metadataOnly {
 		q.kind, q.apiVersion = metadataKind, metadataVersion
 	}
@@ -147,7 +123,7 @@ func (q query) metadataOnly() bool { return q.kind == metadataKind && q.apiVersi
 
 // accept is the Accept header for an upstream request; suffix is "List" or empty.
 func (q query) accept(suffix string) string {
-	if q.metadataOnly() {
+	if q.metadataOnly() || q.identityOnly {
 		return jsonType + ";as=" + metadataKind + suffix + ";g=meta.k8s.io;v=v1," + jsonType
 	}
 	return jsonType

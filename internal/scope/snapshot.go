@@ -21,8 +21,8 @@ const (
 type snapshot struct {
 	query    query
 	listings map[string]listing // by namespace
-	// forbidden and unanswered are the namespaces left out, sorted.
-	forbidden, unanswered []string
+	// failures has the namespaces that did not answer. Their listings are the saved objects.
+	failures map[string]error
 	// clusterVersion is set if one cluster-wide watch can go on from here.
 	clusterVersion string
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	strictjson "k8s.io/apimachinery/pkg/util/json"
 )
@@ -29,7 +30,7 @@ type identity struct {
 
 // listing is the result of one upstream list, or one namespace's share of it.
 type listing struct {
-	version string
+	version string // empty if the namespace has yet to be listed
 	objects []*object
 }
 
@@ -48,6 +49,12 @@ func (q query) parseObject(raw []byte) (*object, error) {
 		return nil, errors.New("the API server sent an object without metadata")
 	}
 	switch {
+	case q.identityOnly: // Even an annotation may repeat the content, as kubectl's does.
+		metadata, err := json.Marshal(head.Metadata)
+		if err != nil {
+			return nil, err
+		}
+		raw = slices.Concat(q.opening(""), []byte(`"metadata":`), metadata, []byte("}"))
 	case head.Kind == q.kind:
 	case q.metadataOnly(): // An aggregated server may not project.
 		var whole struct {
@@ -86,9 +93,12 @@ func (u *upstream) list(ctx context.Context, q query, namespace string, keep fun
 	return l, err
 }
 
-func (u *upstream) listWithRetries(ctx context.Context, q query, namespace string, keep func(namespace string) bool) (l listing, err error) {
-	err = retry(ctx, func() error {
-		l, err = u.list(ctx, q, namespace, keep)
+// listNamespace also repeats a 403 for about a second: a new RoleBinding takes a
+// moment to reach the authorizer, and a deleted namespace loses its bindings just
+// before its tenant is removed.
+func (u *upstream) listNamespace(ctx context.Context, q query, namespace string) (l listing, err error) {
+	err = retry(ctx, func(err error) bool { return transient(err) || apierrors.IsForbidden(err) }, func() error {
+		l, err = u.list(ctx, q, namespace, nil)
 		return err
 	})
 	return l, err
@@ -148,7 +158,7 @@ func decodeItems(decoder *json.Decoder, item func(raw []byte) error) error {
 // probe checks, cheaply, that a namespace can still be listed.
 func (u *upstream) probe(ctx context.Context, q query, namespace string) error {
 	r := request{path: q.path(namespace), params: q.params("limit=1"), accept: q.accept("List")}
-	return retry(ctx, func() error {
+	return retry(ctx, transient, func() error {
 		return u.get(ctx, r, func(body io.Reader) error {
 			_, err := io.Copy(io.Discard, body)
 			return err

@@ -85,11 +85,16 @@ func (h *health) await(ctx context.Context, stopped <-chan struct{}, failAfter t
 	}
 }
 
-// pause waits before the next attempt, longer each time, and at least floor.
-func (h *health) pause(ctx context.Context, floor time.Duration) {
+// pause waits before the next attempt, longer each time. Nothing cuts short
+// retryAfter, which the API server asked for.
+func (h *health) pause(ctx context.Context, retryAfter time.Duration) {
+	select {
+	case <-time.After(retryAfter):
+	case <-ctx.Done():
+	}
 	h.mu.Lock()
 	h.backoff = min(max(2*h.backoff, minBackoff), maxBackoff)
-	timer := time.NewTimer(max(wait.Jitter(h.backoff, 0.25), floor))
+	timer := time.NewTimer(wait.Jitter(h.backoff, 0.25))
 	defer timer.Stop()
 	for !h.skipPause {
 		changed := h.nextChange()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
@@ -25,9 +26,11 @@ type clusterWatch struct {
 	// Only the reflector's goroutine uses it.
 	denied bool
 
-	mu       sync.Mutex // held while delivering; never take the scope's lock under it
-	members  map[string]*member
-	fellBack bool // the permission is gone, and each namespace has its own upstream watch
+	mu      sync.Mutex // held while delivering; never take the scope's lock under it
+	members map[string]*member
+	// fellBack is set, under the lock, once the permission is gone and each namespace
+	// has its own upstream watch.
+	fellBack atomic.Bool
 }
 
 type member struct {
@@ -36,8 +39,8 @@ type member struct {
 	backlog []event
 	missed  bool // events were skipped that the list may lack too
 	// Once its list is delivered:
-	joined bool
-	listed uint64 // the revision of that list
+	joined   bool
+	listedAt uint64 // the revision of that list
 }
 
 func newClusterWatch(w *watch) *clusterWatch {
@@ -89,7 +92,7 @@ func (c *clusterWatch) join(n *namespaceWatch) bool {
 func (c *clusterWatch) beginJoin(n *namespaceWatch) *member {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.fellBack {
+	if c.fellBack.Load() {
 		return nil
 	}
 	m := &member{namespaceWatch: n}
@@ -100,12 +103,12 @@ func (c *clusterWatch) beginJoin(n *namespaceWatch) *member {
 func (c *clusterWatch) finishJoin(m *member, l listing, err error) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if err != nil || c.fellBack || m.missed {
+	if err != nil || c.fellBack.Load() || m.missed {
 		delete(c.members, m.namespace)
 		return false
 	}
-	m.listed, _ = revision(l.version)
-	m.replace(l.objects)
+	m.listedAt, _ = revision(l.version)
+	m.replace(l)
 	for _, e := range m.backlog {
 		m.applyIfNew(e)
 	}
@@ -124,7 +127,7 @@ func (c *clusterWatch) attach(m *member) {
 // detach ends a member, unless fallBack has left that to an upstream watch of its own.
 func (c *clusterWatch) detach(m *member) {
 	c.mu.Lock()
-	attached := !c.fellBack
+	attached := !c.fellBack.Load()
 	delete(c.members, m.namespace)
 	c.mu.Unlock()
 	if attached {
@@ -133,7 +136,7 @@ func (c *clusterWatch) detach(m *member) {
 }
 
 func (m *member) applyIfNew(e event) {
-	if n, ordered := revision(e.object.ResourceVersion); !ordered || n > m.listed {
+	if n, ordered := revision(e.object.ResourceVersion); !ordered || n > m.listedAt {
 		m.apply(e)
 	}
 }
@@ -163,8 +166,8 @@ func (c *clusterWatch) relist(ctx context.Context) (string, error) {
 	groups := all.byNamespace()
 	for namespace, m := range c.members {
 		if m.missed = !m.joined; m.joined {
-			m.listed = 0
-			m.replace(groups[namespace])
+			m.listedAt = 0
+			m.replace(listing{version: all.version, objects: groups[namespace]})
 		}
 	}
 	return all.version, nil
@@ -211,11 +214,11 @@ func (c *clusterWatch) anyMember() (namespace string) {
 
 // fallBack gives each namespace its own upstream watch, for the rest of the watch.
 func (c *clusterWatch) fallBack(cause error) {
-	c.watch.scope.log.Info("a scoped watch may not watch the whole cluster; watching each namespace instead",
+	c.watch.scope.options.Logger.Info("a scoped watch may not watch the whole cluster; watching each namespace instead",
 		"resource", c.watch.query.resource.GroupResource().String(), "error", cause.Error())
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.fellBack = true
+	c.fellBack.Store(true)
 	for _, m := range c.members {
 		if m.joined {
 			m.health.reset(false)

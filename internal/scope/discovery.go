@@ -12,7 +12,7 @@ import (
 // discover answers 404 itself for an unknown resource.
 func (u *upstream) discover(ctx context.Context, gvr schema.GroupVersionResource) (metav1.APIResource, error) {
 	resource, found, err := u.resources.Find(gvr, func(path string) (list []byte, err error) {
-		err = retry(ctx, func() error {
+		err = retry(ctx, transient, func() error {
 			return u.get(ctx, request{path: path, accept: jsonType}, func(body io.Reader) (err error) {
 				list, err = io.ReadAll(body)
 				return err

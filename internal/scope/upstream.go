@@ -1,12 +1,14 @@
 package scope
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -26,8 +28,12 @@ const (
 	maxInFlight = 32
 	// requestTimeout is just past the API server's own.
 	requestTimeout = 70 * time.Second
-	maxAttempts    = 5
-	maxRetryAfter  = 5 * time.Second
+	// A request is repeated for one to two seconds, after delays that double.
+	maxAttempts = 7
+	firstDelay  = 20 * time.Millisecond
+	// maxRetryAfter is the longest Retry-After that a request waits out. A longer one
+	// is passed on to the caller.
+	maxRetryAfter = 5 * time.Second
 )
 
 // upstream calls the API server. Its transport is built from the unwrapped
@@ -99,48 +105,55 @@ func (u *upstream) send(ctx context.Context, r request) (io.ReadCloser, error) {
 	}
 	if response.StatusCode != http.StatusOK {
 		defer func() { _ = response.Body.Close() }()
-		body, _ := io.ReadAll(io.LimitReader(response.Body, 16<<10)) // A partial body still makes a message.
-		return nil, statusError(response.StatusCode, body)
+		body, _ := io.ReadAll(io.LimitReader(response.Body, 16<<10))   // A partial body still makes a message.
+		seconds, _ := strconv.Atoi(response.Header.Get("Retry-After")) // It is zero if absent.
+		return nil, statusError(response.StatusCode, body, seconds)
 	}
 	return response.Body, nil
 }
 
-// statusError keeps the API server's own words, or a proxy's.
-func statusError(code int, body []byte) error {
+// statusError keeps the API server's own words, or a proxy's, and the seconds of
+// its Retry-After header.
+func statusError(code int, body []byte, retryAfter int) error {
 	var status metav1.Status
-	if json.Unmarshal(body, &status) == nil && status.Kind == "Status" && status.Code >= http.StatusBadRequest {
-		return &apierrors.StatusError{ErrStatus: status}
+	if json.Unmarshal(body, &status) != nil || status.Kind != "Status" || status.Code < http.StatusBadRequest {
+		return apierrors.NewGenericServerResponse(code, http.MethodGet, schema.GroupResource{}, "", strings.TrimSpace(string(body)), retryAfter, true)
 	}
-	return apierrors.NewGenericServerResponse(code, http.MethodGet, schema.GroupResource{}, "", strings.TrimSpace(string(body)), 0, true)
+	if retryAfter > 0 {
+		status.Details = cmp.Or(status.Details, new(metav1.StatusDetails))
+		status.Details.RetryAfterSeconds = int32(retryAfter)
+	}
+	return &apierrors.StatusError{ErrStatus: status}
 }
 
-// retry calls attempt a few times, while its error may pass by itself.
-func retry(ctx context.Context, attempt func() error) error {
-	delay := 100 * time.Millisecond
+// retry calls attempt a few times, while mayPass is true of its error.
+func retry(ctx context.Context, mayPass func(error) bool, attempt func() error) error {
+	delay := firstDelay
 	for n := 1; ; n++ {
 		err := attempt()
-		if err == nil || n == maxAttempts || !transient(err) {
+		if err == nil || n == maxAttempts || !mayPass(err) || retryAfter(err) > maxRetryAfter {
 			return err
 		}
 		select {
 		case <-time.After(max(wait.Jitter(delay, 0.5), retryAfter(err))):
 			delay *= 2
 		case <-ctx.Done():
-			return ctx.Err()
+			return err
 		}
 	}
 }
 
+// transient leaves out a request that timed out, which has had its share of time.
 func transient(err error) bool {
 	var status *apierrors.StatusError
 	if !errors.As(err, &status) {
-		return true
+		return !errors.Is(err, context.DeadlineExceeded)
 	}
 	code := status.Status().Code
-	return code == http.StatusTooManyRequests || code >= http.StatusInternalServerError
+	return code == http.StatusTooManyRequests || (code >= http.StatusInternalServerError && code != http.StatusGatewayTimeout)
 }
 
 func retryAfter(err error) time.Duration {
 	seconds, _ := apierrors.SuggestsClientDelay(err)
-	return min(time.Duration(seconds)*time.Second, maxRetryAfter)
+	return time.Duration(seconds) * time.Second
 }

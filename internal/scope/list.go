@@ -1,0 +1,110 @@
+package scope
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/fission-nsregistry/nsregistry/internal/apiresource"
+)
+
+func (s *Scope) serveList(req *http.Request, c apiresource.Collection, q query) (*http.Response, error) {
+	snap, err := s.takeSnapshot(req.Context(), c, q)
+	if err != nil {
+		return nil, err
+	}
+	body := net.Buffers{q.opening("List"), nil}
+	comma := []byte(",")
+	for i, o := range snap.objects() {
+		if i > 0 {
+			body = append(body, comma)
+		}
+		body = append(body, o.json)
+	}
+	body = append(body, []byte("]}\n"))
+	body[1] = fmt.Appendf(nil, `"metadata":{"resourceVersion":%q},"items":[`, s.snapshots.keep(snap))
+	return newResponse(req, http.StatusOK, io.NopCloser(&body)), nil
+}
+
+// takeSnapshot lists the namespaces that are held when it starts.
+func (s *Scope) takeSnapshot(ctx context.Context, c apiresource.Collection, q query) (*snapshot, error) {
+	held, err := s.awaitHeld(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if s.options.ClusterWideWatch {
+		snap, err := s.listCluster(ctx, q, held)
+		if !apierrors.IsForbidden(err) {
+			return snap, err
+		}
+	}
+	return s.listEach(ctx, c, q, held)
+}
+
+func (s *Scope) listCluster(ctx context.Context, q query, held map[string]*heldNamespace) (*snapshot, error) {
+	var all listing
+	err := retry(ctx, transient, func() (err error) {
+		all, err = s.api.list(ctx, q, "", func(namespace string) bool { return held[namespace] != nil })
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	snap := &snapshot{query: q, listings: map[string]listing{}}
+	if _, ordered := revision(all.version); ordered {
+		snap.clusterVersion = all.version
+	}
+	groups := all.byNamespace()
+	for namespace := range held {
+		snap.listings[namespace] = listing{version: all.version, objects: groups[namespace]}
+	}
+	return snap, nil
+}
+
+// listEach answers for every namespace that is still held, or not at all.
+func (s *Scope) listEach(ctx context.Context, c apiresource.Collection, q query, held map[string]*heldNamespace) (*snapshot, error) {
+	saved := s.savedObjects(q)
+	// An informer that names a version has listed before, and has what was saved.
+	f := fanOut{partial: !c.FromStart() && saved.exist(), list: func(ctx context.Context, namespace string) (listing, error) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(held[namespace].ctx, cancel)()
+		l, err := s.api.listNamespace(ctx, q, namespace)
+		if held[namespace].ctx.Err() != nil {
+			return listing{}, nil // It was removed meanwhile.
+		}
+		return l, err
+	}}
+	listings, failures := f.run(ctx, slices.Sorted(maps.Keys(held)))
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	snap := &snapshot{query: q, listings: listings}
+	if f.partial && len(failures) > 0 {
+		delivered, err := saved.load()
+		if err != nil {
+			return nil, err
+		}
+		for namespace := range failures {
+			snap.listings[namespace] = listing{objects: delivered[namespace]}
+		}
+		snap.failures, failures = failures, nil
+	}
+	if c.Watch || c.ResourceVersion != "" { // A plain list names no version.
+		s.noteInformerList(q, failures)
+	}
+	for _, namespace := range slices.Sorted(maps.Keys(failures)) {
+		// The others were given up because of one that has a cause.
+		if err := failures[namespace]; !errors.Is(err, errStalled) {
+			return nil, q.explain(namespace, err)
+		}
+	}
+	return snap, nil
+}
