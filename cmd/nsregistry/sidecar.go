@@ -24,7 +24,7 @@ import (
 const probeTimeout = 3 * time.Second
 
 type sidecarOptions struct {
-	proxy      proxy.Options
+	sidecar    fission.Options
 	kubeconfig string
 	probe      bool
 	logging    logging.Options
@@ -44,13 +44,13 @@ and NSREGISTRY_TOKEN_FILE.`,
 		GroupID: groupCluster,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if options.proxy.Kubeconfig == "" {
+			if options.sidecar.Kubeconfig == "" {
 				return usageError(errors.New("--write-kubeconfig is required: name the file that the component's KUBECONFIG names"))
 			}
 			if options.probe {
 				ctx, cancel := context.WithTimeout(cmd.Context(), probeTimeout)
 				defer cancel()
-				return proxy.Probe(ctx, options.proxy.Kubeconfig)
+				return proxy.Probe(ctx, options.sidecar.Kubeconfig)
 			}
 			p, adapter, err := options.load(cmd.Context(), cmd.ErrOrStderr())
 			if err != nil {
@@ -61,18 +61,19 @@ and NSREGISTRY_TOKEN_FILE.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&options.proxy.Component, "component", "", "the component to subscribe as, or storagesvc")
-	flags.StringVar(&options.proxy.Kubeconfig, "write-kubeconfig", "", "the kubeconfig to write for the component; FILE.state is kept beside it")
-	flags.StringVar(&options.proxy.Listen, "listen", proxy.DefaultListen, "the loopback address to serve on")
-	flags.StringVar(&options.proxy.Instance, "instance", "", "the replica's name (default $"+proxy.EnvPodName+", or the host's name and the port)")
+	flags.StringVar(&options.sidecar.Component, "component", "", "the component to subscribe as, or storagesvc")
+	flags.StringVar(&options.sidecar.Kubeconfig, "write-kubeconfig", "", "the kubeconfig to write for the component; FILE.state is kept beside it")
+	flags.StringVar(&options.sidecar.Listen, "listen", proxy.DefaultListen, "the loopback address to serve on")
+	flags.StringVar(&options.sidecar.Instance, "instance", "", "the replica's name (default $"+proxy.EnvPodName+", or the host's name and the port)")
 	flags.StringVar(&options.kubeconfig, "kubeconfig", "", "the kubeconfig for the API server (default the pod's ServiceAccount)")
-	flags.BoolVar(&options.probe, "probe", false, "only check that a sidecar answers to --write-kubeconfig, as a startup probe")
+	flags.Uint16Var(&options.sidecar.RouterPort, "router-port", 0, "where Fission's router listens in this pod, to check a tenant's routes before its ack")
+	flags.BoolVar(&options.probe, "probe", false, "only check that a sidecar answers to --write-kubeconfig and has caught up, as a startup probe")
 	options.logging.AddFlags(flags)
 	return cmd
 }
 
 func (o sidecarOptions) load(ctx context.Context, logTo io.Writer) (*proxy.Proxy, proxy.Adapter, error) {
-	if o.proxy.Component == "" {
+	if o.sidecar.Component == "" {
 		return nil, nil, errors.New("--component is required: name one of the registry's components, or storagesvc")
 	}
 	log, err := logging.New(o.logging, logTo)
@@ -80,12 +81,12 @@ func (o sidecarOptions) load(ctx context.Context, logTo io.Writer) (*proxy.Proxy
 		return nil, nil, err
 	}
 	logging.CaptureLibraries(log)
-	o.proxy.Logger = slog.New(logr.ToSlogHandler(zapr.NewLogger(log)))
-	o.proxy.Instance = cmp.Or(o.proxy.Instance, os.Getenv(proxy.EnvPodName))
-	if o.proxy.Upstream, err = o.upstream(); err != nil {
+	o.sidecar.Logger = slog.New(logr.ToSlogHandler(zapr.NewLogger(log)))
+	o.sidecar.Instance = cmp.Or(o.sidecar.Instance, os.Getenv(proxy.EnvPodName))
+	if o.sidecar.Upstream, err = o.upstream(); err != nil {
 		return nil, nil, err
 	}
-	return fission.NewSidecar(ctx, o.proxy)
+	return fission.NewSidecar(ctx, o.sidecar)
 }
 
 // upstream ignores KUBECONFIG, which in a pod may name the sidecar itself.
@@ -97,6 +98,5 @@ func (o sidecarOptions) upstream() (*rest.Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: pass --kubeconfig, or run in a pod that mounts its ServiceAccount's token", err)
 	}
-	config.QPS = -1 // The component limits its own requests.
 	return config, nil
 }

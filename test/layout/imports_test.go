@@ -87,7 +87,7 @@ var allowedImports = map[string][]string{
 
 	"pkg/sidecar/fission": {"client", "client/sweep", "internal/apiresource", "pkg/sidecar/proxy"},
 	"pkg/sidecar/inject":  {"internal/dial", "pkg/config", "pkg/sidecar/fission", "pkg/sidecar/proxy"},
-	"pkg/sidecar/proxy":   {"client", "client/scope", "internal/apiresource"},
+	"pkg/sidecar/proxy":   {"client", "internal/apiresource", "internal/scope"},
 
 	"pkg/cli":         {"internal/dial", "internal/rpcerror", "pkg/cli/remote", "pkg/config", "pkg/kube", "pkg/relabel", "pkg/text", api},
 	"pkg/cli/audit":   {"client/sweep", "pkg/cli", "pkg/config", "pkg/registry/discovery"},

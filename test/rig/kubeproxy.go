@@ -13,12 +13,14 @@ import (
 	"sync/atomic"
 
 	"k8s.io/client-go/rest"
+
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
 )
 
-// KubeProxy stands between a registry and the real API server, and can make
-// chosen requests slow. It changes no request and no answer.
+// KubeProxy stands between a program and the real API server, and can make chosen
+// requests slow or fail. It changes no other request or answer.
 type KubeProxy struct {
-	// Kubeconfig acts as the registry's account, through the proxy.
+	// Kubeconfig acts as the program's account, through the proxy.
 	Kubeconfig string
 
 	t     T
@@ -26,21 +28,25 @@ type KubeProxy struct {
 	holds []*Hold
 }
 
-// Hold keeps requests waiting.
+// Hold keeps requests from the API server.
 type Hold struct {
 	// Release lets the waiting requests and all later ones through.
 	Release func()
 
 	t        T
 	match    func(*http.Request) bool
+	code     int // to answer with, or zero to wait
 	reached  atomic.Bool
 	released chan struct{}
 }
 
-// NewKubeProxy starts a proxy that ends with the install's T.
-func (in *Install) NewKubeProxy() *KubeProxy {
+// NewKubeProxy starts a proxy for the registry that ends with the install's T.
+func (in *Install) NewKubeProxy() *KubeProxy { return in.NewKubeProxyFor(in.Account) }
+
+// NewKubeProxyFor is NewKubeProxy for another account.
+func (in *Install) NewKubeProxyFor(account cluster.Account) *KubeProxy {
 	in.t.Helper()
-	config, err := in.Cluster.ConfigFor(in.t.Context(), in.Account)
+	config, err := in.Cluster.ConfigFor(in.t.Context(), account)
 	Must(in.t, err)
 	target, err := url.Parse(config.Host)
 	Must(in.t, err)
@@ -51,7 +57,10 @@ func (in *Install) NewKubeProxy() *KubeProxy {
 
 	p := &KubeProxy{t: in.t}
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		p.wait(r)
+		if code := p.wait(r); code != 0 {
+			http.Error(w, "the test refuses this request", code)
+			return
+		}
 		forward.ServeHTTP(w, r)
 	}))
 	server.EnableHTTP2, server.Config.ErrorLog = true, quiet
@@ -66,24 +75,37 @@ func (in *Install) NewKubeProxy() *KubeProxy {
 	return p
 }
 
-func (p *KubeProxy) wait(r *http.Request) {
+// wait returns the code that a request is to fail with, or zero once it may pass.
+func (p *KubeProxy) wait(r *http.Request) (code int) {
 	p.mu.Lock()
 	holds := p.holds
 	p.mu.Unlock()
 	for _, hold := range holds {
-		if hold.match(r) {
-			hold.reached.Store(true)
+		if !hold.match(r) {
+			continue
+		}
+		hold.reached.Store(true)
+		if hold.code == 0 {
 			select {
 			case <-hold.released:
 			case <-r.Context().Done():
 			}
 		}
+		select {
+		case <-hold.released:
+		default:
+			return hold.code
+		}
 	}
+	return 0
 }
 
 // Hold makes matching requests wait, before the API server sees them.
-func (p *KubeProxy) Hold(match func(*http.Request) bool) *Hold {
-	h := &Hold{t: p.t, match: match, released: make(chan struct{})}
+func (p *KubeProxy) Hold(match func(*http.Request) bool) *Hold { return p.Fail(match, 0) }
+
+// Fail answers matching requests with a status code. With zero, it is Hold.
+func (p *KubeProxy) Fail(match func(*http.Request) bool, code int) *Hold {
+	h := &Hold{t: p.t, match: match, code: code, released: make(chan struct{})}
 	h.Release = sync.OnceFunc(func() { close(h.released) })
 	p.mu.Lock()
 	defer p.mu.Unlock()

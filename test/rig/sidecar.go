@@ -22,6 +22,10 @@ type Sidecar struct {
 	Pod string
 	// Kubeconfig is the file that it writes.
 	Kubeconfig string
+	// Upstream is its kubeconfig for the API server, and Flags are further ones. Both
+	// apply from the next Start.
+	Upstream string
+	Flags    []string
 	// Binary defaults to a build of this checkout, and applies from the next Start.
 	Binary string
 }
@@ -54,7 +58,7 @@ func (in *Install) NewSidecar(component string) *Sidecar {
 	dir := in.Cluster.Group.Path(component + "-pod")
 	Must(in.t, os.Mkdir(dir, 0o700))
 
-	s := &Sidecar{Pod: filepath.Base(dir), Kubeconfig: filepath.Join(dir, "kubeconfig")}
+	s := &Sidecar{Pod: filepath.Base(dir), Kubeconfig: filepath.Join(dir, "kubeconfig"), Upstream: upstream}
 	s.init(in, func() proc.Command {
 		path := s.Binary
 		if path == "" {
@@ -63,10 +67,10 @@ func (in *Install) NewSidecar(component string) *Sidecar {
 		return proc.Command{
 			Name: component + "-sidecar",
 			Path: path,
-			Args: []string{
+			Args: append([]string{
 				"sidecar", "--component=" + component, "--listen=" + s.HTTPAddress,
-				"--kubeconfig=" + upstream, "--write-kubeconfig=" + s.Kubeconfig,
-			},
+				"--kubeconfig=" + s.Upstream, "--write-kubeconfig=" + s.Kubeconfig,
+			}, s.Flags...),
 			Env: append(in.ClientEnv(in.Address, tokenFile), proxy.EnvPodName+"="+s.Pod),
 		}
 	})

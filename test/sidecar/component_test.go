@@ -9,8 +9,10 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
@@ -46,6 +48,7 @@ type component struct {
 	tenants map[string]bool
 	serves  map[string]bool // by kind and namespace
 	losses  map[string]int  // by namespace: of the tenant, or of an object
+	offers  map[string]int  // by kind and namespace: the events of its FissionTenant
 	// blocked holds, by kind and namespace, what to wait for before taking a tenant on.
 	blocked map[string]chan struct{}
 }
@@ -80,9 +83,13 @@ func newComponent(t *testing.T, sidecar *rig.Sidecar, name string, changes ...fu
 	require.NoError(t, err)
 	c := &component{
 		t: t, manager: m,
-		tenants: map[string]bool{}, serves: map[string]bool{}, losses: map[string]int{}, blocked: map[string]chan struct{}{},
+		tenants: map[string]bool{}, serves: map[string]bool{}, losses: map[string]int{}, offers: map[string]int{},
+		blocked: map[string]chan struct{}{},
 	}
 
+	if name == ownProgram {
+		return c
+	}
 	onlyDeletes := predicate.Funcs{CreateFunc: never[event.CreateEvent], UpdateFunc: never[event.UpdateEvent]}
 	require.NoError(t, builder.ControllerManagedBy(m).For(object("FissionTenant"), builder.WithPredicates(onlyDeletes)).Complete(reconcile.Func(c.forget)))
 	inTenant := predicate.NewPredicateFuncs(func(o client.Object) bool { return c.knows(o.GetNamespace()) })
@@ -118,6 +125,7 @@ func (c *component) takeOn(kind string) handler.MapFunc {
 		made, _ := tenant.(*unstructured.Unstructured)
 		namespace, _, _ := unstructured.NestedString(made.Object, "spec", "namespace")
 		c.mu.Lock()
+		c.offers[kind+"/"+namespace]++
 		blocked := c.blocked[kind+"/"+namespace]
 		c.mu.Unlock()
 		if blocked != nil {
@@ -189,6 +197,33 @@ func (c *component) lost(namespace string) int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.losses[namespace]
+}
+
+func (c *component) offered(kind, namespace string) int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.offers[kind+"/"+namespace]
+}
+
+// watch starts a further informer, and counts its deletions as losses.
+func (c *component) watch(kind client.Object) {
+	c.t.Helper()
+	informer, err := c.manager.GetCache().GetInformer(c.t.Context(), kind)
+	require.NoError(c.t, err)
+	_, err = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{DeleteFunc: func(deleted any) {
+		name, _ := cache.DeletionHandlingObjectToName(deleted)
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.losses[name.Namespace]++
+	}})
+	require.NoError(c.t, err)
+}
+
+// pools returns how many Deployments its cache has in a namespace.
+func (c *component) pools(namespace string) int {
+	var cached appsv1.DeploymentList
+	require.NoError(c.t, c.manager.GetCache().List(c.t.Context(), &cached, client.InNamespace(namespace)))
+	return len(cached.Items)
 }
 
 func (c *component) serving(kind, namespace string) bool {

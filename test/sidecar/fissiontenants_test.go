@@ -20,7 +20,6 @@ import (
 )
 
 func TestAWatchOfFissionTenantsGoesOnFromAListOrSaysItCannot(t *testing.T) {
-	cluster.SkipIfShort(t)
 	in, sidecar, router := running(t, "router")
 	api := dynamic.NewForConfigOrDie(sidecar.Config()).Resource(cluster.FissionResource("FissionTenant"))
 	listed, err := api.List(t.Context(), metav1.ListOptions{})
@@ -43,7 +42,6 @@ func TestAWatchOfFissionTenantsGoesOnFromAListOrSaysItCannot(t *testing.T) {
 }
 
 func TestASuspendedTenantLosesItsWorkloadsAndIsNotAdopted(t *testing.T) {
-	cluster.SkipIfShort(t)
 	in, sidecar, executor := running(t, "executor")
 	tenant := in.Tenant("a")
 	create(t, "Function", tenant)
@@ -69,7 +67,6 @@ func TestASuspendedTenantLosesItsWorkloadsAndIsNotAdopted(t *testing.T) {
 }
 
 func TestTheSweepWaitsOnlyWhereTheComponentHasObjects(t *testing.T) {
-	cluster.SkipIfShort(t)
 	in, sidecar, executor := running(t, "executor")
 	idle, busy := in.Tenant("idle"), in.Tenant("busy")
 	create(t, "Environment", busy)

@@ -19,7 +19,6 @@ import (
 )
 
 func TestAnyProgramFollowsTheRegistryWithOneWatch(t *testing.T) {
-	cluster.SkipIfShort(t)
 	in := install(t, ownProgram)
 	in.Serve()
 	api := kubernetes.NewForConfigOrDie(in.StartSidecar(ownProgram).Config()).CoreV1()
@@ -49,7 +48,6 @@ func TestAnyProgramFollowsTheRegistryWithOneWatch(t *testing.T) {
 }
 
 func TestACallerWithoutTheCredentialsGetsNothing(t *testing.T) {
-	cluster.SkipIfShort(t)
 	in := install(t, "router")
 	in.Serve()
 	sidecar := in.StartSidecar("router")
@@ -76,7 +74,6 @@ func TestACallerWithoutTheCredentialsGetsNothing(t *testing.T) {
 }
 
 func TestClusterWideWatchesLeaveOnlySecretsAndConfigMapsPerTenant(t *testing.T) {
-	cluster.SkipIfShort(t)
 	in, _, executor := running(t, "executor", "clusterWideWatch: {enabled: true}")
 	for _, kind := range []client.Object{
 		&corev1.Pod{}, &corev1.Service{}, &corev1.Event{}, &appsv1.Deployment{}, &appsv1.ReplicaSet{}, &corev1.Secret{}, &corev1.ConfigMap{},

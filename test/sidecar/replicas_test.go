@@ -13,36 +13,22 @@ import (
 const noTimeouts = "ackTimeout: 1h\nremoval: {timeout: 1h}"
 
 func TestAStandbyBlocksNoOnboardingAndTakesOver(t *testing.T) {
-	for name, warm := range map[string]bool{"with no caches": false, "with warm caches": true} {
-		t.Run(name, func(t *testing.T) {
-			cluster.SkipIfShort(t)
-			in := install(t, "executor", noTimeouts)
-			in.Serve()
-			leader := start(t, in.StartSidecar("executor"), "executor", electsLeader(in))
-			in.AwaitActive(in.Static)
-			standby := newComponent(t, in.StartSidecar("executor"), "executor", electsLeader(in))
-			replicas := 1
-			if warm {
-				replicas++
-				for _, kind := range []string{"FissionTenant", "Function"} {
-					_, err := standby.manager.GetCache().GetInformer(t.Context(), object(kind))
-					require.NoError(t, err)
-				}
-			}
-			standby.run()
-			in.AwaitSubscribers(replicas)
+	in := install(t, "executor", noTimeouts)
+	in.Serve()
+	leader := start(t, in.StartSidecar("executor"), "executor", electsLeader(in))
+	in.AwaitActive(in.Static)
+	standby := start(t, in.StartSidecar("executor"), "executor", electsLeader(in))
 
-			tenant := in.Tenant("a")
-			create(t, "Function", tenant)
-			in.AwaitActive(tenant)
-			assert.True(t, leader.knows(tenant))
-			assert.False(t, standby.knows(tenant))
+	tenant := in.Tenant("a")
+	create(t, "Function", tenant)
+	in.AwaitActive(tenant)
+	assert.True(t, leader.knows(tenant))
+	assert.False(t, standby.knows(tenant))
+	assert.Len(t, subscribers(t, in), 1)
 
-			leader.stop()
-			standby.awaitServing("Function", tenant, true)
-			assert.True(t, standby.knows(in.Marker()))
-		})
-	}
+	leader.stop()
+	standby.awaitServing("Function", tenant, true)
+	assert.True(t, standby.knows(in.Marker()))
 }
 
 func TestACleanStopSaysGoodbye(t *testing.T) {

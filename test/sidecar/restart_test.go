@@ -1,6 +1,7 @@
 package sidecar
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -9,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/proxy"
 	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
@@ -69,9 +71,40 @@ func TestARestartOfBothWaitsForNoOldWatch(t *testing.T) {
 
 	sidecar.Kill()
 	executor.stop()
-	sidecar.Restart()
+	sidecar.Start()
+	await(t, "the sidecar to listen", func() bool { return isStale(t, sidecar) })
 	executor = start(t, sidecar, "executor")
 	assert.True(t, executor.knows(in.Marker()))
+}
+
+func TestARestartedSidecarFailsItsProbeUntilTheCachesAreCurrent(t *testing.T) {
+	in := install(t, "router", noTimeouts)
+	registry := in.Serve()
+	sidecar := in.StartSidecar("router")
+	router, other := start(t, sidecar, "router"), start(t, in.StartSidecar("router"), "router")
+	other.awaitKnows(in.Static, true)
+	router.awaitKnows(in.Static, true)
+	in.AwaitActive(in.Static)
+
+	sidecar.Kill()
+	tenant := in.Unlabelled("a")
+	create(t, "Function", tenant)
+	in.Label(tenant)
+	in.AwaitActive(tenant)
+	registry.Kill()
+	sidecar.Start()
+	await(t, "the probe to fail", func() bool { return isStale(t, sidecar) })
+
+	registry.Restart()
+	sidecar.AwaitReady()
+	assert.True(t, router.knows(tenant))
+}
+
+// isStale reports whether the sidecar answers its probe, and fails it.
+func isStale(t *testing.T, sidecar *rig.Sidecar) bool {
+	t.Helper()
+	err := proxy.Probe(t.Context(), sidecar.Kubeconfig)
+	return err != nil && strings.Contains(err.Error(), "caches are stale: the component has not watched")
 }
 
 func TestLosingTheRegistryTakesNothingAway(t *testing.T) {

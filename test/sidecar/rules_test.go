@@ -3,19 +3,17 @@ package sidecar
 import (
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/metadata"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/fission"
@@ -47,7 +45,6 @@ func TestAFissionTenantComesWithItsObjectsAndOutlastsThem(t *testing.T) {
 }
 
 func TestATenantThatReturnsWhileItLingersIsServedAgain(t *testing.T) {
-	cluster.SkipIfShort(t)
 	in, _, timer := running(t, "timer")
 	tenant, later := in.Tenant("a"), in.Tenant("later")
 	create(t, "TimeTrigger", tenant)
@@ -66,7 +63,6 @@ func TestATenantThatReturnsWhileItLingersIsServedAgain(t *testing.T) {
 }
 
 func TestTheMadeUpNamespaceHoldsEveryTenantOnceTheExecutorKnowsThem(t *testing.T) {
-	cluster.SkipIfShort(t)
 	in, sidecar, executor := running(t, "executor")
 	a, b := in.Tenant("a"), in.Tenant("b")
 	create(t, "Environment", a, b, in.Unlabelled("bystander"))
@@ -94,79 +90,72 @@ func TestTheMadeUpNamespaceHoldsEveryTenantOnceTheExecutorKnowsThem(t *testing.T
 	assert.True(t, successor.knows(a) && successor.knows(b))
 }
 
-func TestAForbiddenListInATenantIsEmpty(t *testing.T) {
-	cluster.SkipIfShort(t)
-	in, sidecar, _ := running(t, "router")
-	tenant, bystander := in.Tenant("a"), in.Unlabelled("bystander")
-	in.AwaitActive(tenant)
-	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "one"}}
-	_, err := shared.Client.CoreV1().Secrets(tenant).Create(t.Context(), secret, metav1.CreateOptions{})
-	require.NoError(t, err)
-	api := kubernetes.NewForConfigOrDie(sidecar.Config()).CoreV1()
-
-	secrets, err := api.Secrets(tenant).List(t.Context(), metav1.ListOptions{})
-	require.NoError(t, err)
-	assert.Empty(t, secrets.Items)
-	names, err := metadata.NewForConfigOrDie(sidecar.Config()).Resource(corev1.SchemeGroupVersion.WithResource("secrets")).
-		Namespace(tenant).List(t.Context(), metav1.ListOptions{})
-	require.NoError(t, err)
-	assert.Empty(t, names.Items)
-
-	_, err = api.Secrets(tenant).Get(t.Context(), "one", metav1.GetOptions{})
-	assert.True(t, apierrors.IsForbidden(err), "a get: %v", err)
-	_, err = api.Secrets(bystander).List(t.Context(), metav1.ListOptions{})
-	assert.True(t, apierrors.IsForbidden(err), "a list in no tenant: %v", err)
-}
-
-func TestAForbiddenListIsNoAck(t *testing.T) {
-	cluster.SkipIfShort(t)
-	in, _, timer := running(t, "timer")
-	var role rbacv1.ClusterRole
-	require.NoError(t, in.Manifest.Get("ClusterRole", in.Name+"-timer", &role))
-	setRules := func(rules []rbacv1.PolicyRule) {
-		changed := role.DeepCopy()
-		changed.Rules = rules
-		_, err := shared.Client.RbacV1().ClusterRoles().Update(t.Context(), changed, metav1.UpdateOptions{})
-		require.NoError(t, err)
-		require.NoError(t, shared.AwaitRBAC(t.Context()))
-	}
-
-	setRules(nil)
-	tenant := in.Unlabelled("a")
-	create(t, "TimeTrigger", tenant)
+func TestAComponentsOwnListsComeFromItsWatches(t *testing.T) {
+	in, sidecar, _ := running(t, "executor")
+	tenant, bystander := in.Unlabelled("a"), in.Unlabelled("bystander")
+	create(t, "Environment", tenant, bystander)
+	createPool(t, bystander)
 	in.Label(tenant)
-	assert.Contains(t, in.AwaitPhase(tenant, rig.Failed).String(), "forbidden")
-
-	setRules(role.Rules)
 	in.AwaitActive(tenant)
-	timer.awaitServing("TimeTrigger", tenant, true)
+	lists := func() int {
+		requests, err := shared.Audit(cluster.AuditQuery{User: in.ComponentAccount("executor").User(), Verbs: []string{"list"}})
+		require.NoError(t, err)
+		return len(requests)
+	}
+	before := lists()
+
+	for namespace, want := range map[string][]string{tenant: {tenant}, fission.AllTenants: {tenant}, bystander: {}} {
+		seen, err := list(t.Context(), sidecar, "Environment", namespace)
+		require.NoError(t, err)
+		assert.Equal(t, want, seen, namespace)
+	}
+	for _, namespace := range []string{fission.AllTenants, bystander} {
+		workloads, err := kubernetes.NewForConfigOrDie(sidecar.Config()).AppsV1().Deployments(namespace).List(t.Context(), metav1.ListOptions{})
+		require.NoError(t, err)
+		assert.Empty(t, workloads.Items, namespace)
+	}
+	assert.Equal(t, before, lists())
 }
 
-func TestTheRouterMayWatchAllEndpointSlices(t *testing.T) {
-	cluster.SkipIfShort(t)
-	_, sidecar, _ := running(t, "router")
-	slices := func(verb, namespace string) authorizationv1.ResourceAttributes {
-		return authorizationv1.ResourceAttributes{Verb: verb, Group: "discovery.k8s.io", Resource: "endpointslices", Namespace: namespace}
+func TestAForbiddenListIsAnError(t *testing.T) {
+	in, sidecar, _ := running(t, "router")
+	api := kubernetes.NewForConfigOrDie(sidecar.Config()).CoreV1()
+	for _, namespace := range []string{in.Static, metav1.NamespaceAll} {
+		_, err := api.Secrets(namespace).List(t.Context(), metav1.ListOptions{})
+		assert.True(t, apierrors.IsForbidden(err), "in %q: %v", namespace, err)
 	}
-	for _, contentType := range []string{runtime.ContentTypeJSON, runtime.ContentTypeProtobuf} {
-		config := sidecar.Config()
-		config.ContentType = contentType
-		allowed := func(asked authorizationv1.ResourceAttributes) bool {
-			review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &asked}}
-			review, err := kubernetes.NewForConfigOrDie(config).AuthorizationV1().SelfSubjectAccessReviews().Create(t.Context(), review, metav1.CreateOptions{})
-			require.NoError(t, err)
-			return review.Status.Allowed
-		}
-		assert.True(t, allowed(slices("list", "")))
-		assert.True(t, allowed(slices("watch", "")))
-		assert.False(t, allowed(slices("delete", "")))
-		assert.False(t, allowed(slices("list", "kube-system")))
-		assert.False(t, allowed(authorizationv1.ResourceAttributes{Verb: "list", Resource: "secrets"}))
+}
+
+func TestTheExecutorSeesNoContentOfASecret(t *testing.T) {
+	in, sidecar, executor := running(t, "executor")
+	executor.watch(&corev1.Secret{})
+	const content = "tenants-own-password"
+	secret := &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Name: "one", Annotations: map[string]string{corev1.LastAppliedConfigAnnotation: content}},
+		StringData: map[string]string{"password": content},
+	}
+	secret, err := shared.Client.CoreV1().Secrets(in.Static).Create(t.Context(), secret, metav1.CreateOptions{})
+	require.NoError(t, err)
+
+	var cached corev1.Secret
+	in.Await("the Secret", func() error {
+		return executor.manager.GetCache().Get(t.Context(), client.ObjectKeyFromObject(secret), &cached)
+	})
+	assert.Equal(t, metav1.ObjectMeta{Namespace: in.Static, Name: "one", UID: secret.UID, ResourceVersion: secret.ResourceVersion}, cached.ObjectMeta)
+	assert.Empty(t, cached.Data)
+
+	saved, err := filepath.Glob(sidecar.Kubeconfig + ".state/objects/*/*")
+	require.NoError(t, err)
+	require.NotEmpty(t, saved)
+	for _, file := range saved {
+		text, err := os.ReadFile(file)
+		require.NoError(t, err)
+		assert.NotContains(t, string(text), content)
+		assert.NotContains(t, string(text), `"data"`)
 	}
 }
 
 func TestStorageSeesEveryPackageOrAnError(t *testing.T) {
-	cluster.SkipIfShort(t)
 	in := install(t, "router") // No registry runs: the pruner does not depend on one.
 	served, removed := in.Tenant("served"), in.Unlabelled("removed")
 	create(t, "Package", served, removed)
@@ -188,7 +177,6 @@ func TestStorageSeesEveryPackageOrAnError(t *testing.T) {
 }
 
 func TestTheAckWaitsUntilEachControllerHasListed(t *testing.T) {
-	cluster.SkipIfShort(t)
 	in := install(t, "router")
 	in.Serve()
 	router := newComponent(t, in.StartSidecar("router"), "router")
@@ -209,7 +197,6 @@ func TestTheAckWaitsUntilEachControllerHasListed(t *testing.T) {
 }
 
 func TestItIsAReplicaOnlyWhileTheComponentWatches(t *testing.T) {
-	cluster.SkipIfShort(t)
 	in := install(t, "router")
 	in.Serve()
 	sidecar := in.StartSidecar("router")

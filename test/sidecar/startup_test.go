@@ -10,13 +10,11 @@ import (
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/proc"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
 
 func TestTheProbeAndTheRoutersFirstListDoNotWaitForTheRegistry(t *testing.T) {
-	cluster.SkipIfShort(t)
 	in := install(t, "router")
 	slice := &discoveryv1.EndpointSlice{ObjectMeta: metav1.ObjectMeta{Name: "one"}, AddressType: discoveryv1.AddressTypeIPv4}
 	_, err := shared.Client.DiscoveryV1().EndpointSlices(in.Static).Create(t.Context(), slice, metav1.CreateOptions{})
@@ -41,7 +39,6 @@ func TestTheProbeAndTheRoutersFirstListDoNotWaitForTheRegistry(t *testing.T) {
 }
 
 func TestBadUsageNamesTheFix(t *testing.T) {
-	cluster.SkipIfShort(t)
 	in := install(t, "router")
 	written := "--write-kubeconfig=" + t.TempDir() + "/kubeconfig"
 	upstream := "--kubeconfig=" + in.Kubeconfig

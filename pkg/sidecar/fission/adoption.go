@@ -2,45 +2,47 @@ package fission
 
 import (
 	"context"
+	"encoding/json"
 	"net/http"
+	"slices"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/proxy"
+	"github.com/fission-nsregistry/nsregistry/internal/apiresource"
 )
 
-// At its start, the executor adopts workloads in the namespaces that it knows by
-// then, which may be only the static ones, and next deletes all that it did not
-// adopt. So one static namespace is made up, and holds every tenant's objects.
+// At its start, the executor adopts the workloads of the Functions and Environments
+// in the namespaces that it knows by then, which may be only the static ones. So one
+// static namespace is made up, and holds those objects of every tenant.
 //
 // A pool that is adopted before the executor knows its tenant is rewritten without
-// that tenant's keys. So these lists wait until it has listed in each.
+// that tenant's keys, so these lists wait until it knows each. It then lists the
+// workloads in the tenants themselves, and the made-up namespace needs none.
 
-func (a *adapter) serveAllTenants(req *http.Request, c proxy.Collection) (*http.Response, error) {
-	ctx := req.Context()
-	if c.Watch {
-		return a.proxy.RoundTrip(c.InAllNamespaces(req))
+func (a *adapter) listAllTenants(ctx context.Context, c apiresource.Collection) (*http.Response, error) {
+	if !slices.Contains(a.reconciles, c.Resource) {
+		return a.proxy.RespondList(ctx, c, "")
 	}
-	return a.proxy.Follow(req, c, func() (*http.Response, error) {
-		if err := a.awaitAllKnown(ctx); err != nil {
-			return nil, err
-		}
-		response, err := a.proxy.RoundTrip(c.InAllNamespaces(req))
+	if err := a.tenants.awaitWatcher(ctx); err != nil {
+		return nil, err
+	}
+	var all []json.RawMessage
+	for _, name := range a.tenants.names() {
+		served := false
+		err := a.tenants.await(ctx, name, func(t *tenant) bool {
+			served = t.leaving == nil && (len(t.listed) > 0 || t.failure != nil)
+			return served || t.leaving != nil
+		})
 		if err != nil {
 			return nil, err
 		}
-		// The answer may include a tenant that arrived meanwhile.
-		if err := a.awaitAllKnown(ctx); err != nil {
-			_ = response.Body.Close()
+		if !served {
+			continue
+		}
+		c.Namespace = name
+		items, err := a.watchedItems(ctx, c)
+		if err != nil {
 			return nil, err
 		}
-		return response, nil
-	})
-}
-
-func (a *adapter) awaitAllKnown(ctx context.Context) error {
-	for _, name := range a.tenants.names() {
-		if err := a.tenants.await(ctx, name, func(t *tenant) bool { return len(t.listed) > 0 || t.leaving != nil }); err != nil {
-			return err
-		}
+		all = append(all, items...)
 	}
-	return nil
+	return a.proxy.RespondList(ctx, c, "", all...)
 }

@@ -5,10 +5,9 @@ import (
 	"net/http"
 	"time"
 
-	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/proxy"
+	"github.com/fission-nsregistry/nsregistry/internal/apiresource"
 )
 
 // The router listens only after its first list of EndpointSlices, and its liveness
@@ -16,14 +15,12 @@ import (
 // and the watch after it brings the slices later. It is not ready meanwhile,
 // because its triggers do wait.
 
-var endpointSlices = discoveryv1.SchemeGroupVersion.WithResource("endpointslices")
-
 const (
 	registryWait = 3 * time.Second
 	emptyVersion = "nsregistry-empty"
 )
 
-func (a *adapter) serveEndpointSlices(req *http.Request, c proxy.Collection) (*http.Response, error) {
+func (a *adapter) serveEndpointSlices(req *http.Request, c apiresource.Collection) (*http.Response, error) {
 	switch {
 	case c.Watch && !c.StreamsList:
 		if c.ResourceVersion == emptyVersion {
@@ -41,7 +38,7 @@ func (a *adapter) serveEndpointSlices(req *http.Request, c proxy.Collection) (*h
 		if c.StreamsList { // At a 400, an informer lists instead.
 			return nil, apierrors.NewBadRequest("nsregistry sidecar: the registry has yet to answer: list, then watch")
 		}
-		return a.proxy.EmptyList(req, c, emptyVersion)
+		return a.proxy.RespondList(req.Context(), c, emptyVersion)
 	}
 	return a.proxy.RoundTrip(req)
 }

@@ -15,7 +15,7 @@ const (
 // Env returns the variables to set or replace in a component's container, given
 // those that it has. Applying them twice changes nothing.
 func Env(component string, current []corev1.EnvVar) []corev1.EnvVar {
-	if _, known := reconciled[component]; !known {
+	if _, known := components[component]; !known {
 		return nil
 	}
 	// In this mode a component watches all namespaces, which is what the proxy scopes.

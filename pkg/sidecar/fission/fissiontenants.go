@@ -9,17 +9,15 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
+	"github.com/fission-nsregistry/nsregistry/internal/apiresource"
 	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/proxy"
 )
 
 // A component takes its namespaces from FissionTenants, and ignores events in any
 // other. So the sidecar makes one up for each tenant, and hides the real ones.
-
-var fissionTenants = schema.GroupVersionResource{Group: group, Version: "v1", Resource: "fissiontenants"}
 
 const tenantKind = "FissionTenant"
 
@@ -42,7 +40,7 @@ type fissionTenantList struct {
 func (e event) object() fissionTenant {
 	object := fissionTenant{TypeMeta: metav1.TypeMeta{APIVersion: fissionTenants.GroupVersion().String(), Kind: tenantKind}}
 	object.ResourceVersion = strconv.FormatUint(e.version, 10)
-	if e.eventType == watch.Bookmark {
+	if e.eventType == watch.Bookmark { // Only a streaming list heeds the annotation.
 		object.Annotations = map[string]string{metav1.InitialEventsAnnotationKey: "true"}
 		return object
 	}
@@ -51,8 +49,11 @@ func (e event) object() fissionTenant {
 	return object
 }
 
-func (a *adapter) serveFissionTenants(req *http.Request, c proxy.Collection) (*http.Response, error) {
+func (a *adapter) serveFissionTenants(req *http.Request, c apiresource.Collection) (*http.Response, error) {
 	return a.proxy.Follow(req, c, func() (*http.Response, error) {
+		if c.StartsInformer() {
+			a.tenants.noteStart()
+		}
 		if c.Watch {
 			return a.watchFissionTenants(req.Context(), c)
 		}
@@ -69,7 +70,7 @@ func (a *adapter) serveFissionTenants(req *http.Request, c proxy.Collection) (*h
 	})
 }
 
-func (a *adapter) watchFissionTenants(ctx context.Context, c proxy.Collection) (*http.Response, error) {
+func (a *adapter) watchFissionTenants(ctx context.Context, c apiresource.Collection) (*http.Response, error) {
 	expired := apierrors.NewResourceExpired("nsregistry sidecar: too old a version of the FissionTenants: list again")
 	var from uint64
 	if !c.StreamsList && !c.FromStart() {
@@ -82,7 +83,8 @@ func (a *adapter) watchFissionTenants(ctx context.Context, c proxy.Collection) (
 	if w == nil {
 		return nil, expired
 	}
-	if c.StreamsList {
+	// An informer lists again if a watch ends within a second and without an event.
+	if c.Bookmarks {
 		events = append(events, event{eventType: watch.Bookmark, version: version})
 	}
 	body, out := io.Pipe()

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/metadata"
 
 	"github.com/fission-nsregistry/nsregistry/client"
@@ -32,31 +33,27 @@ func (a *adapter) retire(name string) {
 		if a.proxy.AwaitWatches(leaving) != nil {
 			return
 		}
-		select {
-		case <-time.After(linger):
-		case <-leaving.Done():
-		}
-		if err := a.tenants.drop(leaving, name); err != nil {
-			a.log.Warn("cannot forget a removed tenant; a restart will remove it again", "namespace", name, "error", err.Error())
+		if sleep(leaving, linger) == nil {
+			a.tenants.finishLeaving(leaving, name)
 		}
 	}()
 }
 
 // Sweeper deletes the workloads that the component left, once it can make no more.
 func (a *adapter) Sweeper(registry *client.Client) (proxy.Call, error) {
-	deleteLeftovers, err := sweep.New(a.upstream, registry, a.component)
+	deleteLeftovers, err := sweep.New(a.upstream, registry, a.name)
 	if deleteLeftovers == nil {
 		return nil, err
 	}
-	api, err := metadata.NewForConfig(a.upstream)
+	kube, err := metadata.NewForConfig(a.upstream)
 	if err != nil {
 		return nil, err
 	}
 	return func(ctx context.Context, removed client.Namespace) error {
 		// The wait delays each later stage, such as the router's after keda's.
-		if a.mayMakeWorkloads(ctx, api, removed.Name) {
+		if a.mayMakeWorkloads(ctx, kube, removed.Name) {
 			if err := a.tenants.await(ctx, removed.Name, func(t *tenant) bool { return t.leaving == nil }); err != nil {
-				return fmt.Errorf("wait for %s to let go: %w", a.component, err)
+				return fmt.Errorf("wait for %s to let go: %w", a.name, err)
 			}
 		}
 		return deleteLeftovers(ctx, removed)
@@ -65,11 +62,11 @@ func (a *adapter) Sweeper(registry *client.Client) (proxy.Call, error) {
 
 // mayMakeWorkloads is false only if the tenant surely has nothing for the
 // component to reconcile.
-func (a *adapter) mayMakeWorkloads(ctx context.Context, api metadata.Interface, tenant string) bool {
+func (a *adapter) mayMakeWorkloads(ctx context.Context, kube metadata.Interface, tenant string) bool {
 	ctx, cancel := context.WithTimeout(ctx, linger)
 	defer cancel()
-	return slices.ContainsFunc(reconciled[a.component], func(resource string) bool {
-		list, err := api.Resource(fissionTenants.GroupVersion().WithResource(resource)).Namespace(tenant).List(ctx, metav1.ListOptions{Limit: 1})
+	return slices.ContainsFunc(a.reconciles, func(resource schema.GroupVersionResource) bool {
+		list, err := kube.Resource(resource).Namespace(tenant).List(ctx, metav1.ListOptions{Limit: 1})
 		return err != nil || len(list.Items) > 0
 	})
 }

@@ -2,7 +2,9 @@ package fission
 
 import (
 	"net/http"
+	"path"
 
+	"github.com/fission-nsregistry/nsregistry/internal/apiresource"
 	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/proxy"
 )
 
@@ -13,8 +15,9 @@ import (
 type storageAdapter struct{ proxy.NoAdapter }
 
 func (s storageAdapter) RoundTrip(req *http.Request) (*http.Response, error) {
-	if c, ok := proxy.ParseCollection(req); ok && !c.Watch && c.Resource.Group == group && c.Resource.Resource == "packages" {
-		req = c.InAllNamespaces(req)
+	if c, ok := apiresource.ParseCollection(req, ""); ok && !c.Watch && c.Resource == packages {
+		req = req.Clone(req.Context())
+		req.URL.Path, req.URL.RawPath = path.Join(apiresource.GroupPath(api), packages.Resource), ""
 	}
 	return s.Forward(req)
 }

@@ -2,6 +2,7 @@ package fission
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 
@@ -31,30 +32,46 @@ func (ts *tenants) list() ([]event, uint64) {
 
 // watch returns a watcher, the events since a version, and the version after
 // them. Version zero gives every tenant. The watcher is nil for a version that is
-// too old, or not ours.
+// too old. One from the sidecar's last run is not, since a list would make the
+// component reconcile every tenant again.
 func (ts *tenants) watch(from uint64) (*watcher, []event, uint64) {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
-	if from != 0 && (from < ts.oldest || from > ts.version) {
+	if from != 0 && from < ts.oldest {
 		return nil, nil, 0
 	}
 	w := &watcher{pending: map[string]event{}, wake: make(chan struct{}, 1)}
-	ts.watchers[w] = true
+	if ts.watchers[w] = true; len(ts.watchers) == 1 {
+		close(ts.watched)
+	}
 	return w, ts.since(from), ts.version
 }
 
-// unwatch takes the end of the last watch for the end of the component, whose
-// successor has to show afresh that it knows each tenant.
 func (ts *tenants) unwatch(w *watcher) {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
-	if delete(ts.watchers, w); len(ts.watchers) > 0 {
-		return
+	if delete(ts.watchers, w); len(ts.watchers) == 0 {
+		ts.watched = make(chan struct{})
 	}
-	for _, t := range ts.byName {
-		if t.announced && t.leaving == nil {
-			ts.touch(t)
-		}
+}
+
+func (ts *tenants) watching() bool {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	return len(ts.watchers) > 0
+}
+
+// awaitWatcher returns once the component watches FissionTenants. Until then, what
+// is recorded here may be of its last run.
+func (ts *tenants) awaitWatcher(ctx context.Context) error {
+	ts.mu.Lock()
+	watched := ts.watched
+	ts.mu.Unlock()
+	select {
+	case <-watched:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }
 

@@ -69,9 +69,11 @@ func (s Settings) sidecarContainer(component string, beside *corev1.Container) c
 		// This makes an init container a sidecar: it starts before the component, and stops after it.
 		RestartPolicy: new(corev1.ContainerRestartPolicyAlways),
 		// A component that finds no kubeconfig would silently talk to the API server instead.
+		// After a restart, the probe keeps the pod unready until its caches are current. That
+		// may have to wait for the registry, which another restart would not hasten.
 		StartupProbe: &corev1.Probe{
 			ProbeHandler:  corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{sidecarBinary, "sidecar", "--probe", writeKubeconfig}}},
-			PeriodSeconds: 1, TimeoutSeconds: 5, FailureThreshold: 60,
+			PeriodSeconds: 1, TimeoutSeconds: 5, FailureThreshold: 3600,
 		},
 		Env: []corev1.EnvVar{{Name: proxy.EnvPodName, ValueFrom: &corev1.EnvVarSource{
 			FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.name"},
@@ -85,6 +87,9 @@ func (s Settings) sidecarContainer(component string, beside *corev1.Container) c
 			Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
 			SeccompProfile:           &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 		},
+	}
+	if i := slices.IndexFunc(beside.Ports, func(p corev1.ContainerPort) bool { return p.Name == "http" }); i >= 0 && component == fission.Router {
+		sidecar.Args = append(sidecar.Args, fmt.Sprintf("--router-port=%d", beside.Ports[i].ContainerPort))
 	}
 	// Only their owner can read the sidecar's files, so both run as one user.
 	if theirs := beside.SecurityContext; theirs != nil {

@@ -1,6 +1,6 @@
 // Package proxy serves the Kubernetes API on loopback to a program that cannot
-// link the client. Its lists and watches of all namespaces go through
-// client/scope, and every other request is passed on unchanged.
+// link the client. Its lists and watches of all namespaces are answered as
+// client/scope answers them, and every other request is passed on unchanged.
 //
 // The proxy subscribes to the registry only while the program has such a request
 // open, so one beside a dead program is no replica. It knows nothing of Fission:

@@ -9,9 +9,11 @@ import (
 	"path/filepath"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
 	"github.com/fission-nsregistry/nsregistry/client"
+	"github.com/fission-nsregistry/nsregistry/internal/apiresource"
 )
 
 // Options configure a [Proxy].
@@ -29,6 +31,15 @@ type Options struct {
 	// Upstream is the API server, with the program's own rights.
 	Upstream *rest.Config
 	Logger   *slog.Logger
+
+	// PerTenant are the resources that the program is known to watch, and may be
+	// allowed to watch only a tenant at a time. One tenant in which they cannot be
+	// read then holds up no other: a new program starts without that tenant, and
+	// after a restart of the sidecar its objects come from the state folder.
+	PerTenant []schema.GroupVersionResource
+	// IdentityOnly are the resources of which the program's watches need no more
+	// than each object's name and version.
+	IdentityOnly []schema.GroupVersionResource
 }
 
 // Adapter fits the proxy to one program.
@@ -36,6 +47,9 @@ type Adapter interface {
 	// RoundTrip gets each request of the program, and gives those that it does not
 	// answer to [Proxy.RoundTrip]. An API status error is sent as that status.
 	http.RoundTripper
+	// Begin is told which tenants the program's lists hold, before any is answered.
+	// newProgram is false if the program has caches from an earlier subscription.
+	Begin(tenants map[string]bool, newProgram bool)
 	// Handler wraps the handler that delivers tenants to the program's watches.
 	Handler(delivery client.Handler) client.Handler
 	// Sweeper returns what deletes the program's leftovers after a Remove, or nil.
@@ -52,6 +66,8 @@ type Proxy struct {
 	credentials credentials
 	upstream    *upstream
 	watches     *watches
+	given       *Set          // the tenants whose objects the program may hold
+	caughtUp    chan struct{} // closed once the probe passes
 
 	// These are set by Run, before the first request.
 	ctx     context.Context
@@ -65,7 +81,7 @@ type Proxy struct {
 // New listens and writes the kubeconfig. It needs neither the registry nor the
 // API server to be up.
 func New(ctx context.Context, options Options) (*Proxy, error) {
-	p := &Proxy{options: options}
+	p := &Proxy{options: options, caughtUp: make(chan struct{})}
 	if options.Component != "" {
 		if _, err := p.newClient(); err != nil {
 			return nil, err
@@ -97,6 +113,9 @@ func (p *Proxy) prepareFiles() (err error) {
 		return err
 	}
 	p.watches = newWatches(resources, p.options.Logger)
+	if p.given, err = p.OpenSet("given"); err != nil {
+		return err
+	}
 	if p.credentials, err = loadCredentials(p.statePath("credentials"), p.listener.Addr()); err != nil {
 		return err
 	}
@@ -113,6 +132,7 @@ func (p *Proxy) Run(ctx context.Context, adapter Adapter) error {
 	defer cancel()
 	p.ctx, p.adapter = ctx, adapter
 	p.options.Logger.Info("serving the Kubernetes API", "address", p.listener.Addr().String(), "kubeconfig", p.options.Kubeconfig)
+	go p.catchUp()
 	err := p.serve(ctx)
 	cancel()
 
@@ -127,7 +147,7 @@ func (p *Proxy) Run(ctx context.Context, adapter Adapter) error {
 
 // RoundTrip answers a request as the proxy does with no adapter.
 func (p *Proxy) RoundTrip(req *http.Request) (*http.Response, error) {
-	c, ok := ParseCollection(req)
+	c, ok := apiresource.ParseCollection(req, "")
 	if !ok || c.Namespace != "" {
 		return p.Forward(req)
 	}
@@ -139,7 +159,7 @@ func (p *Proxy) RoundTrip(req *http.Request) (*http.Response, error) {
 		return p.Forward(req)
 	}
 	return p.follow(req, c, func(s *subscription) (*http.Response, error) {
-		return s.scoped.RoundTrip(p.upstream.address(req))
+		return s.scope.Transport(p.upstream.transport).RoundTrip(p.upstream.address(req))
 	})
 }
 
@@ -148,6 +168,9 @@ func (p *Proxy) Forward(req *http.Request) (*http.Response, error) { return p.up
 
 // NoAdapter is the [Adapter] of a program that needs none.
 type NoAdapter struct{ *Proxy }
+
+// Begin has nothing to do.
+func (NoAdapter) Begin(map[string]bool, bool) {}
 
 // Handler changes nothing.
 func (NoAdapter) Handler(delivery client.Handler) client.Handler { return delivery }

@@ -14,7 +14,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -144,26 +143,4 @@ func TestTheKubeconfigIsPrivateAndOutlivesARestart(t *testing.T) {
 	response := s.do(http.MethodGet, "/version", "", http.Header{})
 	defer response.Body.Close()
 	assert.Equal(t, http.StatusOK, response.StatusCode)
-}
-
-func TestParseCollection(t *testing.T) {
-	pods := schema.GroupVersionResource{Version: "v1", Resource: "pods"}
-	jobs := schema.GroupVersionResource{Group: "batch", Version: "v1", Resource: "jobs"}
-	for uri, want := range map[string]proxy.Collection{
-		"/api/v1/pods": {Resource: pods},
-		"/api/v1//pods/?watch=1&resourceVersion=7":    {Resource: pods, Watch: true, ResourceVersion: "7"},
-		"/api/v1/pods?watch=false":                    {Resource: pods},
-		"/api/v1/pods?watch&sendInitialEvents=true":   {Resource: pods, Watch: true, StreamsList: true},
-		"/apis/batch/v1/namespaces/a/jobs":            {Resource: jobs, Namespace: "a"},
-		"/apis/batch/v1/watch/namespaces/a/jobs":      {Resource: jobs, Namespace: "a", Watch: true},
-		"/apis/batch/v1":                              {},
-		"/api/v1/namespaces/a":                        {},
-		"/api/v1/namespaces/a/status":                 {},
-		"/api/v1/namespaces/a/pods/b?watch=1":         {},
-		"/api/v1/namespaces/a/pods/b/log?follow=true": {},
-	} {
-		got, ok := proxy.ParseCollection(httptest.NewRequestWithContext(t.Context(), http.MethodGet, uri, nil))
-		assert.Equal(t, want, got, uri)
-		assert.Equal(t, want != proxy.Collection{}, ok, uri)
-	}
 }

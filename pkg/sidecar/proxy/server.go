@@ -90,15 +90,15 @@ func (p *Proxy) authenticate(next http.Handler) http.Handler {
 		case !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare([]byte(token), []byte(p.credentials.Token)) != 1:
 			writeError(w, apierrors.NewUnauthorized("nsregistry sidecar: use the kubeconfig that --write-kubeconfig names"))
 		case req.URL.Path == probePath:
-			w.WriteHeader(http.StatusOK)
+			p.serveProbe(w)
 		default:
 			next.ServeHTTP(w, req)
 		}
 	})
 }
 
-// writeError sends no Retry-After of its own: client-go would repeat a write that
-// may have been applied.
+// writeError passes on the API server's Retry-After, and sends none of its own:
+// client-go would repeat a write that may have been applied.
 func writeError(w http.ResponseWriter, err error) {
 	status := metav1.Status{Status: metav1.StatusFailure, Code: http.StatusBadGateway, Message: "nsregistry sidecar: " + err.Error()}
 	if known := new(apierrors.StatusError); errors.As(err, &known) {
@@ -106,6 +106,9 @@ func writeError(w http.ResponseWriter, err error) {
 	}
 	status.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}
 	w.Header().Set("Content-Type", runtime.ContentTypeJSON)
+	if status.Details != nil && status.Details.RetryAfterSeconds > 0 {
+		w.Header().Set("Retry-After", fmt.Sprint(status.Details.RetryAfterSeconds))
+	}
 	w.WriteHeader(int(status.Code))
 	_ = json.NewEncoder(w).Encode(status) // It fails only if the caller has gone.
 }

@@ -6,7 +6,8 @@ import (
 	"time"
 
 	"github.com/fission-nsregistry/nsregistry/client"
-	"github.com/fission-nsregistry/nsregistry/client/scope"
+	"github.com/fission-nsregistry/nsregistry/internal/apiresource"
+	"github.com/fission-nsregistry/nsregistry/internal/scope"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 // of all namespaces until it has had none open for idleAfter.
 type subscription struct {
 	registry *client.Client
-	scoped   http.RoundTripper
+	scope    *scope.Scope
 	ctx      context.Context
 	cancel   context.CancelFunc
 	idle     *time.Timer   // guarded by the proxy's lock
@@ -31,11 +32,11 @@ type subscription struct {
 
 // Follow answers a list or watch whose content depends on the tenants. It calls
 // serve once they are known, and keeps the proxy subscribed until the request ends.
-func (p *Proxy) Follow(req *http.Request, c Collection, serve func() (*http.Response, error)) (*http.Response, error) {
+func (p *Proxy) Follow(req *http.Request, c apiresource.Collection, serve func() (*http.Response, error)) (*http.Response, error) {
 	return p.follow(req, c, func(*subscription) (*http.Response, error) { return serve() })
 }
 
-func (p *Proxy) follow(req *http.Request, c Collection, serve func(*subscription) (*http.Response, error)) (response *http.Response, err error) {
+func (p *Proxy) follow(req *http.Request, c apiresource.Collection, serve func(*subscription) (*http.Response, error)) (response *http.Response, err error) {
 	ctx := req.Context()
 	s, err := p.acquire()
 	if err != nil {
@@ -43,10 +44,18 @@ func (p *Proxy) follow(req *http.Request, c Collection, serve func(*subscription
 	}
 	context.AfterFunc(ctx, p.release)
 
-	p.watches.requested(c)
-	if c.Watch {
-		defer func() { p.watchAnswered(ctx, c, err == nil && response.StatusCode == http.StatusOK) }()
-	}
+	answered := p.watches.requested(c)
+	defer func() {
+		opened := c.Watch && err == nil && response.StatusCode == http.StatusOK
+		answered(opened)
+		if opened {
+			context.AfterFunc(ctx, func() {
+				if p.ctx.Err() == nil { // The next run waits for the watches that our stop cuts.
+					p.watches.closed(c)
+				}
+			})
+		}
+	}()
 	select {
 	case <-s.known:
 		return serve(s)
@@ -55,15 +64,26 @@ func (p *Proxy) follow(req *http.Request, c Collection, serve func(*subscription
 	}
 }
 
-func (p *Proxy) watchAnswered(ctx context.Context, c Collection, opened bool) {
-	p.watches.answered(c, opened)
-	if opened {
-		context.AfterFunc(ctx, func() {
-			if p.ctx.Err() == nil { // The next run waits for the watches that our stop cuts.
-				p.watches.closed(c)
-			}
-		})
+// known returns the running subscription if its initial tenants have arrived, or nil.
+func (p *Proxy) known() *subscription {
+	p.mu.Lock()
+	s := p.subscription
+	p.mu.Unlock()
+	if s == nil || s.ctx.Err() != nil {
+		return nil
 	}
+	select {
+	case <-s.known:
+		return s
+	default:
+		return nil
+	}
+}
+
+// Hides reports whether the program's lists and watches are known to leave out a namespace.
+func (p *Proxy) Hides(namespace string) bool {
+	s := p.known()
+	return s != nil && !s.scope.Holds(namespace)
 }
 
 // AwaitTenants reports whether the initial tenants arrive before ctx ends. It
@@ -151,17 +171,22 @@ func (p *Proxy) newSubscription() (*subscription, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The scope falls back to a watch for each tenant where it has no right to more.
-	tenants, err := scope.New(p.options.Upstream, registry, scope.Options{ClusterWideWatch: true, Logger: p.options.Logger})
+	tenants, err := scope.New(p.options.Upstream, registry, scope.Options{
+		ClusterWideWatch: true, // It falls back to a watch for each tenant where it has no right to more.
+		Logger:           p.options.Logger,
+		BeforeHold:       p.given.Add,
+		IdentityOnly:     p.options.IdentityOnly,
+		Saved:            p.options.PerTenant,
+		SaveDir:          p.statePath("objects"),
+	})
 	if err != nil {
 		return nil, err
 	}
-	s := &subscription{registry: registry, scoped: tenants.Transport(p.upstream.transport), known: make(chan struct{}), done: make(chan struct{})}
+	s := &subscription{registry: registry, scope: tenants, known: make(chan struct{}), done: make(chan struct{})}
 
-	handler := p.adapter.Handler(p.delivery(tenants.Handler()))
-	initial := handler.Initial
-	handler.Initial = func(tenants []client.Namespace) {
-		initial(tenants)
+	handler := p.adapter.Handler(p.delivery(tenants))
+	handler.Initial = func(served []client.Namespace) {
+		p.begin(s, served)
 		close(s.known)
 	}
 	if err := registry.Handle("", handler); err != nil {
@@ -183,27 +208,4 @@ func (p *Proxy) newSubscription() (*subscription, error) {
 	}
 	s.ctx, s.cancel = context.WithCancel(p.ctx)
 	return s, nil
-}
-
-// delivery makes each of the scope's acks wait for the program's watches. By
-// itself, the scope acks at once when none is open.
-func (p *Proxy) delivery(scoped client.Handler) client.Handler {
-	watched := func(deliver Call) Call {
-		return func(ctx context.Context, tenant client.Namespace) error {
-			if err := p.AwaitWatches(ctx); err != nil {
-				return err
-			}
-			return deliver(ctx, tenant)
-		}
-	}
-	return client.Handler{
-		Initial: func(tenants []client.Namespace) {
-			for _, tenant := range tenants {
-				// No watch is open yet, so this only holds it. Its own Add reports any error.
-				_ = scoped.Add(p.ctx, tenant)
-			}
-			scoped.Synced()
-		},
-		Add: watched(scoped.Add), Resync: watched(scoped.Resync), Remove: watched(scoped.Remove),
-	}
 }

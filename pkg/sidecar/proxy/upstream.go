@@ -2,6 +2,8 @@ package proxy
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
@@ -11,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/httpstream"
-	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 
 	"github.com/fission-nsregistry/nsregistry/internal/apiresource"
@@ -22,7 +24,7 @@ type upstream struct {
 	base      *url.URL
 	transport http.RoundTripper
 	upgrades  http.RoundTripper // HTTP/2 cannot carry exec, attach or port-forward
-	discovery rest.Interface
+	client    rest.Interface
 	resources apiresource.Cache
 }
 
@@ -37,11 +39,10 @@ func newUpstream(config *rest.Config) (*upstream, error) {
 	if u.transport, err = rest.TransportFor(config); err != nil {
 		return nil, err
 	}
-	client, err := discovery.NewDiscoveryClientForConfig(config)
-	if err != nil {
+	config.QPS, config.NegotiatedSerializer = -1, scheme.Codecs.WithoutConversion() // The program limits its own requests.
+	if u.client, err = rest.UnversionedRESTClientFor(config); err != nil {
 		return nil, err
 	}
-	u.discovery = client.RESTClient()
 	config.NextProtos = []string{"http/1.1"}
 	u.upgrades, err = rest.TransportFor(config)
 	return u, err
@@ -65,13 +66,31 @@ func (u *upstream) forward(req *http.Request) (*http.Response, error) {
 	return u.transport.RoundTrip(u.address(req))
 }
 
+// get returns the JSON that a request is answered with. It leaves a retry to the program.
+func get(ctx context.Context, request *rest.Request) ([]byte, error) {
+	result := request.SetHeader("Accept", runtime.ContentTypeJSON).MaxRetries(0).Do(ctx)
+	body, _ := result.Raw() // Error has the same failure, in the API server's own words.
+	return body, result.Error()
+}
+
+// list returns the objects of a collection in one namespace.
+func (u *upstream) list(ctx context.Context, c apiresource.Collection) ([]json.RawMessage, error) {
+	body, err := get(ctx, u.client.Get().
+		AbsPath(apiresource.GroupPath(c.Resource.GroupVersion())).Namespace(c.Namespace).Resource(c.Resource.Resource).
+		Param("labelSelector", c.LabelSelector).Param("fieldSelector", c.FieldSelector))
+	if err != nil {
+		return nil, err
+	}
+	var answer list
+	if err := json.Unmarshal(body, &answer); err != nil {
+		return nil, fmt.Errorf("decode a list of %s: %w", c.Resource.GroupResource(), err)
+	}
+	return answer.Items, nil
+}
+
 // discover answers 404 for an unknown resource.
 func (u *upstream) discover(ctx context.Context, gvr schema.GroupVersionResource) (metav1.APIResource, error) {
-	resource, found, err := u.resources.Find(gvr, func(path string) ([]byte, error) {
-		result := u.discovery.Get().AbsPath(path).SetHeader("Accept", runtime.ContentTypeJSON).Do(ctx)
-		body, _ := result.Raw() // Error has the same failure, in the API server's own words.
-		return body, result.Error()
-	})
+	resource, found, err := u.resources.Find(gvr, func(path string) ([]byte, error) { return get(ctx, u.client.Get().AbsPath(path)) })
 	if err == nil && !found {
 		err = apierrors.NewGenericServerResponse(http.StatusNotFound, http.MethodGet, gvr.GroupResource(), "", "", 0, false)
 	}

@@ -2,39 +2,69 @@ package proxy
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"log/slog"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/fission-nsregistry/nsregistry/internal/apiresource"
 )
 
 // reopenWithin is how long an informer can take to return to a restarted sidecar:
 // client-go backs off for up to a minute before it watches, and again before it lists.
 const reopenWithin = 2 * time.Minute
 
-// watches knows which resources the program watches across its tenants.
+// watchKey tells a program's informers apart: a resource, and a digest of the selectors.
+type watchKey string
+
+func keyOf(c apiresource.Collection) watchKey {
+	selectors := sha256.Sum256([]byte(c.LabelSelector + "\n" + c.FieldSelector))
+	return watchKey(fmt.Sprintf("%s_%x", c.Resource.GroupResource(), selectors[:8]))
+}
+
+func (k watchKey) resource() string {
+	resource, _, _ := strings.Cut(string(k), "_")
+	return resource
+}
+
+// watches knows what the program watches across its tenants.
 type watches struct {
 	saved *Set // the keys of open and missing
 	log   *slog.Logger
 
 	mu      sync.Mutex
-	open    map[string]int
+	open    map[watchKey]int
 	opening int
 	// missing were open when the sidecar last stopped. Until they are back, the
 	// program's caches of them are stale.
-	missing map[string]bool
-	changed chan struct{} // closed and replaced at each change
+	missing map[watchKey]bool
+	// returning counts the requests for those that are being answered. giveUp forgets
+	// them once there has been none for reopenWithin.
+	returning int
+	giveUp    *time.Timer
+	// holdsNothing is set while the program has no cache: it is new, or has ended.
+	holdsNothing bool
+	changed      chan struct{} // closed and replaced at each change
 }
 
 func newWatches(saved *Set, log *slog.Logger) *watches {
-	w := &watches{saved: saved, log: log, open: map[string]int{}, missing: map[string]bool{}, changed: make(chan struct{})}
-	for _, resource := range saved.Restored {
-		w.missing[resource] = true
+	w := &watches{
+		saved: saved, log: log, open: map[watchKey]int{}, missing: map[watchKey]bool{},
+		holdsNothing: len(saved.Names()) == 0, changed: make(chan struct{}),
 	}
-	time.AfterFunc(reopenWithin, func() { w.update(w.forgetMissing) })
+	for _, key := range saved.Names() {
+		w.missing[watchKey(key)] = true
+	}
+	w.giveUp = time.AfterFunc(reopenWithin, func() {
+		w.update(func() {
+			if w.returning == 0 {
+				w.forgetMissing()
+			}
+		})
+	})
 	return w
 }
 
@@ -47,47 +77,62 @@ func (w *watches) update(change func()) {
 }
 
 func (w *watches) forgetMissing() {
-	for resource := range w.missing {
-		w.warn(w.saved.Delete(resource))
+	for key := range w.missing {
+		w.warn(w.saved.Delete(string(key)))
 	}
 	clear(w.missing)
 }
 
-// requested notes a list or watch. A watch counts as opening until answered is called.
-func (w *watches) requested(c Collection) {
+// requested notes a list or watch. The caller calls answered once it knows whether
+// a watch was opened.
+func (w *watches) requested(c apiresource.Collection) (answered func(opened bool)) {
+	key, returns := keyOf(c), false
 	w.update(func() {
-		// Only an informer's first request looks like this, so the program restarted too.
-		if w.missing[c.Resource.GroupResource().String()] && (c.ResourceVersion == "0" || (c.Watch && c.FromStart())) {
+		if w.missing[key] && c.StartsInformer() { // The program restarted too.
 			w.forgetMissing()
+			w.holdsNothing = true
+		}
+		if returns = w.missing[key]; returns {
+			w.returning++
 		}
 		if c.Watch {
 			w.opening++
 		}
 	})
+	return func(opened bool) {
+		w.update(func() {
+			if returns {
+				w.returning--
+				w.giveUp.Reset(reopenWithin)
+			}
+			if c.Watch {
+				w.opening--
+			}
+			if opened {
+				delete(w.missing, key)
+				w.holdsNothing = false
+				w.open[key]++
+				w.warn(w.saved.Add(string(key)))
+			}
+		})
+	}
 }
 
-func (w *watches) answered(c Collection, opened bool) {
+func (w *watches) closed(c apiresource.Collection) {
+	key := keyOf(c)
 	w.update(func() {
-		w.opening--
-		if !opened {
-			return
+		if w.open[key]--; w.open[key] == 0 {
+			delete(w.open, key)
+			w.warn(w.saved.Delete(string(key)))
 		}
-		resource := c.Resource.GroupResource().String()
-		delete(w.missing, resource)
-		if w.open[resource]++; w.open[resource] == 1 {
-			w.warn(w.saved.Add(resource))
-		}
+		w.holdsNothing = len(w.open) == 0 && len(w.missing) == 0
 	})
 }
 
-func (w *watches) closed(c Collection) {
-	w.update(func() {
-		resource := c.Resource.GroupResource().String()
-		if w.open[resource]--; w.open[resource] == 0 {
-			delete(w.open, resource)
-			w.warn(w.saved.Delete(resource))
-		}
-	})
+func (w *watches) programHoldsNothing() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.holdsNothing
 }
 
 func (w *watches) warn(err error) {
@@ -96,25 +141,50 @@ func (w *watches) warn(err error) {
 	}
 }
 
-// AwaitWatches returns once the program has a watch open, is opening no other,
-// and has reopened those that a restart of the sidecar cut.
-func (p *Proxy) AwaitWatches(ctx context.Context) error {
-	w := p.watches
+// await returns once done is true. It calls done under the lock.
+func (w *watches) await(ctx context.Context, done func() bool) error {
 	for {
 		w.mu.Lock()
-		ready := len(w.open) > 0 && w.opening == 0 && len(w.missing) == 0
-		missing, changed := slices.Sorted(maps.Keys(w.missing)), w.changed
+		isDone, changed := done(), w.changed
 		w.mu.Unlock()
-		if ready {
+		if isDone {
 			return nil
 		}
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			if len(missing) > 0 {
-				return fmt.Errorf("the component has not watched %s since its sidecar restarted: %w", strings.Join(missing, ", "), ctx.Err())
-			}
-			return fmt.Errorf("the component has not opened its watches of all namespaces: %w", ctx.Err())
+			return fmt.Errorf("%s: %w", w.explain(), ctx.Err())
 		}
 	}
+}
+
+// explain says what the proxy is waiting for.
+func (w *watches) explain() string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	var resources []string
+	for key := range w.missing {
+		resources = append(resources, key.resource())
+	}
+	slices.Sort(resources)
+	switch {
+	case len(resources) > 0:
+		return fmt.Sprintf("the component has not watched %s since its sidecar restarted", strings.Join(slices.Compact(resources), ", "))
+	case len(w.open) == 0 || w.opening > 0:
+		return "the component has not opened its watches of all namespaces"
+	}
+	return "the component has not taken on its new tenants"
+}
+
+// AwaitWatches returns once the program has a watch open, is opening no other,
+// and has reopened those that a restart of the sidecar cut.
+func (p *Proxy) AwaitWatches(ctx context.Context) error {
+	w := p.watches
+	return w.await(ctx, func() bool { return len(w.open) > 0 && w.opening == 0 && len(w.missing) == 0 })
+}
+
+// AwaitWatch returns once the program watches, in all namespaces, what c selects.
+func (p *Proxy) AwaitWatch(ctx context.Context, c apiresource.Collection) error {
+	key := keyOf(c)
+	return p.watches.await(ctx, func() bool { return p.watches.open[key] > 0 })
 }

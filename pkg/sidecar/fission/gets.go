@@ -1,0 +1,31 @@
+package fission
+
+import (
+	"net/http"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/fission-nsregistry/nsregistry/internal/apiresource"
+)
+
+// A call from the router makes the executor create or adopt a function's workloads,
+// whether or not it knows the tenant. If it does not, it writes them without that
+// tenant's keys. So the read that it begins with is refused: that of the Function, or
+// of the pool's Deployment. It deletes nothing when one of these fails.
+
+func (a *adapter) checkGet(req *http.Request) error {
+	p, ok := apiresource.ParsePath(req.URL.Path, "")
+	if !ok || a.name != executor || req.Method != http.MethodGet {
+		return nil
+	}
+	t, announced := a.tenants.get(p.Namespace)
+	switch {
+	case p.Resource == functions && (!announced || t.leaving != nil):
+	// A namespace that only runs another tenant's pods has no objects, and is never announced.
+	case p.Resource == deployments && strings.HasPrefix(p.Name, "poolmgr-") && !announced && a.hasObjects(p.Namespace):
+	default:
+		return nil
+	}
+	return apierrors.NewServiceUnavailable("nsregistry sidecar: the executor does not serve the namespace " + p.Namespace)
+}
