@@ -119,7 +119,7 @@ func (r *replica) run(ctx context.Context) error {
 	var work *leadWork
 	throttle := kube.NewThrottle(r.options.election.RenewDeadline/3, r.log)
 	// A new leader must not take a cache that has fallen behind for the whole set of tenants.
-	election, err := r.newElection(grpcListener.Addr(), throttle, func() { work.watcher.Relist() })
+	election, err := r.newElection(grpcListener.Addr(), throttle, func() { work.watcher.Relist() }, func() error { return work.registry.Stuck() })
 	if err != nil {
 		return err
 	}
@@ -171,7 +171,7 @@ func (r *replica) run(ctx context.Context) error {
 	group.Go(func() error { return grpcServer.Serve(election.Context(), grpcListener) })
 	group.Go(func() error {
 		return monitor.Serve(election.Context(), httpListener, monitor.Options{
-			Metrics: metrics, Ready: grpcServer.Ready, Problem: election.Problem, Pprof: r.options.pprof,
+			Metrics: metrics, Stuck: work.registry.Stuck, Ready: grpcServer.Ready, Problem: election.Problem, Pprof: r.options.pprof,
 		})
 	})
 	group.Go(func() error { return r.options.webhook.serve(election.Context(), r.options.install, r.security, r.log) })
@@ -180,7 +180,7 @@ func (r *replica) run(ctx context.Context) error {
 	return err
 }
 
-func (r *replica) newElection(listening net.Addr, throttle *kube.Throttle, vacated func()) (*leader.Election, error) {
+func (r *replica) newElection(listening net.Addr, throttle *kube.Throttle, vacated func(), stuck func() error) (*leader.Election, error) {
 	if !r.options.leaderElect {
 		return leader.Unopposed(), nil
 	}
@@ -200,6 +200,7 @@ func (r *replica) newElection(listening net.Addr, throttle *kube.Throttle, vacat
 		},
 		Address: net.JoinHostPort(host, cmp.Or(port, boundPort)),
 		Vacated: vacated,
+		Stuck:   stuck,
 		Log:     r.log,
 	}), nil
 }

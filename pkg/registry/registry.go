@@ -13,6 +13,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -33,6 +34,8 @@ const (
 	syncPoll = 2 * time.Millisecond
 	// noticeBacklog is how far logging may fall behind before it slows the machine.
 	noticeBacklog = 4096
+	// stuckAfter is far above the longest input, which is the start with every tenant.
+	stuckAfter = 30 * time.Second
 )
 
 // Parts is what a Registry is made of.
@@ -53,6 +56,8 @@ type Registry struct {
 	synced, stopped chan struct{}
 	notices         chan []lifecycle.Notice
 	warming         sync.Once
+	// lockedAt is when mu was taken, or nil while it is free.
+	lockedAt atomic.Pointer[time.Time]
 
 	mu      sync.Mutex
 	machine *lifecycle.Machine
@@ -129,10 +134,10 @@ func (r *Registry) Run(ctx context.Context, events report.Events) {
 
 // start reads the inventory under the mutex, so that no drift falls between the two.
 func (r *Registry) start(inventory func() map[string]lifecycle.Objects) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	now := r.lock()
+	defer r.unlock()
 	r.queues = newQueues(r.parts.QueueMetrics)
-	r.machine = lifecycle.New(time.Now(), r.config, slices.Collect(maps.Values(r.early)), inventory())
+	r.machine = lifecycle.New(now, r.config, slices.Collect(maps.Values(r.early)), inventory())
 	r.early = nil
 	r.dispatch()
 	close(r.synced)
@@ -185,12 +190,33 @@ func (r *Registry) drifted(tenant string) {
 
 // update gives the machine one input. The machine is nil until the first sync.
 func (r *Registry) update(input func(m *lifecycle.Machine, now time.Time)) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	now := r.lock()
+	defer r.unlock()
 	defer crashOnPanic()
-	if input(r.machine, time.Now()); r.machine != nil {
+	if input(r.machine, now); r.machine != nil {
 		r.dispatch()
 	}
+}
+
+func (r *Registry) lock() time.Time {
+	r.mu.Lock()
+	now := time.Now()
+	r.lockedAt.Store(&now)
+	return now
+}
+
+func (r *Registry) unlock() {
+	r.lockedAt.Store(nil)
+	r.mu.Unlock()
+}
+
+// Stuck returns an error while one input has held the machine for so long that no
+// tenant can make progress, as when nothing reads the process's log.
+func (r *Registry) Stuck() error {
+	if since := r.lockedAt.Load(); since != nil && time.Since(*since) >= stuckAfter {
+		return fmt.Errorf("the state machine has been stuck for %s", time.Since(*since).Round(time.Second))
+	}
+	return nil
 }
 
 // crashOnPanic repeats a panic where no RPC's recovery can catch it, and keeps the

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -153,4 +154,22 @@ func TestAPanicInTheMachineEndsTheProcessEvenInsideARecover(t *testing.T) {
 	output, err := child.CombinedOutput()
 	require.Error(t, err, string(output))
 	assert.Contains(t, string(output), "the state machine failed, so the registry stops: an impossible step")
+}
+
+func TestAnInputThatNeverEndsShowsAsStuck(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, blocked := New(lifecycle.Config{}, Parts{}), make(chan struct{})
+		time.Sleep(time.Hour)
+		require.NoError(t, r.Stuck(), "it is only idle")
+
+		go r.update(func(*lifecycle.Machine, time.Time) { <-blocked })
+		time.Sleep(stuckAfter / 2)
+		require.NoError(t, r.Stuck())
+		time.Sleep(stuckAfter)
+		assert.ErrorContains(t, r.Stuck(), "stuck for 45s")
+
+		close(blocked)
+		synctest.Wait()
+		assert.NoError(t, r.Stuck())
+	})
 }

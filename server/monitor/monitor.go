@@ -29,6 +29,8 @@ const (
 // Options say what the endpoint shows.
 type Options struct {
 	Metrics prometheus.Gatherer
+	// Stuck returns what only a restart can mend, or nil.
+	Stuck func() error
 	// Ready returns why the replica should get no calls, or nil.
 	Ready func() error
 	// Problem returns what is wrong although the replica is ready, or nil.
@@ -41,7 +43,11 @@ type Options struct {
 func Handler(options Options) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
-		answer(w, http.StatusOK, "ok")
+		if err := options.Stuck(); err != nil {
+			answer(w, http.StatusServiceUnavailable, err.Error())
+		} else {
+			answer(w, http.StatusOK, "ok")
+		}
 	})
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		if err := options.Ready(); err != nil {

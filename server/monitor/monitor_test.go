@@ -30,13 +30,19 @@ func TestReadyzNamesWhatIsWrong(t *testing.T) {
 		{nil, errors.New("no Lease"), http.StatusOK, "ok, but no Lease\n"},
 		{errors.New("no\x1b[2J list"), errors.New("no Lease"), http.StatusServiceUnavailable, `not ready: no\x1b[2J list` + "\n"},
 	} {
-		options := Options{Ready: func() error { return c.notReady }, Problem: func() error { return c.problem }}
+		options := Options{Ready: func() error { return c.notReady }, Problem: func() error { return c.problem }, Stuck: func() error { return nil }}
 		code, body := get(t, options, "/readyz")
 		assert.Equal(t, c.code, code)
 		assert.Equal(t, c.body, body)
 		code, _ = get(t, options, "/healthz")
 		assert.Equal(t, http.StatusOK, code, "a restart would mend none of these")
 	}
+}
+
+func TestHealthzFailsWhileTheReplicaIsStuck(t *testing.T) {
+	code, body := get(t, Options{Stuck: func() error { return errors.New("stuck") }}, "/healthz")
+	assert.Equal(t, http.StatusServiceUnavailable, code)
+	assert.Equal(t, "stuck\n", body)
 }
 
 func TestProfilesAreServedOnlyOnRequest(t *testing.T) {

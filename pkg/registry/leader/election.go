@@ -56,7 +56,10 @@ type Config struct {
 	// Vacated is called on a standby before it takes over, as soon as the leader
 	// that it followed can no longer act. It must not block.
 	Vacated func()
-	Log     *zap.Logger
+	// Stuck returns why this replica cannot work, or nil. It must not block. A stuck
+	// replica leaves the Lease alone, so that another can take over.
+	Stuck func() error
+	Log   *zap.Logger
 }
 
 // Term is a period with one leader, or with none.

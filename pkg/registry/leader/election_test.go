@@ -80,6 +80,7 @@ type replica struct {
 	cutOff   atomic.Bool
 	answered atomic.Int32
 	vacated  atomic.Int32
+	stuck    atomic.Bool
 }
 
 type roundTripFunc func(*http.Request) (*http.Response, error)
@@ -106,6 +107,12 @@ func (i *install) start(t *testing.T, work func(context.Context)) *replica {
 		Timings: i.timings, Leases: coordinationv1.NewForConfigOrDie(config).Leases(i.name),
 		Lease:   metav1.ObjectMeta{Namespace: i.name, Name: i.name, Annotations: map[string]string{"ours": "true"}},
 		Address: "127.0.0.1:1", Vacated: func() { c.vacated.Add(1) }, Log: zap.NewNop(),
+		Stuck: func() error {
+			if c.stuck.Load() {
+				return errors.New("stuck")
+			}
+			return nil
+		},
 	})
 	ctx, stop := context.WithCancel(t.Context())
 	c.stop = stop
@@ -266,4 +273,18 @@ func TestTheLeasePassesToAndFromClientGosElector(t *testing.T) {
 	require.NoError(t, err)
 	assert.EqualValues(t, 2, *lease.Spec.LeaseTransitions)
 	assert.Equal(t, "true", lease.Annotations["ours"])
+}
+
+func TestAStuckLeaderLosesTheLease(t *testing.T) {
+	install := newInstall(t, "stuck")
+	first := install.start(t, idle)
+	require.Eventually(t, first.Leading, cluster.Patience, 10*time.Millisecond)
+	second := install.start(t, idle)
+
+	first.stuck.Store(true)
+	require.Eventually(t, second.Leading, cluster.Patience, 10*time.Millisecond)
+	assert.False(t, first.Leading())
+
+	first.stuck.Store(false)
+	assert.ErrorIs(t, <-first.done, ErrDeposed)
 }

@@ -59,6 +59,9 @@ func (c *candidate) run(ctx context.Context) {
 }
 
 func (c *candidate) acquireOrRenew(ctx context.Context) error {
+	if err := c.Stuck(); err != nil {
+		return err
+	}
 	if c.election.Leading() && c.write(ctx, c.last) == nil {
 		return nil
 	}
