@@ -148,6 +148,24 @@ func TestInformerOnARealCluster(t *testing.T) {
 			assert.True(t, has(informer, fmt.Sprint("bulky-", i)))
 		}
 	})
+
+	t.Run("goes on from the page that got a 429", func(t *testing.T) {
+		var refused, restarted atomic.Bool
+		config := kube.Intercept(config, func(next http.RoundTripper, r *http.Request) (*http.Response, error) {
+			query := r.URL.Query()
+			if query.Has("continue") && !refused.Swap(true) {
+				return &http.Response{StatusCode: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {"1"}}, Body: http.NoBody}, nil
+			}
+			if refused.Load() && query.Get("limit") == "4096" && !query.Has("continue") {
+				restarted.Store(true)
+			}
+			return next.RoundTrip(r)
+		})
+		// The bulky objects of the last test make the list span pages.
+		eventually(t, run(t, namespaceSource(config)).HasSynced)
+		assert.True(t, refused.Load())
+		assert.False(t, restarted.Load())
+	})
 }
 
 // scriptedServer holds one Namespace, and keeps each watch silent until its timeout.

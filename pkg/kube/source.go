@@ -11,6 +11,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -27,6 +28,8 @@ const (
 	maxPageItems = 4096
 	// pageTimeout ends a request that the API server accepts and never answers.
 	pageTimeout = time.Minute
+	// maxBusyRetries bounds how often one page is asked for again after a 429.
+	maxBusyRetries = 10
 )
 
 var errPageTooLarge = errors.New("the page is too large")
@@ -78,7 +81,7 @@ func (s Source) request(options metav1.ListOptions) *rest.Request {
 func (s Source) list(ctx context.Context) (items []runtime.Object, version string, err error) {
 	var buffer bytes.Buffer
 	for options := (metav1.ListOptions{Limit: maxPageItems}); ; {
-		page, position, err := s.page(ctx, options, &buffer)
+		page, position, err := s.pageWithRetries(ctx, options, &buffer)
 		if errors.Is(err, errPageTooLarge) {
 			options.Limit = max(1, options.Limit/8)
 			continue
@@ -94,6 +97,23 @@ func (s Source) list(ctx context.Context) (items []runtime.Object, version strin
 		}
 		if buffer.Len() < maxPageBytes/4 {
 			options.Limit = min(options.Limit*2, maxPageItems)
+		}
+	}
+}
+
+// pageWithRetries waits out a 429. Failing would start the whole list again, and so
+// add to the load of an API server that is already busy.
+func (s Source) pageWithRetries(ctx context.Context, options metav1.ListOptions, buffer *bytes.Buffer) (runtime.Object, metav1.ListInterface, error) {
+	for retries := 0; ; retries++ {
+		page, position, err := s.page(ctx, options, buffer)
+		if !apierrors.IsTooManyRequests(err) || retries == maxBusyRetries {
+			return page, position, err
+		}
+		seconds, _ := apierrors.SuggestsClientDelay(err)
+		select {
+		case <-ctx.Done():
+			return nil, nil, err
+		case <-time.After(min(time.Duration(max(seconds, 1))*time.Second, pageTimeout)):
 		}
 	}
 }
@@ -143,7 +163,7 @@ func (s Source) checkHistory(ctx context.Context, seen string) error {
 	if s.Resource != corev1.Resource("namespaces") {
 		s.Namespace = cmp.Or(s.Namespace, metav1.NamespaceDefault)
 	}
-	_, position, err := s.page(ctx, metav1.ListOptions{Limit: 1}, new(bytes.Buffer))
+	_, position, err := s.pageWithRetries(ctx, metav1.ListOptions{Limit: 1}, new(bytes.Buffer))
 	if err != nil {
 		return err
 	}
