@@ -19,6 +19,7 @@ import (
 	"sync/atomic"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/singleflight"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
@@ -39,8 +40,8 @@ type Provisioner struct {
 	// sharing orders default and the tenants that its pods run among.
 	sharing sync.Mutex
 
-	recording sync.Mutex
-	recorded  bool
+	recording singleflight.Group
+	recorded  atomic.Bool
 }
 
 // New returns a Provisioner that has yet to be run. The config must have passed Check.

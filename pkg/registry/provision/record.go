@@ -9,7 +9,6 @@ import (
 
 	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -92,9 +91,7 @@ func (p *Provisioner) recordError(verb string, err error) error {
 // retiredScopes returns those that the record has and the config has not.
 func (p *Provisioner) retiredScopes(ctx context.Context) ([]Scope, error) {
 	record, err := p.readRecord(ctx)
-	if apierrors.IsForbidden(err) {
-		return nil, nil // The roles are those of a release that kept no record.
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
 	current := p.rules.scopes()
@@ -103,13 +100,30 @@ func (p *Provisioner) retiredScopes(ctx context.Context) ([]Scope, error) {
 	}), nil
 }
 
-// updateRecord adds the config's scopes to the record, and drops the retired
-// ones that have nothing left. It does so once, when the registry first acts.
+// updateRecord brings the record up to date once, when the registry first acts.
+// Callers share one attempt, and each stops waiting when its own ctx ends.
 func (p *Provisioner) updateRecord(ctx context.Context) error {
-	p.recording.Lock()
-	defer p.recording.Unlock()
+	if p.recorded.Load() {
+		return nil
+	}
+	attempt := p.recording.DoChan("", func() (any, error) {
+		// The first caller may be interrupted while others still wait.
+		err := p.writeRecord(context.WithoutCancel(ctx))
+		p.recorded.CompareAndSwap(false, err == nil)
+		return nil, err
+	})
+	select {
+	case result := <-attempt:
+		return result.Err
+	case <-ctx.Done():
+		return p.recordError("get", ctx.Err())
+	}
+}
+
+// writeRecord adds the config's scopes, and drops the retired ones that have nothing left.
+func (p *Provisioner) writeRecord(ctx context.Context) error {
 	current := p.rules.scopes()
-	if p.recorded || len(current) == 0 && !slices.ContainsFunc(p.allWatches(), func(w *watch) bool { return w.retired }) {
+	if len(current) == 0 && !slices.ContainsFunc(p.allWatches(), func(w *watch) bool { return w.retired }) {
 		return nil
 	}
 	record, err := p.readRecord(ctx)
@@ -151,7 +165,6 @@ func (p *Provisioner) updateRecord(ctx context.Context) error {
 	} else if err != nil {
 		p.log.Info("cannot drop the pruned kinds from the record", zap.Error(err))
 	}
-	p.recorded = true
 	return nil
 }
 
