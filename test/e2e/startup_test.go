@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/proc"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
@@ -173,4 +174,21 @@ func TestStartupLogsOnlyJSONAndWarnsOfInsecure(t *testing.T) {
 	}
 	assert.True(t, warned)
 	assert.Contains(t, loggers, "grpc")
+}
+
+func TestARegistryInstalledBeforeFissionWarnsOfNoTenant(t *testing.T) {
+	cluster.SkipIfShort(t)
+	in := install(t, rig.Options{Values: `fission: {version: "1.27"}`})
+	registry := in.Serve()
+	access := func(r *rig.Record) nsregistryv1.PartState { return r.GetParts()["provisioning.access"].GetState() }
+
+	in.AwaitRecord(in.Static, "an attempt to provision it", func(r *rig.Record) bool {
+		return access(r) == nsregistryv1.PartState_PART_STATE_ACTIVE || access(r) == nsregistryv1.PartState_PART_STATE_FAILED
+	})
+	assert.Equal(t, rig.Registering, in.Record(in.Static).GetPhase())
+	assert.NotContains(t, registry.Log(), "SOURCE_MISSING")
+
+	// Once Fission runs, its master should exist.
+	in.SubscribeAll()
+	in.AwaitPhase(in.Static, rig.Failed)
 }

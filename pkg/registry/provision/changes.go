@@ -2,11 +2,13 @@ package provision
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/lifecycle"
 )
 
 // Action is what a Change does.
@@ -63,10 +65,13 @@ type goal struct {
 	unrecorded error
 }
 
-// defers reports whether an object is left for Fission's chart to make. Helm refuses to install over ours.
+// defers reports whether an object waits for Fission's chart. Helm refuses to install
+// over an object that we made, and there are no keys before it has made the master.
 func (g goal) defers(want wanted, existing objects) bool {
 	rendered := want.Kind == ServiceAccount && !want.template || want.Kind == Secret && want.Name == masterSecret
-	return g.beforeFission && rendered && existing.find(want.Ref) == nil
+	problem, _ := errors.AsType[*lifecycle.Failure](want.err)
+	awaitsMaster := want.holdsKeys() && problem != nil && problem.Code == lifecycle.CodeSourceMissing
+	return g.beforeFission && (rendered || awaitsMaster) && existing.find(want.Ref) == nil
 }
 
 // changes returns what takes the existing objects to the goal, in order. It
