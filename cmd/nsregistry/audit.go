@@ -45,7 +45,7 @@ not served. Exit 1 if there is a finding. Nothing is changed.`,
 			if options.Config, err = config.Load(configFile, os.Getenv); err != nil {
 				return usageError(err)
 			}
-		} else if options.Config, err = found.LoadConfig(ctx); err != nil {
+		} else if options.Config, err = found.LoadConfig(ctx, found.Getenv); err != nil {
 			return cli.ExplainCluster(err)
 		}
 		if !cmd.Flags().Changed("path-prefix") && !cmd.Flags().Changed("host") {

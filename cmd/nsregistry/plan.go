@@ -30,11 +30,12 @@ func newPlanCommand() *cobra.Command {
 create, change or delete, if it started now with this config. Nothing is written.
 Exit 1 if provisioning would fail.
 
-It takes the variables and flags of serve from the chart's Deployment. If you set
-the static tenants by a FISSION_* variable, it takes only what you give it.`,
+It takes the variables and flags of serve from the chart's Deployment and, without
+--config, the config from the chart's ConfigMap. If you set the static tenants by a
+FISSION_* variable, it takes only what you give it.`,
 		Example: `  FISSION_RESOURCE_NAMESPACES=default,legacy nsregistry plan --config new.yaml`,
 	}
-	cmd.Flags().StringVar(&configFile, "config", "", "config `file` to try; else the defaults")
+	cmd.Flags().StringVar(&configFile, "config", "", "config `file` to try; else the install's own, or without one the defaults")
 	flags.addTo(cmd)
 	// Of the state machine's flags, only this one changes an outcome and not just its time.
 	leadFlags := pflag.NewFlagSet("", pflag.ContinueOnError)
@@ -56,7 +57,12 @@ the static tenants by a FISSION_* variable, it takes only what you give it.`,
 		if err := lead.validate(); err != nil {
 			return usageError(err)
 		}
-		cfg, err := config.Load(configFile, getenv)
+		var cfg config.Config
+		if configFile == "" && found != nil {
+			cfg, err = found.LoadConfig(cmd.Context(), getenv)
+		} else {
+			cfg, err = config.Load(configFile, getenv)
+		}
 		if err == nil {
 			err = provision.Check(cfg, flags.install)
 		}

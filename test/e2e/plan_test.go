@@ -177,6 +177,16 @@ func TestPlanTakesTheStaticTenantsFromTheDeployment(t *testing.T) {
 	assert.Contains(t, result.Stdout, "Static:   "+in.Static+"\n")
 }
 
+func TestPlanWithoutAFileTakesTheInstallsConfig(t *testing.T) {
+	cluster.SkipIfShort(t)
+	in := install(t, rig.Options{Values: "standardQuota: {enabled: true}"})
+	a := in.Tenant("a")
+
+	result := cliRunner{t: t}.exits(0, "plan", "--kubeconfig="+in.Cluster.Kubeconfig, "--name="+in.Name)
+
+	assert.Contains(t, result.Stdout, "ResourceQuota "+a+"/"+in.Name)
+}
+
 func TestPlanNamesWhatStopsIt(t *testing.T) {
 	cluster.SkipIfShort(t)
 	in := install(t, rig.Options{})

@@ -149,12 +149,12 @@ func (i *Install) Getenv(name string) (value string) {
 	return value
 }
 
-// LoadConfig reads the registry's config from the chart's ConfigMap and the Deployment's variables.
-func (i *Install) LoadConfig(ctx context.Context) (config.Config, error) {
+// LoadConfig reads the registry's config from the chart's ConfigMap, and its variables through getenv.
+func (i *Install) LoadConfig(ctx context.Context, getenv func(string) string) (config.Config, error) {
 	origin := fmt.Sprintf("ConfigMap %s/%s", i.Namespace, i.Name)
 	configMap, err := i.cluster.Client.CoreV1().ConfigMaps(i.Namespace).Get(ctx, i.Name, metav1.GetOptions{})
 	if err != nil {
 		return config.Config{}, fmt.Errorf("cannot read %s: %w", origin, err)
 	}
-	return config.Parse(origin, []byte(configMap.Data[configKey]), i.Getenv)
+	return config.Parse(origin, []byte(configMap.Data[configKey]), getenv)
 }
