@@ -120,5 +120,4 @@ func (d *Dispatcher) refreshParts() {
 	d.parts = slices.DeleteFunc(d.parts, func(p *part) bool {
 		return len(p.receivers) == 0 && (!p.component.Missing() || p.name != p.component.Name)
 	})
-	d.changeAll()
 }

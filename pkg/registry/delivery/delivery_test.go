@@ -151,3 +151,21 @@ func TestARetryDoesNotWaitForOtherTenantsRetriesThatHang(t *testing.T) {
 	assert.Len(t, d.Next(id).Events, failing, "each is sent, though none is answered")
 	assert.Empty(t, d.Next(id).Events)
 }
+
+func TestAnotherReplicaChangesOnlyTheNamesThatItLacks(t *testing.T) {
+	d := newDispatcher()
+	var known []Known
+	for i := range 100 {
+		d.Sync(fmt.Sprint(i), served(fmt.Sprint(i)))
+	}
+	for _, event := range d.Next(connect(t, d, "first")).Events {
+		known = append(known, Known{Name: event.Namespace.Name, UID: event.Namespace.UID, Version: event.Namespace.Version})
+	}
+	changed := map[string]bool{}
+	d.config.OnChange = func(name string) { changed[name] = true }
+
+	known[1].Version = "outdated"
+	connect(t, d, "second", known[1:]...)
+
+	assert.Equal(t, map[string]bool{known[0].Name: true, known[1].Name: true}, changed)
+}

@@ -81,7 +81,7 @@ func (d *Dispatcher) close(s *stream) {
 		}
 	}
 	if s.role == replica {
-		// A goodbye is no sweep: the workloads outlive the instance.
+		// Its workloads outlive it, even after a goodbye, so removals wait for a successor to delete them.
 		if c := s.component; s.hello.Sweeps {
 			c.sweeperLeft.Stop()
 			c.sweeperLeft = d.timers.After(d.config.DepartedFor, d.changeAll)
@@ -101,4 +101,5 @@ func (d *Dispatcher) leaveParts(s *stream) {
 	s.component.Replicas--
 	s.component.sweepers -= count(s.hello.Sweeps)
 	d.refreshParts()
+	d.changeAll()
 }

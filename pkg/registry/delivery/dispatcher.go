@@ -68,6 +68,9 @@ type Dispatcher struct {
 	streamByID   map[StreamID]*stream
 	lastStream   StreamID
 	lastReceiver uint32
+	// connecting is true while Connect counts a new stream's holdings. It decides
+	// itself which names have changed.
+	connecting bool
 
 	// entries has the values of entryByName, in an order that can be replayed.
 	entries     []*entry

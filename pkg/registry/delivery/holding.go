@@ -230,7 +230,9 @@ func (d *Dispatcher) recount(e *entry, r *receiver, h *holding, facts uint8) {
 		}
 	}
 	h.facts = facts
-	d.config.OnChange(e.name)
+	if !d.connecting {
+		d.config.OnChange(e.name)
+	}
 }
 
 func (d *Dispatcher) discard(e *entry, r *receiver) {

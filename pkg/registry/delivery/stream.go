@@ -127,20 +127,37 @@ func (d *Dispatcher) Connect(hello Hello, known []Known) (StreamID, error) {
 	}
 
 	s := d.open(hello)
+	d.connecting = true
 	for _, k := range known {
 		if r := s.receiver(k.Part); r != nil {
 			d.adopt(r, k)
 		}
 	}
 	instance := s.instance()
+	firstOfAPart := slices.ContainsFunc(s.receivers, func(r *receiver) bool { return len(r.part.receivers) == 1 })
 	for _, e := range d.entries {
+		before := len(e.departed) + len(e.failures)
 		e.departed = slices.DeleteFunc(e.departed, func(gone *departure) bool { return gone.instance == instance })
 		e.dropFailures(func(f *failure) bool { return f.receiver.stream != s && sameInstance(f.receiver.stream) })
 		d.reviewStream(e, s)
+		// One more replica that already serves a namespace changes nothing about it.
+		// After a failover, that is true of nearly every namespace and stream.
+		if firstOfAPart || before > 0 || !e.servedBy(s) {
+			d.config.OnChange(e.name)
+		}
 	}
+	d.connecting = false
 	d.refreshParts()
 	d.wake(s)
 	return s.id, nil
+}
+
+// servedBy reports whether each part of a stream serves the name, and is due no event for it.
+func (e *entry) servedBy(s *stream) bool {
+	return e.target.Action == Serve && !slices.ContainsFunc(s.receivers, func(r *receiver) bool {
+		h := e.holding(r)
+		return h == nil || h.facts != holds.bit()|serving.bit()
+	})
 }
 
 func (d *Dispatcher) open(hello Hello) *stream {
