@@ -53,9 +53,6 @@ func (c *Client) useConnection(ctx context.Context, conn *grpc.ClientConn, delay
 		if ctx.Err() != nil {
 			return delay
 		}
-		if errors.Is(err, errResubscribe) {
-			continue
-		}
 		// A standby that cannot reach the leader keeps its connection open, and only
 		// a new one lets the Service pick another replica.
 		redial := !answered && status.Code(err) == codes.Unavailable && conn.GetState() == connectivity.Ready
@@ -95,16 +92,12 @@ func (c *Client) disconnected(err error) {
 }
 
 // connected takes note of a stream's first response.
-func (c *Client) connected(s *subscription, first *nsregistryv1.SubscribeResponse) {
-	s.capabilities = first.GetCapabilities()
+func (c *Client) connected(s *subscription) {
 	close(s.answered)
 	c.mu.Lock()
 	c.problem = nil
 	c.mu.Unlock()
 	c.log.Info("subscribed to the namespace registry", "address", c.dial.Address, "instance", c.config.Instance)
-	if c.sweep != nil && !s.supports(nsregistryv1.Capability_CAPABILITY_SWEEP) {
-		c.log.Warn("the namespace registry is too old to ask for sweeps, so removed tenants may keep workloads; upgrade it")
-	}
 }
 
 // sleep reports whether d passed before ctx ended.

@@ -145,32 +145,19 @@ func TestUnavailableReplicaIsDialledAgain(t *testing.T) {
 }
 
 func TestGoodbye(t *testing.T) {
-	for name, tc := range map[string]struct {
-		oldRegistry bool
-		want        bool
-	}{
-		"on a clean stop":                 {want: true},
-		"not to a registry that lacks it": {oldRegistry: true},
-	} {
-		t.Run(name, func(t *testing.T) {
-			registry := scripted.New(t)
-			c, err := client.New(configFor(registry))
-			require.NoError(t, err)
-			ctx, cancel := context.WithCancel(t.Context())
-			result := make(chan error)
-			go func() { result <- c.Run(ctx) }()
-			stream := registry.Accept()
-			if tc.oldRegistry {
-				stream.Capabilities = nil
-			}
-			require.Empty(t, stream.Do(scripted.Add, scripted.Namespace("a")))
+	registry := scripted.New(t)
+	c, err := client.New(configFor(registry))
+	require.NoError(t, err)
+	ctx, cancel := context.WithCancel(t.Context())
+	result := make(chan error)
+	go func() { result <- c.Run(ctx) }()
+	stream := registry.Accept()
+	require.Empty(t, stream.Do(scripted.Add, scripted.Namespace("a")))
 
-			cancel()
-			assert.Equal(t, tc.want, stream.Goodbye())
-			assert.NotErrorIs(t, stream.Closed(), io.EOF, "a half-close would make the instance an observer")
-			require.NoError(t, <-result)
-		})
-	}
+	cancel()
+	assert.True(t, stream.Goodbye())
+	assert.NotErrorIs(t, stream.Closed(), io.EOF, "a half-close would make the instance an observer")
+	require.NoError(t, <-result)
 }
 
 func TestInitialNamesWhatIsServedWithoutWaitingForCalls(t *testing.T) {

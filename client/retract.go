@@ -2,17 +2,9 @@ package client
 
 import (
 	"cmp"
-	"context"
-	"errors"
-	"time"
 
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 )
-
-// resubscribeDelay bounds how often retractions cost a new stream.
-const resubscribeDelay = 2 * time.Second
-
-var errResubscribe = errors.New("resubscribing to send a new inventory")
 
 // Recheck asks for a Resync of a namespace, for a part that suspects it has
 // stopped serving the tenant. The registry shows that call's error on the tenant
@@ -50,21 +42,5 @@ func (s *subscription) retract(retraction *nsregistryv1.Retraction) {
 	if s.ctx.Err() == nil {
 		s.retractions = append(s.retractions, retraction)
 		signal(s.hasOutput)
-		signal(s.retracted)
-	}
-}
-
-// resubscribeToRetract ends the stream after a retraction that the registry is too
-// old to understand. It learns the same from the next stream's inventory.
-func (s *subscription) resubscribeToRetract(cancel context.CancelCauseFunc) {
-	for _, awaited := range []<-chan struct{}{s.answered, s.retracted} {
-		select {
-		case <-awaited:
-		case <-s.ctx.Done():
-			return
-		}
-	}
-	if !s.supports(nsregistryv1.Capability_CAPABILITY_RETRACT) && sleep(s.ctx, resubscribeDelay) {
-		cancel(errResubscribe)
 	}
 }

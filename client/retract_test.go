@@ -69,13 +69,3 @@ func TestNewStreamRepeatsTheFailuresThatStand(t *testing.T) {
 	stream.End(errStopping)
 	assert.ElementsMatch(t, []string{"failed uid-failed: no room", "slow-retry uid-slow-retry: no room"}, describe(registry.Accept().Failures...))
 }
-
-func TestRegistryThatTakesNoRetractionGetsANewInventory(t *testing.T) {
-	t.Parallel()
-	c, registry, stream := start(t, client.Handler{})
-	stream.Capabilities = nil
-	require.Empty(t, stream.Do(scripted.Add, scripted.Namespace("a")))
-	require.Empty(t, stream.Do(scripted.Add, scripted.Namespace("b")))
-	c.Recheck("", "a")
-	assert.Equal(t, map[string]string{"/a": "", "/b": "v1"}, inventory(registry.Accept()))
-}

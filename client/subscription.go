@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -30,15 +29,13 @@ type subscribeStream = nsregistryv1.RegistryService_SubscribeClient
 type subscription struct {
 	ctx context.Context // ends with the stream
 
-	answered     chan struct{} // closed at the first response, which sets capabilities
-	capabilities []nsregistryv1.Capability
+	answered chan struct{} // closed at the first response
 
 	// These wait to be sent.
 	acks        []*nsregistryv1.Ack
 	retractions []*nsregistryv1.Retraction
 	goodbye     bool
 	hasOutput   chan struct{}
-	retracted   chan struct{}
 
 	dropped     bool          // the stream has ended, and its waiting events were forgotten
 	synced      bool          // all the initial events have arrived
@@ -55,25 +52,19 @@ func (s *subscription) isAnswered() bool {
 	}
 }
 
-// supports is false until the registry has answered.
-func (s *subscription) supports(capability nsregistryv1.Capability) bool {
-	return s.isAnswered() && slices.Contains(s.capabilities, capability)
-}
-
 // subscribe runs one stream. It returns whether the registry answered, and why
 // the stream ended.
 func (c *Client) subscribe(ctx context.Context, registry nsregistryv1.RegistryServiceClient) (answered bool, err error) {
 	// The stream outlives ctx by the time that a goodbye takes.
-	streamCtx, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	streamCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var goroutines sync.WaitGroup
 	defer goroutines.Wait()
-	defer cancel(nil)
+	defer cancel()
 
 	s := &subscription{
 		ctx:       streamCtx,
 		answered:  make(chan struct{}),
 		hasOutput: make(chan struct{}, 1),
-		retracted: make(chan struct{}, 1),
 		initial:   map[*part]int{},
 	}
 	goroutines.Go(func() { c.stopWith(ctx, s, cancel) })
@@ -84,18 +75,14 @@ func (c *Client) subscribe(ctx context.Context, registry nsregistryv1.RegistrySe
 	defer c.dropWaiting(s)
 	greeting := c.greeting(s)
 	goroutines.Go(func() { c.send(stream, s, greeting) })
-	goroutines.Go(func() { s.resubscribeToRetract(cancel) })
 
 	for {
 		response, err := stream.Recv()
 		if err != nil {
-			if errors.Is(context.Cause(streamCtx), errResubscribe) {
-				err = errResubscribe
-			}
 			return s.isAnswered(), err
 		}
 		if !s.isAnswered() {
-			c.connected(s, response)
+			c.connected(s)
 		}
 		s.initialSets.update(response)
 		// Calls outlive the stream, so they run under ctx.
@@ -103,15 +90,15 @@ func (c *Client) subscribe(ctx context.Context, registry nsregistryv1.RegistrySe
 	}
 }
 
-// stopWith ends the stream when ctx ends, with a goodbye if there can be one.
-func (c *Client) stopWith(ctx context.Context, s *subscription, cancel context.CancelCauseFunc) {
-	defer cancel(nil)
+// stopWith ends the stream when ctx ends, with a goodbye if the registry has answered.
+func (c *Client) stopWith(ctx context.Context, s *subscription, cancel context.CancelFunc) {
+	defer cancel()
 	select {
 	case <-ctx.Done():
 	case <-s.ctx.Done():
 		return
 	}
-	if !s.supports(nsregistryv1.Capability_CAPABILITY_GOODBYE) {
+	if !s.isAnswered() {
 		return
 	}
 	c.mu.Lock()

@@ -55,7 +55,7 @@ func Invalid(format string, args ...any) error {
 }
 
 // ReasonOf returns an error's reason. It is empty if the error comes from gRPC
-// itself, from a proxy or from an older registry.
+// itself or from a proxy.
 func ReasonOf(err error) Reason {
 	for _, detail := range status.Convert(err).Details() {
 		if info, ok := detail.(*errdetails.ErrorInfo); ok && info.GetDomain() == Domain {

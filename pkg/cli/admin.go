@@ -72,8 +72,8 @@ func Connect(ctx context.Context, given Connection, output Output) (*Admin, erro
 // Close ends the connection.
 func (a *Admin) Close() { _ = a.conn.Close() }
 
-// fromRegistry tells an UNAVAILABLE that the registry sent from one that gRPC made
-// up. An older registry sends no reason, so the connection's state counts too.
+// fromRegistry tells a registry that cannot answer from one that cannot be reached.
+// A timeout carries no reason, so the connection's state counts too.
 func (a *Admin) fromRegistry(err error) bool {
 	return rpcerror.ReasonOf(err) != "" || a.conn.GetState() == connectivity.Ready
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/kube"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 )
 
@@ -73,15 +72,20 @@ func nextSteps(record *nsregistryv1.NamespaceRecord) []advice {
 }
 
 func partSteps(tenant, name string, part *nsregistryv1.Part) []advice {
-	if lacksInstance(name, part) {
+	if lacksInstance(part) {
 		return []advice{{"Start what is not connected, or read in its log why it cannot connect. Then check:", "nsregistry status"}}
 	}
 	if part.GetState() != nsregistryv1.PartState_PART_STATE_FAILED {
 		return nil
 	}
 	var steps []advice
-	if refusedByRBAC(part) {
+	switch part.GetReasonCode() {
+	case nsregistryv1.ReasonCode_REASON_CODE_PERMISSION_MISSING:
 		steps = append(steps, advice{"The API server refused a request. Look for missing roles and permissions:", "nsregistry doctor"})
+	case nsregistryv1.ReasonCode_REASON_CODE_COMPONENT_FAILED:
+		// A component sends only text, in its own words, so the cause is for the reader to judge.
+		steps = append(steps, advice{"If the error is a refusal by the API server, look for missing roles:", "nsregistry doctor"})
+	default:
 	}
 	component := componentOf(name)
 	switch {
@@ -94,17 +98,5 @@ func partSteps(tenant, name string, part *nsregistryv1.Part) []advice {
 			fmt.Sprintf("Fix the cause; the log of %s may say more. It is retried anyway, but to retry now:", component),
 			fmt.Sprintf("nsregistry resync %s --component %s", tenant, component),
 		})
-	}
-}
-
-func refusedByRBAC(part *nsregistryv1.Part) bool {
-	switch part.GetReasonCode() {
-	case nsregistryv1.ReasonCode_REASON_CODE_PERMISSION_MISSING:
-		return true
-	case nsregistryv1.ReasonCode_REASON_CODE_COMPONENT_FAILED, nsregistryv1.ReasonCode_REASON_CODE_UNSPECIFIED:
-		// Components and older registries send only the API server's words.
-		return kube.MentionsRBACRefusal(part.GetLastError())
-	default:
-		return false
 	}
 }

@@ -51,6 +51,11 @@ func pendingPart(waitingFor ...string) *nsregistryv1.Part {
 	return &nsregistryv1.Part{State: nsregistryv1.PartState_PART_STATE_REGISTERING, UpdatedAt: ago(time.Minute), WaitingFor: waitingFor}
 }
 
+func coded(part *nsregistryv1.Part, code nsregistryv1.ReasonCode) *nsregistryv1.Part {
+	part.ReasonCode = code
+	return part
+}
+
 // printed returns what draw writes off a terminal, after a newline that lets
 // an expectation start on a line of its own.
 func printed(draw func(*Terminal)) string {

@@ -39,7 +39,7 @@ var holds = []hold{{
 	choice:  "To keep those objects, restore the registry's configuration or the labels. To delete them:",
 }}
 
-// holdOf says what is held for a record. An older registry holds only removals, and sends no code.
+// holdOf says what is held for a record.
 func holdOf(record *nsregistryv1.NamespaceRecord) hold {
 	return holds[max(0, slices.IndexFunc(holds, func(h hold) bool { return h.code == record.GetReasonCode() }))]
 }

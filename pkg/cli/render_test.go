@@ -63,7 +63,7 @@ func TestDescribeShowsProgressPartsAndTheNextStep(t *testing.T) {
 	r := record("team-c", failed, parts{
 		partAccess: donePart(), partProfile: donePart(),
 		"buildermgr.env": failedPart("cannot list"), "buildermgr.pkg": failedPart("cannot list"),
-		"executor": pendingPart("e-1", "e-2"), "router": pendingPart("router"),
+		"executor": pendingPart("e-1", "e-2"), "router": coded(pendingPart("router"), nsregistryv1.ReasonCode_REASON_CODE_NO_INSTANCE),
 	})
 	r.Reason, r.Labels = "buildermgr.env failed", map[string]string{"tier": "small", "fission.io/managed": "true"}
 	assert.Equal(t, `
@@ -106,10 +106,6 @@ func TestNextStepFitsTheState(t *testing.T) {
 	held.RemovalHeld = true
 	missing := record("a", nsregistryv1.Phase_PHASE_DISCOVERED, nil)
 	missing.Uid = ""
-	coded := func(part *nsregistryv1.Part, code nsregistryv1.ReasonCode) *nsregistryv1.Part {
-		part.ReasonCode = code
-		return part
-	}
 
 	for name, c := range map[string]struct {
 		record   *nsregistryv1.NamespaceRecord
@@ -134,9 +130,9 @@ func TestNextStepFitsTheState(t *testing.T) {
 			record("a", failed, parts{partAccess: coded(failedPart(`roles is forbidden: User "x" cannot create`), nsregistryv1.ReasonCode_REASON_CODE_ADMISSION_REFUSED)}),
 			[]string{"nsregistry resync a"},
 		},
-		"refused, from an older registry": {
-			record("a", failed, parts{partAccess: failedPart(`roles is forbidden: User "x" cannot create`), partProfile: failedPart(`roles is forbidden: User "x" cannot create`)}),
-			[]string{"nsregistry doctor", "nsregistry resync a"},
+		"a component's error, in any words": {
+			record("a", failed, parts{"router": coded(failedPart("403"), nsregistryv1.ReasonCode_REASON_CODE_COMPONENT_FAILED)}),
+			[]string{"nsregistry doctor", "nsregistry resync a --component router"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

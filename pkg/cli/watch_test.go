@@ -104,7 +104,7 @@ func TestFilteredWatchShowsARecordLeaveTheFilter(t *testing.T) {
 
 func TestWait(t *testing.T) {
 	const patience = time.Minute
-	stuck := record("b", failed, parts{partAccess: donePart(), "executor": pendingPart("executor"), "router": failedPart("cannot list")})
+	stuck := record("b", failed, parts{partAccess: donePart(), "executor": coded(pendingPart("executor"), nsregistryv1.ReasonCode_REASON_CODE_NO_INSTANCE), "router": failedPart("cannot list")})
 
 	for name, c := range map[string]struct {
 		options         WaitOptions

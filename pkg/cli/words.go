@@ -123,12 +123,8 @@ func componentOf(part string) string {
 }
 
 // lacksInstance reports whether a part waits for a component that is not connected.
-func lacksInstance(name string, part *nsregistryv1.Part) bool {
-	if code := part.GetReasonCode(); code != nsregistryv1.ReasonCode_REASON_CODE_UNSPECIFIED {
-		return code == nsregistryv1.ReasonCode_REASON_CODE_NO_INSTANCE
-	}
-	// An older registry sends no code, and names the component instead of an instance.
-	return slices.Equal(part.GetWaitingFor(), []string{componentOf(name)})
+func lacksInstance(part *nsregistryv1.Part) bool {
+	return part.GetReasonCode() == nsregistryv1.ReasonCode_REASON_CODE_NO_INSTANCE
 }
 
 func lacksProvisioning(record *nsregistryv1.NamespaceRecord) bool {
@@ -147,7 +143,7 @@ func partDetail(record *nsregistryv1.NamespaceRecord, name string) string {
 	switch {
 	case part.GetLastError() != "":
 		return part.GetLastError()
-	case lacksInstance(name, part):
+	case lacksInstance(part):
 		return "no instance of " + componentOf(name) + " is connected"
 	case len(part.GetWaitingFor()) > 0 && lacksProvisioning(record):
 		// The instances get no event until provisioning is done.

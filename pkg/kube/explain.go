@@ -64,12 +64,6 @@ func RefusedToBind(err error) bool {
 	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), refusedGrant)
 }
 
-// MentionsRBACRefusal is RefusedByRBAC for an error of which only the text is
-// left, such as one that a component reported.
-func MentionsRBACRefusal(text string) bool {
-	return strings.Contains(text, " is forbidden: ") && (strings.Contains(text, refusedVerb) || strings.Contains(text, refusedGrant))
-}
-
 // NotInstalled reports whether a list failed because the cluster has no such kind.
 func NotInstalled(err error) bool { return apierrors.IsNotFound(err) }
 

@@ -35,6 +35,4 @@ func TestARefusalToBindIsExplainedWithoutItsListOfRules(t *testing.T) {
 	explained := kube.Explain(refusal, kube.Permission{Verb: "bind", Resource: "clusterroles"})
 	assert.ErrorContains(t, explained, "not currently held; grant the registry's account bind")
 	assert.True(t, kube.RefusedToBind(explained))
-	assert.True(t, kube.MentionsRBACRefusal(refusal.Error()))
-	assert.False(t, kube.MentionsRBACRefusal(`pods "p" is forbidden: exceeded quota`))
 }

@@ -36,7 +36,7 @@ func (r release) manifest(t *testing.T) cluster.Objects {
 	return objects
 }
 
-func TestUpgradeFromTheReleasedChartAndRollback(t *testing.T) {
+func TestUpgradeFromTheReleasedChart(t *testing.T) {
 	cluster.SkipIfShort(t)
 	t.Parallel()
 	r := newRelease(t)
@@ -64,17 +64,14 @@ func TestUpgradeFromTheReleasedChartAndRollback(t *testing.T) {
 	r.helm(t, "upgrade", "--reset-values", values)
 	assert.Equal(t, reused, r.manifest(t), "--reuse-values must give the new values their defaults")
 
+	// This brings back the release's stored values, for a second way to upgrade.
 	r.helm(t, "rollback", "1")
-	assert.Equal(t, before, identity())
-
 	features := filepath.Join(t.TempDir(), "features.yaml")
 	require.NoError(t, os.WriteFile(features, []byte(everyFeature+"standardQuota: {enabled: false}\ninjection: {enabled: true}"), 0o600))
 	r.helm(t, "upgrade", "--reuse-values", "--values", features)
 	reused = r.manifest(t)
 	r.helm(t, "upgrade", "--reset-values", "--set=components.timer.enabled=true", "--values", features)
 	assert.Equal(t, reused, r.manifest(t), "--reuse-values must give the new values their defaults")
-	r.helm(t, "rollback", "1")
-	assert.Equal(t, before, identity())
 }
 
 func TestInstalledSubchartKeepsItsName(t *testing.T) {

@@ -23,8 +23,7 @@ func TestAgainstTheRelease(t *testing.T) {
 	plane := rig.New(t, cluster.Options{NoControllers: true})
 	for name, test := range map[string]func(*testing.T, *rig.Rig){
 		"its client and CLI with this server":     releasedClient,
-		"this client with its server":             releasedServer,
-		"upgrade from it, and roll back":          upgradeAndRollBack,
+		"upgrade from it":                         upgrade,
 		"its metrics keep their names and labels": metricNames,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, plane) })
@@ -78,26 +77,7 @@ func releasedClient(t *testing.T, plane *rig.Rig) {
 	}
 }
 
-func releasedServer(t *testing.T, plane *rig.Rig) {
-	in, _ := serveRelease(t, plane, rig.Options{TLS: true})
-	subscribers := in.SubscribeAll()
-	tenant := in.Tenant("a")
-	in.AwaitActive(tenant)
-
-	// The release takes no retraction, so the client must find another way.
-	heal := subscribers.Router.Fail(rig.Match{Name: tenant}, "broken")
-	subscribers.Router.Client.Recheck("", tenant)
-	in.AwaitPhase(tenant, rig.Failed)
-	heal()
-	in.AwaitActive(tenant)
-
-	in.Unlabel(tenant)
-	in.AwaitRemoved(tenant)
-	subscribers.Router.Stop()
-	in.AwaitSubscribers(2)
-}
-
-func upgradeAndRollBack(t *testing.T, plane *rig.Rig) {
+func upgrade(t *testing.T, plane *rig.Rig) {
 	in, registry := serveRelease(t, plane, rig.Options{Values: `
 removal: {strategy: track-only, revokeDelay: 1h}
 standardQuota: {enabled: true}
@@ -121,12 +101,12 @@ tenantIsolation: {enabled: true}`})
 	}
 	objects := slices.Concat(in.Objects(active), in.Objects(held), in.Objects(halfRemoved), in.Objects(in.Static))
 
-	// switchTo restarts the registry as another version, and returns its writes to the old tenants' objects.
-	switchTo := func(checkout, binary string) map[string]int {
+	// restart runs this checkout's registry, and returns its writes to the old tenants' objects.
+	restart := func() map[string]int {
 		registry.Kill()
 		since := time.Now()
-		in.UpgradeTo(checkout, "")
-		registry.Binary = binary
+		in.UpgradeTo("", "")
+		registry.Binary = ""
 		registry.Restart()
 		in.AwaitSubscribers(3)
 		for _, name := range []string{active, in.Static} {
@@ -155,11 +135,10 @@ tenantIsolation: {enabled: true}`})
 		return writes
 	}
 
-	for object, count := range switchTo("", "") {
+	for object, count := range restart() {
 		assert.Equal(t, 1, count, "writes to %s in the upgrade", object)
 	}
-	assert.Empty(t, switchTo(released(t), releasedBinary(t, rig.RegistryProgram)), "the rollback")
-	assert.Empty(t, switchTo("", ""), "the second upgrade")
+	assert.Empty(t, restart(), "a restart after the upgrade")
 
 	in.Upgrade("removal: {revokeDelay: 100ms}")
 	registry.Restart()

@@ -33,7 +33,7 @@ func TestAfterARolloutARemovalWaitsForNoOldInstance(t *testing.T) {
 	in.AwaitRemoved(a)
 }
 
-// A client without capabilities ends its stream for a Recheck, and any does when its token expires.
+// Every client ends its stream when its token expires.
 func TestAFailureOutlivesItsStream(t *testing.T) {
 	cluster.SkipIfShort(t)
 	in, _, _ := running(t, rig.Options{})

@@ -22,9 +22,6 @@ type Stream struct {
 	// Failures are the retractions that came with Known.
 	Failures []*nsregistryv1.Retraction
 	Metadata metadata.MD
-	// Capabilities go out with the first response. They start as all there are; set
-	// them to nil before then to act as a registry that has none.
-	Capabilities []nsregistryv1.Capability
 
 	t           testing.TB
 	wire        nsregistryv1.RegistryService_SubscribeServer
@@ -35,9 +32,8 @@ type Stream struct {
 	readErr error
 	goodbye bool
 
-	sending   sync.Mutex
-	lastID    uint64
-	responded bool
+	sending sync.Mutex
+	lastID  uint64
 
 	mu   sync.Mutex
 	acks map[uint64]chan string
@@ -45,9 +41,6 @@ type Stream struct {
 
 func newStream(wire nsregistryv1.RegistryService_SubscribeServer) (*Stream, error) {
 	s := &Stream{
-		Capabilities: []nsregistryv1.Capability{
-			nsregistryv1.Capability_CAPABILITY_GOODBYE, nsregistryv1.Capability_CAPABILITY_RETRACT, nsregistryv1.Capability_CAPABILITY_SWEEP,
-		},
 		wire:        wire,
 		end:         make(chan error, 1),
 		retractions: make(chan *nsregistryv1.Retraction, maxUnread),
@@ -74,14 +67,6 @@ func newStream(wire nsregistryv1.RegistryService_SubscribeServer) (*Stream, erro
 func (s *Stream) Respond(response *nsregistryv1.SubscribeResponse) error {
 	s.sending.Lock()
 	defer s.sending.Unlock()
-	return s.respond(response)
-}
-
-func (s *Stream) respond(response *nsregistryv1.SubscribeResponse) error {
-	if !s.responded {
-		s.responded = true
-		response = &nsregistryv1.SubscribeResponse{Events: response.GetEvents(), Synced: response.GetSynced(), Capabilities: s.Capabilities}
-	}
 	return s.wire.Send(response)
 }
 
@@ -104,7 +89,7 @@ func (s *Stream) send(event *nsregistryv1.Event) uint64 {
 	defer s.sending.Unlock()
 	s.lastID++
 	event.Id = s.lastID
-	_ = s.respond(&nsregistryv1.SubscribeResponse{Events: []*nsregistryv1.Event{event}}) // A failure shows as a missing ack.
+	_ = s.wire.Send(&nsregistryv1.SubscribeResponse{Events: []*nsregistryv1.Event{event}}) // A failure shows as a missing ack.
 	return s.lastID
 }
 

@@ -71,7 +71,7 @@ type Failure struct { //nolint:errname // Records and conditions call it a failu
 	Fix string
 }
 
-// Error ends with the fix, since the condition and older clients show only this text.
+// Error ends with the fix, since the condition shows only this text.
 func (f *Failure) Error() string {
 	if f.Fix == "" {
 		return f.Err.Error()

@@ -15,7 +15,6 @@ components:
 {{- end }}
 profiles:
   {{- include "nsregistry.profiles" . | nindent 2 }}
-{{- /* Only when used: after a rollback, an older registry refuses a key that it does not know. */}}
 {{- $values := include "nsregistry.values" . | fromYaml }}
 {{- with include "nsregistry.tenantSecret" . }}
 internalAuth:
