@@ -125,13 +125,17 @@ func (a *Admin) token(ctx context.Context) (bearer, error) {
 	return tokens.Token, ExplainCluster(err)
 }
 
+// roots returns nil for the system's roots.
 func (a *Admin) roots(ctx context.Context) (*x509.CertPool, error) {
-	if a.install == nil || a.connection.CAFile != "" {
-		return readRoots(a.connection.CAFile)
+	if a.connection.CAFile != "" {
+		return dial.ReadRoots(a.connection.CAFile)
+	}
+	if a.install == nil {
+		return nil, nil
 	}
 	pem, err := a.install.CA(ctx)
 	if err != nil {
 		return nil, ExplainCluster(err)
 	}
-	return parseRoots(fmt.Sprintf("ca.crt of %s/%s-ca", a.install.FissionNamespace, a.install.Name), pem)
+	return dial.ParseRoots(fmt.Sprintf("ca.crt of %s/%s-ca", a.install.FissionNamespace, a.install.Name), pem)
 }
