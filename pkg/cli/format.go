@@ -4,14 +4,13 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf16"
 
-	"go.yaml.in/yaml/v3"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
+	"sigs.k8s.io/yaml"
 )
 
 // Format is the value of --output. The zero value is text for people.
@@ -67,51 +66,29 @@ func messages[M proto.Message](all []M) []message {
 	return wrapped
 }
 
-// toYAML goes through a node tree, which keeps the order of fields.
+// toYAML writes YAML as kubectl does. That encoder passes a few characters through
+// that could disturb a terminal, such as direction overrides. A document with one
+// stays in JSON's syntax, which is YAML too, and in which they can be escaped.
 func toYAML(jsonDoc string) (string, error) {
-	var root yaml.Node
-	if err := yaml.Unmarshal([]byte(escapeUnprintable(jsonDoc, yamlEscape)), &root); err != nil {
-		return "", err
+	escaped := escapeUnprintable(jsonDoc, yamlEscape)
+	converted, err := yaml.JSONToYAML([]byte(escaped))
+	if bytes.ContainsFunc(converted, unprintable) {
+		return escaped, nil
 	}
-	useBlockStyle(&root)
-	var doc bytes.Buffer
-	encoder := yaml.NewEncoder(&doc)
-	encoder.SetIndent(2)
-	if err := encoder.Encode(&root); err != nil {
-		return "", err
-	}
-	if err := encoder.Close(); err != nil {
-		return "", err
-	}
-	return escapeUnprintable(doc.String(), yamlEscape), nil
+	return string(converted), err
 }
 
-var (
-	plainWord = regexp.MustCompile(`^[A-Za-z][\w./-]*$`)
-	// YAML 1.1, which Kubernetes tools read, takes these for other types.
-	yamlKeyword = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|true|false|null)$`)
-)
-
-// useBlockStyle drops JSON's brackets, and its quotes around simple words.
-// Other strings stay in double quotes, the one style in which escapes work.
-func useBlockStyle(node *yaml.Node) {
-	if node.Kind != yaml.ScalarNode || plainWord.MatchString(node.Value) && !yamlKeyword.MatchString(node.Value) {
-		node.Style = 0
-	}
-	for _, child := range node.Content {
-		useBlockStyle(child)
-	}
-}
+func unprintable(r rune) bool { return r != '\n' && !strconv.IsGraphic(r) }
 
 // escapeUnprintable finishes what encoders leave undone: they pass DEL, C1
 // controls or direction overrides through. Those can only be inside quotes.
 func escapeUnprintable(doc string, escape func(rune) string) string {
 	var escaped strings.Builder
 	for _, r := range doc {
-		if r == '\n' || strconv.IsGraphic(r) {
-			escaped.WriteRune(r)
-		} else {
+		if unprintable(r) {
 			escaped.WriteString(escape(r))
+		} else {
+			escaped.WriteRune(r)
 		}
 	}
 	return escaped.String()

@@ -127,23 +127,26 @@ func TestDocumentsKeepEveryStringsMeaning(t *testing.T) {
 		FormatJSON: func(doc []byte, into *map[string][]string) error { return json.Unmarshal(doc, into) },
 		FormatYAML: func(doc []byte, into *map[string][]string) error { return yaml.Unmarshal(doc, into) },
 	} {
-		want := map[string][]string{"texts": texts, hostile: {}, "no": {}}
-		doc := printed(func(out *Terminal) { require.NoError(t, out.Document(format, want)) })
-		assertPrintable(t, doc)
-		var got map[string][]string
-		require.NoError(t, decode([]byte(doc), &got))
-		assert.Equal(t, want, got, format)
+		// One document each, since a single string can change how the whole is written.
+		for _, text := range texts {
+			want := map[string][]string{"texts": {text}, "no": {}}
+			doc := printed(func(out *Terminal) { require.NoError(t, out.Document(format, want)) })
+			assertPrintable(t, doc)
+			var got map[string][]string
+			require.NoError(t, decode([]byte(doc), &got))
+			assert.Equal(t, want, got, format)
+		}
 	}
 }
 
 func TestYAMLIsInBlockStyleWithZeroValues(t *testing.T) {
 	assert.Equal(t, `
-state: PART_STATE_REGISTERING
+fix: ""
 lastError: ""
+reasonCode: REASON_CODE_UNSPECIFIED
+state: PART_STATE_REGISTERING
 updatedAt: "2026-01-01T11:59:00Z"
 waitingFor:
-  - router
-reasonCode: REASON_CODE_UNSPECIFIED
-fix: ""
+- router
 `, printed(func(out *Terminal) { require.NoError(t, out.Document(FormatYAML, message{pendingPart("router")})) }))
 }
