@@ -11,13 +11,16 @@ import (
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 )
 
-// retryPolicy rides out a failover of the registry. Every admin call is safe to repeat.
+// retryPolicy rides out a failover of the registry. An approval is not repeated: the
+// first may have arrived, and the second would then release a hold that came after it.
 const retryPolicy = `{"methodConfig": [{
 	"name": [{"service": "nsregistry.v1.AdminService"}],
 	"retryPolicy": {
 		"retryableStatusCodes": ["UNAVAILABLE"],
 		"maxAttempts": 5, "initialBackoff": "0.5s", "backoffMultiplier": 3, "maxBackoff": "5s"
 	}
+}, {
+	"name": [{"service": "nsregistry.v1.AdminService", "method": "ApproveRemovals"}]
 }]}`
 
 // Config says where the registry is. The zero value suits a pod that has the
@@ -46,7 +49,8 @@ type Client struct {
 
 // New checks the configuration and returns a client, which connects on first use
 // and again whenever it must. A call that finds the registry unavailable is tried
-// five times, over about ten seconds. The options are applied after its own.
+// five times, over about ten seconds; ApproveRemovals is tried only once.
+// The options are applied after its own.
 func New(config Config, options ...grpc.DialOption) (*Client, error) {
 	target, err := dial.ForPod(dial.Options(config))
 	if err != nil {

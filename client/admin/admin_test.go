@@ -60,3 +60,20 @@ func TestPodGetsTLSARotatingTokenAndRetries(t *testing.T) {
 		assert.Equal(t, []string{"Bearer " + token}, <-tokens)
 	}
 }
+
+func TestAnApprovalIsNeverRepeated(t *testing.T) {
+	var calls atomic.Int32
+	loseAnswer := func(context.Context, any, *grpc.UnaryServerInfo, grpc.UnaryHandler) (any, error) {
+		calls.Add(1)
+		return nil, status.Error(codes.Unavailable, "the leader has gone")
+	}
+	address, err := scripted.Listen(t.Context(), nil, alwaysActive{}, grpc.UnaryInterceptor(loseAnswer))
+	require.NoError(t, err)
+	registry, err := admin.New(admin.Config{Address: address, Insecure: true})
+	require.NoError(t, err)
+	defer registry.Close()
+
+	_, err = registry.ApproveRemovals(t.Context(), &nsregistryv1.ApproveRemovalsRequest{Names: []string{"a"}})
+	assert.Equal(t, codes.Unavailable, status.Code(err))
+	assert.EqualValues(t, 1, calls.Load())
+}

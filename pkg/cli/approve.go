@@ -14,7 +14,7 @@ import (
 )
 
 // approvalBatch keeps a request under 1 MiB whatever the names.
-const approvalBatch = 10_000
+const approvalBatch = 5000
 
 // ApproveOptions are the arguments and flags of approve-removals.
 type ApproveOptions struct {
@@ -27,7 +27,7 @@ type ApproveOptions struct {
 }
 
 // ApproveRemovals shows the held namespaces that it will release, then releases
-// exactly those: one that becomes held meanwhile stays held.
+// exactly that: what becomes held meanwhile stays held, in those namespaces too.
 func (a *Admin) ApproveRemovals(ctx context.Context, options ApproveOptions) error {
 	if options.All && len(options.Names) > 0 {
 		return Usage(errors.New("give either namespace names or --all"))
@@ -55,7 +55,7 @@ func (a *Admin) ApproveRemovals(ctx context.Context, options ApproveOptions) err
 		if err := a.consent(ctx, options, len(held)); err != nil {
 			return err
 		}
-		if chosen, err = a.release(ctx, chosen); err != nil {
+		if chosen, err = a.release(ctx, held); err != nil {
 			return err
 		}
 		verdict = "Released"
@@ -120,10 +120,15 @@ func (a *Admin) consent(ctx context.Context, options ApproveOptions, count int) 
 	return errors.New("nothing was released")
 }
 
-func (a *Admin) release(ctx context.Context, names []string) ([]string, error) {
+func (a *Admin) release(ctx context.Context, held []*nsregistryv1.NamespaceRecord) ([]string, error) {
 	var released []string
-	for batch := range slices.Chunk(names, approvalBatch) {
-		response, err := a.api.ApproveRemovals(ctx, &nsregistryv1.ApproveRemovalsRequest{Names: batch})
+	for batch := range slices.Chunk(held, approvalBatch) {
+		request := &nsregistryv1.ApproveRemovalsRequest{Holds: map[string]nsregistryv1.ReasonCode{}}
+		for _, record := range batch {
+			request.Names = append(request.Names, record.GetName())
+			request.Holds[record.GetName()] = holdOf(record).code
+		}
+		response, err := a.api.ApproveRemovals(ctx, request)
 		if err != nil && len(released) > 0 {
 			return nil, fmt.Errorf("after releasing the first %d: %w", len(released), a.explain(err))
 		}

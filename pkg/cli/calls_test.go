@@ -41,6 +41,11 @@ func (r *pagedRegistry) ListNamespaces(_ context.Context, request *nsregistryv1.
 }
 
 func (r *pagedRegistry) ApproveRemovals(_ context.Context, request *nsregistryv1.ApproveRemovalsRequest) (*nsregistryv1.ApproveRemovalsResponse, error) {
+	for _, name := range request.GetNames() {
+		if request.GetHolds()[name] != nsregistryv1.ReasonCode_REASON_CODE_REMOVAL_HELD {
+			return nil, fmt.Errorf("the approval of %s does not name the hold that was shown", name)
+		}
+	}
 	r.approved <- request.GetNames()
 	return &nsregistryv1.ApproveRemovalsResponse{Names: request.GetNames()}, nil
 }

@@ -92,8 +92,12 @@ func (r *Registry) Resync(name, component string) (covered int, err error) {
 }
 
 // Approve lets held removals go ahead, all or none, and returns their names sorted.
-func (r *Registry) Approve(names []string) (approved []string, err error) {
+// A name in holds is approved only for that kind of hold.
+func (r *Registry) Approve(names []string, holds map[string]lifecycle.Code) (approved []string, err error) {
 	err = r.ask(func(m *lifecycle.Machine, now time.Time) (err error) {
+		if err := m.CheckHolds(holds); err != nil {
+			return err
+		}
 		approved, err = m.Approve(now, names)
 		return err
 	})

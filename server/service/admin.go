@@ -217,9 +217,29 @@ func (a *Admin) ApproveRemovals(_ context.Context, request *nsregistryv1.Approve
 			return nil, err
 		}
 	}
-	approved, err := a.registry.Approve(request.GetNames())
+	holds, err := holdsOf(request)
+	if err != nil {
+		return nil, err
+	}
+	approved, err := a.registry.Approve(request.GetNames(), holds)
 	if err != nil {
 		return nil, toStatus(err)
 	}
 	return &nsregistryv1.ApproveRemovalsResponse{Names: approved}, nil
+}
+
+func holdsOf(request *nsregistryv1.ApproveRemovalsRequest) (map[string]lifecycle.Code, error) {
+	kinds := []lifecycle.Code{lifecycle.CodeRemovalHeld, lifecycle.CodeSuspensionHeld, lifecycle.CodeDeletionsHeld}
+	names, holds := slices.Sorted(slices.Values(request.GetNames())), map[string]lifecycle.Code{}
+	for name, code := range request.GetHolds() {
+		if _, named := slices.BinarySearch(names, name); !named {
+			return nil, rpcerror.Invalid("holds: %s is not among the names; add it there, or leave it out here", quote(name))
+		}
+		kind := slices.IndexFunc(kinds, func(kind lifecycle.Code) bool { return toCode(kind) == code })
+		if kind < 0 {
+			return nil, rpcerror.Invalid("holds[%s]: %s is no kind of hold; give the reason_code of the held record", name, code)
+		}
+		holds[name] = kinds[kind]
+	}
+	return holds, nil
 }

@@ -35,7 +35,7 @@ func toStatus(err error) error {
 		code, reason = codes.NotFound, rpcerror.NotServed
 	case errors.As(err, new(delivery.UnknownComponentError)):
 		code, reason = codes.InvalidArgument, rpcerror.UnknownComponent
-	case errors.As(err, new(lifecycle.NotHeldError)):
+	case errors.As(err, new(lifecycle.NotHeldError)), errors.As(err, new(lifecycle.HoldChangedError)):
 		code, reason = codes.FailedPrecondition, rpcerror.NotHeld
 	case errors.Is(err, lifecycle.ErrNothingToResync):
 		code, reason = codes.FailedPrecondition, rpcerror.NothingToResync

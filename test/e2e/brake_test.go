@@ -67,6 +67,14 @@ func TestAHoldLastsUntilApprovalOrSelection(t *testing.T) {
 
 	_, err := in.Admin.ApproveRemovals(t.Context(), &nsregistryv1.ApproveRemovalsRequest{Names: []string{left, in.Static}})
 	requireStatus(t, err, codes.FailedPrecondition, in.Static)
+	approveAs := func(name string, hold nsregistryv1.ReasonCode) error {
+		request := &nsregistryv1.ApproveRemovalsRequest{Names: []string{left}, Holds: map[string]nsregistryv1.ReasonCode{name: hold}}
+		_, err := in.Admin.ApproveRemovals(t.Context(), request)
+		return err
+	}
+	requireStatus(t, approveAs(left, nsregistryv1.ReasonCode_REASON_CODE_SUSPENSION_HELD), codes.FailedPrecondition, "it is now REMOVAL_HELD")
+	requireStatus(t, approveAs(left, nsregistryv1.ReasonCode_REASON_CODE_SUSPENDED), codes.InvalidArgument, "is no kind of hold")
+	requireStatus(t, approveAs("misspelt", nsregistryv1.ReasonCode_REASON_CODE_REMOVAL_HELD), codes.InvalidArgument, "is not among the names")
 	approveRemovals(t, in, approved)
 	in.AwaitRemoved(approved)
 	in.Label(reselected)

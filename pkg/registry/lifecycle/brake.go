@@ -35,6 +35,16 @@ func (e NotHeldError) Error() string {
 	return "no removal is held for " + strings.Join(e.Names, ", ")
 }
 
+// HoldChangedError refuses an approval that was given for another kind of loss.
+type HoldChangedError struct {
+	Name           string
+	Approved, Held Code
+}
+
+func (e HoldChangedError) Error() string {
+	return fmt.Sprintf("the approval for %s is for %s, but it is now %s; look at it again, and approve that if you want it", e.Name, e.Approved, e.Held)
+}
+
 // countedByBrake reports whether the brake counts the tenant. One that was never served
 // has nothing to lose, and a suspended one counts only when it would lose more.
 func (t *tenant) countedByBrake() bool {
@@ -79,6 +89,19 @@ func (m *Machine) applyBrake() {
 func (m *Machine) hold(t *tenant, why string) {
 	m.stepLoss(t, lossHeld)
 	m.notify(t, Notice{Kind: NoticeHeld, Code: heldCodes[t.loss.kind], Detail: why})
+}
+
+// CheckHolds returns a HoldChangedError if a tenant is held for another reason than the given one.
+func (m *Machine) CheckHolds(approved map[string]Code) error {
+	for _, name := range slices.Sorted(maps.Keys(approved)) {
+		if !m.totals.held[name] {
+			continue // Approve refuses it.
+		}
+		if held := heldCodes[m.tenants[name].held()]; held != approved[name] {
+			return HoldChangedError{Name: name, Approved: approved[name], Held: held}
+		}
+	}
+	return nil
 }
 
 // Approve lets what is held for the named tenants go ahead, and returns the names

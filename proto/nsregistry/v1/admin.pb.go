@@ -1240,7 +1240,12 @@ func (x *ResyncResponse) GetNamespaceCount() int32 {
 type ApproveRemovalsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// At least one held namespace.
-	Names         []string `protobuf:"bytes,1,rep,name=names,proto3" json:"names,omitempty"`
+	Names []string `protobuf:"bytes,1,rep,name=names,proto3" json:"names,omitempty"`
+	// The `reason_code` that the caller saw for each of those names, such as
+	// REASON_CODE_SUSPENSION_HELD. If something else is held by now, the call is
+	// FAILED_PRECONDITION and releases none. A name that is left out here is
+	// released whatever is held for it.
+	Holds         map[string]ReasonCode `protobuf:"bytes,2,rep,name=holds,proto3" json:"holds,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value,enum=nsregistry.v1.ReasonCode"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1278,6 +1283,13 @@ func (*ApproveRemovalsRequest) Descriptor() ([]byte, []int) {
 func (x *ApproveRemovalsRequest) GetNames() []string {
 	if x != nil {
 		return x.Names
+	}
+	return nil
+}
+
+func (x *ApproveRemovalsRequest) GetHolds() map[string]ReasonCode {
+	if x != nil {
+		return x.Holds
 	}
 	return nil
 }
@@ -1435,9 +1447,14 @@ const file_nsregistry_v1_admin_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
 	"\tcomponent\x18\x02 \x01(\tR\tcomponent\"9\n" +
 	"\x0eResyncResponse\x12'\n" +
-	"\x0fnamespace_count\x18\x01 \x01(\x05R\x0enamespaceCount\".\n" +
+	"\x0fnamespace_count\x18\x01 \x01(\x05R\x0enamespaceCount\"\xcb\x01\n" +
 	"\x16ApproveRemovalsRequest\x12\x14\n" +
-	"\x05names\x18\x01 \x03(\tR\x05names\"/\n" +
+	"\x05names\x18\x01 \x03(\tR\x05names\x12F\n" +
+	"\x05holds\x18\x02 \x03(\v20.nsregistry.v1.ApproveRemovalsRequest.HoldsEntryR\x05holds\x1aS\n" +
+	"\n" +
+	"HoldsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12/\n" +
+	"\x05value\x18\x02 \x01(\x0e2\x19.nsregistry.v1.ReasonCodeR\x05value:\x028\x01\"/\n" +
 	"\x17ApproveRemovalsResponse\x12\x14\n" +
 	"\x05names\x18\x01 \x03(\tR\x05names2\xc0\x06\n" +
 	"\fAdminService\x12Q\n" +
@@ -1464,7 +1481,7 @@ func file_nsregistry_v1_admin_proto_rawDescGZIP() []byte {
 	return file_nsregistry_v1_admin_proto_rawDescData
 }
 
-var file_nsregistry_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_nsregistry_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_nsregistry_v1_admin_proto_goTypes = []any{
 	(*GetSummaryRequest)(nil),       // 0: nsregistry.v1.GetSummaryRequest
 	(*GetSummaryResponse)(nil),      // 1: nsregistry.v1.GetSummaryResponse
@@ -1491,53 +1508,57 @@ var file_nsregistry_v1_admin_proto_goTypes = []any{
 	nil,                             // 22: nsregistry.v1.GetSummaryResponse.SourceCountsEntry
 	nil,                             // 23: nsregistry.v1.GetSummaryResponse.HeldCountsEntry
 	nil,                             // 24: nsregistry.v1.EnsureNamespaceRequest.LabelsEntry
-	(*durationpb.Duration)(nil),     // 25: google.protobuf.Duration
-	(*NamespaceRecord)(nil),         // 26: nsregistry.v1.NamespaceRecord
-	(Phase)(0),                      // 27: nsregistry.v1.Phase
-	(Source)(0),                     // 28: nsregistry.v1.Source
-	(*timestamppb.Timestamp)(nil),   // 29: google.protobuf.Timestamp
-	(Capability)(0),                 // 30: nsregistry.v1.Capability
+	nil,                             // 25: nsregistry.v1.ApproveRemovalsRequest.HoldsEntry
+	(*durationpb.Duration)(nil),     // 26: google.protobuf.Duration
+	(*NamespaceRecord)(nil),         // 27: nsregistry.v1.NamespaceRecord
+	(Phase)(0),                      // 28: nsregistry.v1.Phase
+	(Source)(0),                     // 29: nsregistry.v1.Source
+	(*timestamppb.Timestamp)(nil),   // 30: google.protobuf.Timestamp
+	(Capability)(0),                 // 31: nsregistry.v1.Capability
+	(ReasonCode)(0),                 // 32: nsregistry.v1.ReasonCode
 }
 var file_nsregistry_v1_admin_proto_depIdxs = []int32{
 	21, // 0: nsregistry.v1.GetSummaryResponse.phase_counts:type_name -> nsregistry.v1.GetSummaryResponse.PhaseCountsEntry
 	22, // 1: nsregistry.v1.GetSummaryResponse.source_counts:type_name -> nsregistry.v1.GetSummaryResponse.SourceCountsEntry
 	23, // 2: nsregistry.v1.GetSummaryResponse.held_counts:type_name -> nsregistry.v1.GetSummaryResponse.HeldCountsEntry
-	25, // 3: nsregistry.v1.GetSettingsResponse.removal_grace:type_name -> google.protobuf.Duration
-	26, // 4: nsregistry.v1.GetNamespaceResponse.namespace:type_name -> nsregistry.v1.NamespaceRecord
+	26, // 3: nsregistry.v1.GetSettingsResponse.removal_grace:type_name -> google.protobuf.Duration
+	27, // 4: nsregistry.v1.GetNamespaceResponse.namespace:type_name -> nsregistry.v1.NamespaceRecord
 	6,  // 5: nsregistry.v1.GetNamespaceResponse.quota:type_name -> nsregistry.v1.QuotaUsage
 	24, // 6: nsregistry.v1.EnsureNamespaceRequest.labels:type_name -> nsregistry.v1.EnsureNamespaceRequest.LabelsEntry
-	26, // 7: nsregistry.v1.EnsureNamespaceResponse.namespace:type_name -> nsregistry.v1.NamespaceRecord
-	27, // 8: nsregistry.v1.ListNamespacesRequest.phase:type_name -> nsregistry.v1.Phase
-	28, // 9: nsregistry.v1.ListNamespacesRequest.source:type_name -> nsregistry.v1.Source
-	26, // 10: nsregistry.v1.ListNamespacesResponse.namespaces:type_name -> nsregistry.v1.NamespaceRecord
-	26, // 11: nsregistry.v1.WatchNamespacesResponse.namespaces:type_name -> nsregistry.v1.NamespaceRecord
+	27, // 7: nsregistry.v1.EnsureNamespaceResponse.namespace:type_name -> nsregistry.v1.NamespaceRecord
+	28, // 8: nsregistry.v1.ListNamespacesRequest.phase:type_name -> nsregistry.v1.Phase
+	29, // 9: nsregistry.v1.ListNamespacesRequest.source:type_name -> nsregistry.v1.Source
+	27, // 10: nsregistry.v1.ListNamespacesResponse.namespaces:type_name -> nsregistry.v1.NamespaceRecord
+	27, // 11: nsregistry.v1.WatchNamespacesResponse.namespaces:type_name -> nsregistry.v1.NamespaceRecord
 	16, // 12: nsregistry.v1.ListSubscribersResponse.subscribers:type_name -> nsregistry.v1.Subscriber
 	15, // 13: nsregistry.v1.ListSubscribersResponse.components:type_name -> nsregistry.v1.Component
-	29, // 14: nsregistry.v1.Subscriber.connected_at:type_name -> google.protobuf.Timestamp
-	30, // 15: nsregistry.v1.Subscriber.capabilities:type_name -> nsregistry.v1.Capability
-	0,  // 16: nsregistry.v1.AdminService.GetSummary:input_type -> nsregistry.v1.GetSummaryRequest
-	2,  // 17: nsregistry.v1.AdminService.GetSettings:input_type -> nsregistry.v1.GetSettingsRequest
-	4,  // 18: nsregistry.v1.AdminService.GetNamespace:input_type -> nsregistry.v1.GetNamespaceRequest
-	7,  // 19: nsregistry.v1.AdminService.EnsureNamespace:input_type -> nsregistry.v1.EnsureNamespaceRequest
-	9,  // 20: nsregistry.v1.AdminService.ListNamespaces:input_type -> nsregistry.v1.ListNamespacesRequest
-	11, // 21: nsregistry.v1.AdminService.WatchNamespaces:input_type -> nsregistry.v1.WatchNamespacesRequest
-	13, // 22: nsregistry.v1.AdminService.ListSubscribers:input_type -> nsregistry.v1.ListSubscribersRequest
-	17, // 23: nsregistry.v1.AdminService.Resync:input_type -> nsregistry.v1.ResyncRequest
-	19, // 24: nsregistry.v1.AdminService.ApproveRemovals:input_type -> nsregistry.v1.ApproveRemovalsRequest
-	1,  // 25: nsregistry.v1.AdminService.GetSummary:output_type -> nsregistry.v1.GetSummaryResponse
-	3,  // 26: nsregistry.v1.AdminService.GetSettings:output_type -> nsregistry.v1.GetSettingsResponse
-	5,  // 27: nsregistry.v1.AdminService.GetNamespace:output_type -> nsregistry.v1.GetNamespaceResponse
-	8,  // 28: nsregistry.v1.AdminService.EnsureNamespace:output_type -> nsregistry.v1.EnsureNamespaceResponse
-	10, // 29: nsregistry.v1.AdminService.ListNamespaces:output_type -> nsregistry.v1.ListNamespacesResponse
-	12, // 30: nsregistry.v1.AdminService.WatchNamespaces:output_type -> nsregistry.v1.WatchNamespacesResponse
-	14, // 31: nsregistry.v1.AdminService.ListSubscribers:output_type -> nsregistry.v1.ListSubscribersResponse
-	18, // 32: nsregistry.v1.AdminService.Resync:output_type -> nsregistry.v1.ResyncResponse
-	20, // 33: nsregistry.v1.AdminService.ApproveRemovals:output_type -> nsregistry.v1.ApproveRemovalsResponse
-	25, // [25:34] is the sub-list for method output_type
-	16, // [16:25] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	30, // 14: nsregistry.v1.Subscriber.connected_at:type_name -> google.protobuf.Timestamp
+	31, // 15: nsregistry.v1.Subscriber.capabilities:type_name -> nsregistry.v1.Capability
+	25, // 16: nsregistry.v1.ApproveRemovalsRequest.holds:type_name -> nsregistry.v1.ApproveRemovalsRequest.HoldsEntry
+	32, // 17: nsregistry.v1.ApproveRemovalsRequest.HoldsEntry.value:type_name -> nsregistry.v1.ReasonCode
+	0,  // 18: nsregistry.v1.AdminService.GetSummary:input_type -> nsregistry.v1.GetSummaryRequest
+	2,  // 19: nsregistry.v1.AdminService.GetSettings:input_type -> nsregistry.v1.GetSettingsRequest
+	4,  // 20: nsregistry.v1.AdminService.GetNamespace:input_type -> nsregistry.v1.GetNamespaceRequest
+	7,  // 21: nsregistry.v1.AdminService.EnsureNamespace:input_type -> nsregistry.v1.EnsureNamespaceRequest
+	9,  // 22: nsregistry.v1.AdminService.ListNamespaces:input_type -> nsregistry.v1.ListNamespacesRequest
+	11, // 23: nsregistry.v1.AdminService.WatchNamespaces:input_type -> nsregistry.v1.WatchNamespacesRequest
+	13, // 24: nsregistry.v1.AdminService.ListSubscribers:input_type -> nsregistry.v1.ListSubscribersRequest
+	17, // 25: nsregistry.v1.AdminService.Resync:input_type -> nsregistry.v1.ResyncRequest
+	19, // 26: nsregistry.v1.AdminService.ApproveRemovals:input_type -> nsregistry.v1.ApproveRemovalsRequest
+	1,  // 27: nsregistry.v1.AdminService.GetSummary:output_type -> nsregistry.v1.GetSummaryResponse
+	3,  // 28: nsregistry.v1.AdminService.GetSettings:output_type -> nsregistry.v1.GetSettingsResponse
+	5,  // 29: nsregistry.v1.AdminService.GetNamespace:output_type -> nsregistry.v1.GetNamespaceResponse
+	8,  // 30: nsregistry.v1.AdminService.EnsureNamespace:output_type -> nsregistry.v1.EnsureNamespaceResponse
+	10, // 31: nsregistry.v1.AdminService.ListNamespaces:output_type -> nsregistry.v1.ListNamespacesResponse
+	12, // 32: nsregistry.v1.AdminService.WatchNamespaces:output_type -> nsregistry.v1.WatchNamespacesResponse
+	14, // 33: nsregistry.v1.AdminService.ListSubscribers:output_type -> nsregistry.v1.ListSubscribersResponse
+	18, // 34: nsregistry.v1.AdminService.Resync:output_type -> nsregistry.v1.ResyncResponse
+	20, // 35: nsregistry.v1.AdminService.ApproveRemovals:output_type -> nsregistry.v1.ApproveRemovalsResponse
+	27, // [27:36] is the sub-list for method output_type
+	18, // [18:27] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_nsregistry_v1_admin_proto_init() }
@@ -1553,7 +1574,7 @@ func file_nsregistry_v1_admin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_nsregistry_v1_admin_proto_rawDesc), len(file_nsregistry_v1_admin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   25,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
