@@ -36,9 +36,9 @@ func (s smallPriorityLevel) RoundTrip(r *http.Request) (*http.Response, error) {
 	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(string(body)))}, nil
 }
 
-func TestSlowWritesMakeWayForTheLeaseAndAllArrive(t *testing.T) {
+func TestALateLeaseSlowsTheWritesAndAllArrive(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		server, throttle := smallPriorityLevel{make(chan struct{}, 2)}, kube.NewThrottle(2*time.Second, zap.NewNop())
+		server, throttle := smallPriorityLevel{make(chan struct{}, 10)}, kube.NewThrottle(2*time.Second, zap.NewNop())
 		send := func(config *rest.Config, body string) {
 			request, err := http.NewRequestWithContext(t.Context(), http.MethodPut, "http://127.0.0.1/", strings.NewReader(body))
 			assert.NoError(t, err)
@@ -50,13 +50,21 @@ func TestSlowWritesMakeWayForTheLeaseAndAllArrive(t *testing.T) {
 		}
 		var writes sync.WaitGroup
 		for range 200 {
-			writes.Go(func() { send(throttle.ForWork(&rest.Config{}), "object") })
+			writes.Go(func() {
+				for range 10 {
+					send(throttle.ForWork(&rest.Config{}), "object")
+				}
+			})
 		}
-		for range 60 {
+		renew := func() time.Duration {
 			time.Sleep(time.Second)
 			began := time.Now()
 			send(throttle.ForLease(&rest.Config{}), "")
-			assert.Less(t, time.Since(began), 3*time.Second)
+			return time.Since(began)
+		}
+		assert.Greater(t, renew(), 8*time.Second, "the first waits behind what was already sent")
+		for range 30 {
+			assert.Less(t, renew(), 5*time.Second)
 		}
 		writes.Wait()
 	})
