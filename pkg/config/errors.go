@@ -18,7 +18,11 @@ type fieldError struct {
 func (e *fieldError) Error() string { return e.message }
 
 func invalid(at *field.Path, format string, args ...any) error {
-	return &fieldError{path: at.String(), message: fmt.Sprintf(format, args...)}
+	mistake := &fieldError{message: fmt.Sprintf(format, args...)}
+	if at != nil {
+		mistake.path = at.String()
+	}
+	return mistake
 }
 
 func mismatch(at *field.Path, want, found string) error {

@@ -57,7 +57,7 @@ func (s selector) parse(at *field.Path) (labels.Selector, error) {
 
 // read overrides the defaults with what the file gives.
 func (c *Config) read(d *document, standard quota) (err error) {
-	if d.nodes["kind"] != nil {
+	if d.node("kind") != d.top {
 		return invalid(field.NewPath("kind"), "this is a Kubernetes manifest; give the config itself, which a ConfigMap holds under data")
 	}
 	var given file

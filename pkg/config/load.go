@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const maxFileSize = 1 << 20
@@ -26,15 +29,11 @@ func Parse(name string, data []byte, getenv func(string) string) (Config, error)
 	if len(data) > maxFileSize {
 		return Config{}, fmt.Errorf("%s: a config file may have at most 1 MiB; check that this is the right file", name)
 	}
-	// Tidying could change the text of a template, so only a file that fails gets it.
-	source := plainText(data)
-	if config, err := parseText(name, source, getenv); err == nil {
-		return config, nil
+	// Bytes that are not text become U+FFFD, which a comment may hold and a value may not.
+	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	if err != nil {
+		return Config{}, lineError(name, 1, "cannot be read as text; save the file in UTF-8")
 	}
-	return parseText(name, tidy(source), getenv)
-}
-
-func parseText(name, source string, getenv func(string) string) (Config, error) {
 	config := Default()
 	if err := config.readEnvironment(getenv); err != nil {
 		return Config{}, err
@@ -43,12 +42,13 @@ func parseText(name, source string, getenv func(string) string) (Config, error) 
 	if err != nil {
 		return Config{}, err
 	}
+	source := lineEnds.Replace(string(text))
 	d, err := parse(name, source)
 	if err != nil {
-		return Config{}, err
+		return Config{}, withInvisibleHint(err, source)
 	}
 	if err := config.read(d, quota(standard)); err != nil {
-		return Config{}, d.locate(err)
+		return Config{}, withInvisibleHint(d.locate(err), source)
 	}
 	return config, nil
 }

@@ -1,6 +1,7 @@
 package config_test
 
 import (
+	"runtime"
 	"strings"
 	"testing"
 
@@ -13,6 +14,9 @@ func TestRefusalsGiveThePlaceAndTheFix(t *testing.T) {
 	profile := func(line string) string { return "profiles:\n- name: a\n  " + line + "\n" }
 	policy := func(spec string) string { return profile("networkPolicies: [{name: p, spec: " + spec + "}]") }
 	many := func(item string) string { return "[" + strings.Repeat(item+",", 500) + "]" }
+	nested := func(depth int, inner string) string {
+		return strings.Repeat("[", depth) + inner + strings.Repeat("]", depth)
+	}
 	for _, test := range []struct{ file, want string }{
 		// Keys.
 		{"selecter: a=b", `config.yaml:1:1: selecter: unknown key; did you mean "selector"?`},
@@ -96,11 +100,29 @@ func TestRefusalsGiveThePlaceAndTheFix(t *testing.T) {
 		{"profiles: []\nselector: \x00", `config.yaml:2: holds a control character`},
 		{"{\n\"selector\": \"a=b\"\n\"profiles\": []\n}", `not valid YAML or JSON (did not find expected ',' or '}'); check the indentation, quotes, commas and brackets`},
 
-		// Aliases.
-		{"&a {<<: *a}", `anchor 'a' value contains itself`},
+		{"profiles:\n\t\n- name: a", `config.yaml:2: this line looks empty but holds a tab`},
+		{"profiles: []\nselector:\u00a0a=b", `line 2 has a no-break or zero-width space`},
+		{profile("objects: [{data: {greeting: gr\xfc\xdfe}}]"), `config.yaml:3:21: profiles[0].objects[0].data.greeting: has bytes that are not UTF-8`},
+
+		// Depth and aliases.
+		{"profiles: []\nselector: " + strings.Repeat("{"+strings.Repeat("k", 100)+": ", 9000) + "1" + strings.Repeat("}", 9000), `config.yaml:2: maps and lists are nested more than 64 deep`},
+		{"a: &a " + nested(40, "1") + "\nb: " + nested(40, "*a"), `nested more than 64 deep`},
+		{"a: " + nested(63, "1"), `a: unknown key`},
+		{"&a {<<: *a}", `nested more than 64 deep`},
 		{policy("{ingress: [&r {from: [&p {podSelector: {}}]}, &s {from: " + many("*p") + "}, " + many("*s")[1:] + "}"), `use fewer aliases`},
 	} {
 		_, err := config.Parse("config.yaml", []byte(test.file), env{}.get)
 		assert.ErrorContains(t, err, test.want, "%.200s", test.file)
 	}
+}
+
+func TestALongPathCostsNoMemoryForEachValueBelowIt(t *testing.T) {
+	file := strings.Repeat("{"+strings.Repeat("k", 1000)+": ", 60) + "[" + strings.Repeat("1,", 20_000) + "]" + strings.Repeat("}", 60)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err := config.Parse("config.yaml", []byte(file), env{}.get)
+	runtime.ReadMemStats(&after)
+
+	assert.ErrorContains(t, err, "unknown key")
+	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(100<<20))
 }

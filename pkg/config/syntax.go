@@ -10,8 +10,6 @@ import (
 	"unicode"
 
 	"go.yaml.in/yaml/v3"
-	textunicode "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // parse returns the file's one document. JSON is YAML too.
@@ -40,27 +38,22 @@ func parse(name, source string) (*document, error) {
 }
 
 var (
-	lineEnds  = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-	invisible = strings.NewReplacer("\u00a0", " ", "\u200b", "", "\ufeff", "")
+	lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 	// Strings and YAML's comments are matched so that slashes in them are passed over.
 	jsonComment = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"?|#.*|//.*|/\*(?s:.*?)(?:\*/|$)`)
 	// The one escape of JSON's that the YAML parser lacks.
 	unescapeSlashes = strings.NewReplacer(`\\`, `\\`, `\/`, `/`)
 	// The parser drops a lone "!" without a trace, which would invert the selector.
 	loneNegation = regexp.MustCompile(`(?m)^[^#\n]*selector:[ \t]+![ \t]`)
-	// YAML refuses a tab even on a line with nothing else, or before a comment.
-	idleTabs = regexp.MustCompile(`(?m)^ *\t[ \t]*(#|$)`)
 )
 
-// plainText decodes UTF-8 or UTF-16. Other bytes become U+FFFD, so that a comment may hold them.
-func plainText(data []byte) string {
-	decoded, _, _ := transform.Bytes(textunicode.BOMOverride(textunicode.UTF8.NewDecoder()), data) // It replaces bad bytes, and does not fail.
-	return lineEnds.Replace(string(decoded))
-}
-
-// tidy undoes what editors and web pages do to white space, and keeps lines where they are.
-func tidy(source string) string {
-	return idleTabs.ReplaceAllString(invisible.Replace(source), "$1")
+// withInvisibleHint adds a likely cause of an error that the reader cannot see.
+// Text that was pasted from a web page often has these characters.
+func withInvisibleHint(err error, source string) error {
+	if at := strings.IndexAny(source, "\u00a0\u200b\ufeff"); at >= 0 {
+		return fmt.Errorf("%w; also, line %d has a no-break or zero-width space, which YAML does not take for a space", err, lineAt(source, at))
+	}
+	return err
 }
 
 func withoutJSONComments(source string) string {
@@ -85,6 +78,7 @@ var syntaxFaults = []struct {
 	{regexp.MustCompile("(?m)^ *```"), "is a Markdown fence; remove it and the closing one"},
 	{regexp.MustCompile(`(?m)^<<<<<<< `), "begins a merge conflict; resolve it"},
 	{regexp.MustCompile(`(?m)^[^#\n]*\{\{`), "holds a template; render it first"},
+	{regexp.MustCompile(`(?m)^ *\t[ \t]*$`), "looks empty but holds a tab; remove it"},
 	{regexp.MustCompile(`(?m)^ *\t`), "is indented with a tab; use spaces"},
 	{regexp.MustCompile(`(?m)^ *//`), "is not a YAML comment; start it with #"},
 	{regexp.MustCompile(`(?m)^[^#\n]*[“”‘’]`), "has curly quotes; use straight ones"},

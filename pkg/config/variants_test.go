@@ -64,8 +64,6 @@ func TestFileIsReadAsPeopleSaveIt(t *testing.T) {
 		"trailing marker":        yaml + "---\n# the end\n",
 		"no final newline":       strings.TrimSpace(yaml),
 		"comments":               strings.ReplaceAll(yaml, "\n", " # it's \"so\" // {\n"),
-		"tabs on idle lines":     strings.ReplaceAll(yaml, "\n", "\n\t\n\t# note\n"),
-		"no-break spaces":        strings.ReplaceAll(yaml, " ", "\u00a0"),
 		"quoted numbers":         bareNumber.ReplaceAllString(yaml, `: "$1"`),
 		"unquoted label values":  strings.ReplaceAll(yaml, `"`, ""),
 		"YAML 1.1 booleans":      strings.NewReplacer("required: true", "required: Yes", "required: false", "required: off").Replace(yaml),
