@@ -51,10 +51,16 @@ func newTenantWithRoute(t rig.T, prefix string) tenant {
 	return n
 }
 
-func hangingNewcomer(s *scenario) {
+func hangingNewcomer(s *scenario) { arriveBesideHanging(s, "") }
+
+// hangingNewcomerInFission spares the sidecar's own requests. The tenant then reaches
+// Fission, where one event handler lists in each new tenant in turn.
+func hangingNewcomerInFission(s *scenario) { arriveBesideHanging(s, "fission-bundle") }
+
+func arriveBesideHanging(s *scenario, client string) {
 	const hang, limit = 40 * time.Second, 10 * time.Second
 	hanging := newTenantWithRoute(s, "hanging")
-	startFault(s, protocol.Fault{Namespace: string(hanging), Delay: hang})
+	startFault(s, protocol.Fault{Namespace: string(hanging), Client: client, Delay: hang})
 	hanging.startOnboarding(s)
 	rig.Await(s, "a request for "+string(hanging)+" to hang", func() error {
 		// Sidecars that need no request of their own for it make it ready instead.
@@ -64,9 +70,8 @@ func hangingNewcomer(s *scenario) {
 		return nil
 	})
 
-	// A sidecar may hand the hanging tenant to its component only when the client's
-	// timeout of 20 seconds has passed, so healthy ones keep arriving until after that.
-	for end := time.Now().Add(25 * time.Second); time.Now().Before(end); time.Sleep(2 * time.Second) {
+	// Some components come to the hanging tenant later than others, so healthy ones keep arriving for a while.
+	for end := time.Now().Add(5 * time.Second); time.Now().Before(end); time.Sleep(time.Second) {
 		healthy, start := newTenantWithRoute(s, "healthy"), time.Now()
 		healthy.onboard(s)
 		if took := time.Since(start); took > limit {

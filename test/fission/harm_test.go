@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/metadata"
 
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/fission/protocol"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
@@ -33,6 +34,8 @@ type workload struct{ kind, name string }
 type snapshot struct {
 	protocol.Record
 	workloads map[types.UID]workload
+	// outdated are the pods that Fission alone replaces when its executor starts.
+	outdated []types.UID
 }
 
 var workloadKinds = map[string]schema.GroupVersionResource{
@@ -56,16 +59,35 @@ func takeSnapshot(t rig.T) snapshot {
 				}
 			}
 		}
+		s.outdated = append(s.outdated, r.outdatedPods(t, client)...)
 	}
 	return s
 }
 
+// outdatedPods finds the newdeploy pods that hold an old resourceVersion of their
+// Function. Fission puts that version into the pod's command and then writes the
+// Function's status, so the next executor to start makes a different pod template.
+func (r *resident) outdatedPods(t rig.T, client metadata.Interface) []types.UID {
+	t.Helper()
+	function, err := client.Resource(cluster.FissionResource("Function")).Namespace(string(r.tenant)).Get(t.Context(), "newdeploy", metav1.GetOptions{})
+	rig.Must(t, err)
+	current := fmt.Sprintf(`"resourceVersion":%q`, function.ResourceVersion)
+	var uids []types.UID
+	for _, pod := range podsOf(t, string(r.tenant), "functionName=newdeploy") {
+		if !slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return strings.Contains(strings.Join(c.Command, " "), current) }) {
+			uids = append(uids, pod.UID)
+		}
+	}
+	return uids
+}
+
 func clock(at time.Time) string { return at.UTC().Format("15:04:05.000") }
 
-func deletedWorkloads(before, after snapshot) []harm {
+func deletedWorkloads(before, after snapshot, executorRestarted bool) []harm {
 	var found []harm
 	for uid, w := range before.workloads {
-		if _, kept := after.workloads[uid]; !kept {
+		expected := executorRestarted && slices.Contains(before.outdated, uid)
+		if _, kept := after.workloads[uid]; !kept && !expected {
 			found = append(found, harm{w.kind + " deleted", w.name})
 		}
 	}

@@ -56,9 +56,12 @@ func replaceExecutor(s *scenario) {
 	})
 }
 
-// awaitExecutor waits for the Service too, which follows a ready pod a moment later.
+// awaitExecutor also waits for the end of any rollout that the new executor began.
 func awaitExecutor(s *scenario) {
 	awaitReadyPods(s, fissionNamespace)
+	for _, r := range residents {
+		rig.Await(s, "the rollouts in "+string(r.tenant), func() error { return r.checkRolledOut(s.Context()) })
+	}
 	awaitAnswers(s)
 	s.executorDown.to = callerRecord(s).Now
 }

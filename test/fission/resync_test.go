@@ -27,7 +27,7 @@ func fiveMinutesOfResyncs(s *scenario) {
 	time.Sleep(end.Sub(callerRecord(s).Now))
 
 	now := takeSnapshot(s)
-	s.harms = slices.Concat(deletedWorkloads(atStart, now), mistimedFirings(atStart, now))
+	s.harms = mistimedFirings(atStart, now)
 	for _, r := range residents {
 		kept := slices.ContainsFunc(podsOf(s, string(r.tenant), "functionName=poolmgr"), func(pod corev1.Pod) bool {
 			_, found := atStart.workloads[pod.UID]

@@ -37,6 +37,7 @@ var scenarios = []struct {
 	{"executor-restart-refused", executorRestartWith(refused)},
 	{"executor-restart-refused-fission-kinds", executorRestartWith(refusedFission)},
 	{"hanging-newcomer", hangingNewcomer},
+	{"hanging-newcomer-in-fission", hangingNewcomerInFission},
 	{"api-server-restart", apiServerRestart},
 	{"route-when-ready", routeWhenReady},
 	{"archives", archivesOutliveThePruner},
@@ -74,7 +75,7 @@ func (s *scenario) judge(before snapshot) snapshot {
 	lost := lostArchives(s)
 	after := takeSnapshot(s)
 	s.harms = slices.Concat(s.harms, lost,
-		deletedWorkloads(before, after),
+		deletedWorkloads(before, after, s.executorDown != interval{}),
 		failedCalls(before, after, s.executorDown),
 		mistimedFirings(before, after),
 		replayedEvents(before, after, s.allowedReplays),

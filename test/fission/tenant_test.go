@@ -161,6 +161,30 @@ func (n tenant) awaitRoute(t rig.T, route string) {
 	}
 }
 
+// checkRolledOut also waits for a deleted newdeploy pod to end, since a router may still have a connection to one.
+func (n tenant) checkRolledOut(ctx context.Context) error {
+	deployments, err := plane.Client.AppsV1().Deployments(string(n)).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	for _, d := range deployments.Items {
+		want, status := *d.Spec.Replicas, d.Status
+		if status.ObservedGeneration < d.Generation || status.Replicas != want || status.UpdatedReplicas != want || status.AvailableReplicas != want {
+			return fmt.Errorf("of the %d pods of %s, %d are updated and %d available", status.Replicas, d.Name, status.UpdatedReplicas, status.AvailableReplicas)
+		}
+	}
+	pods, err := plane.Client.CoreV1().Pods(string(n)).List(ctx, metav1.ListOptions{LabelSelector: "executorType=newdeploy"})
+	if err != nil {
+		return err
+	}
+	for _, pod := range pods.Items {
+		if pod.DeletionTimestamp != nil {
+			return fmt.Errorf("%s is being deleted", pod.Name)
+		}
+	}
+	return nil
+}
+
 // storedArchives returns the ids in storagesvc, among the other words that the CLI prints.
 func storedArchives(t rig.T) []string {
 	t.Helper()

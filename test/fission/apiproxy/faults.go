@@ -6,6 +6,7 @@ import (
 	"log"
 	"net/http"
 	"regexp"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -46,12 +47,22 @@ func (f *faults) count(w http.ResponseWriter, _ *http.Request) {
 	_ = json.NewEncoder(w).Encode(f.current.Load().requests.Load())
 }
 
-// before applies the fault to lists and watches. Writes always pass, since a
-// refused delete would hide that Fission tried to delete something.
+// appliesTo picks lists and watches. Writes always pass, since a refused delete
+// would hide that Fission tried to delete something.
+func (f *fault) appliesTo(r *http.Request) (schema.GroupResource, bool) {
+	path := collectionPath.FindStringSubmatch(r.URL.Path)
+	if r.Method != http.MethodGet || path == nil {
+		return schema.GroupResource{}, false
+	}
+	resource, namespace := schema.GroupResource{Group: path[1], Resource: path[3]}, path[2]
+	return resource, namespace == f.Namespace && (f.Group == "" || f.Group == resource.Group) && strings.HasPrefix(r.UserAgent(), f.Client)
+}
+
 func (f *faults) before(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		current, path := f.current.Load(), collectionPath.FindStringSubmatch(r.URL.Path)
-		if r.Method != http.MethodGet || path == nil || path[2] != current.Namespace || (current.Group != "" && path[1] != current.Group) {
+		current := f.current.Load()
+		resource, applies := current.appliesTo(r)
+		if !applies {
 			next.ServeHTTP(w, r)
 			return
 		}
@@ -63,7 +74,7 @@ func (f *faults) before(next http.Handler) http.Handler {
 			return
 		}
 		if current.Refuse {
-			refuse(w, schema.GroupResource{Group: path[1], Resource: path[3]})
+			refuse(w, resource)
 			return
 		}
 		next.ServeHTTP(w, r)

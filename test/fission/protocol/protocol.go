@@ -46,6 +46,8 @@ type Fault struct {
 	Namespace string
 	// Group limits it to one API group, if set.
 	Group string
+	// Client limits it to the requests whose User-Agent starts with this.
+	Client string
 	// Delay makes each request wait that long, or until the fault ends.
 	Delay time.Duration
 	// Refuse answers each request with 403.
