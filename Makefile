@@ -63,7 +63,8 @@ lint: kube-tools ## Lint the Go code, the API and the chart
 	$(BIN)/buf format --diff --exit-code
 	PATH="$$PATH:$(BIN)" helm lint --strict --quiet deploy/helm/nsregistry
 
-generate: proto-tools ## Format the .proto files and regenerate their Go code
+generate: proto-tools ## Regenerate the Go code of the .proto files, and the chart's copy of pkg/fission
+	go run ./hack/generate
 	$(BIN)/buf format --write
 	$(BIN)/buf generate
 
@@ -71,6 +72,7 @@ verify: proto-tools ## Check that generated code, go.mod and go.sum are current
 	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && \
 		$(BIN)/buf generate --output "$$fresh" && \
 		{ diff -ru -x '*.proto' proto "$$fresh/proto" || { echo 'Generated code is stale: run make generate.'; exit 1; }; }
+	go test -count=1 ./hack/generate
 	go mod tidy -diff
 
 dist: kube-tools ## Build the archives, the image, the chart's package and checksums in dist/

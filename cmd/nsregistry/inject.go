@@ -12,6 +12,7 @@ import (
 
 	"github.com/fission-nsregistry/nsregistry/pkg/cli"
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/inject"
 )
 
@@ -77,7 +78,7 @@ func readManifest(file string, stdin io.Reader) ([]byte, error) {
 // warnOfUninjected speaks up because such a component starts without an error, and serves no tenant.
 func warnOfUninjected(out *cli.Terminal, settings inject.Settings, workloads []inject.Workload) {
 	for _, w := range workloads {
-		name, isFissions := inject.StockComponent(w.Account)
+		name, isFissions := fission.ComponentOf(w.Account)
 		switch {
 		case w.Component != "":
 		case settings.Components[w.Account] != "":

@@ -17,14 +17,14 @@ import (
 
 	"github.com/fission-nsregistry/nsregistry/pkg/kube"
 	"github.com/fission-nsregistry/nsregistry/pkg/logging"
-	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/fission"
 	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/proxy"
+	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/rules"
 )
 
 const probeTimeout = 3 * time.Second
 
 type sidecarOptions struct {
-	sidecar    fission.Options
+	sidecar    rules.Options
 	kubeconfig string
 	probe      bool
 	logging    logging.Options
@@ -38,7 +38,7 @@ func newSidecarCommand() *cobra.Command {
 		Long: `Serve the Kubernetes API on loopback to a component, whose KUBECONFIG names the
 file that this writes. For it, "all namespaces" then means the tenants.
 
-Fission 1.27's components and storagesvc also get the rules that their unchanged
+Fission's components and storagesvc also get the rules that their unchanged
 binaries need. The registry is found by NSREGISTRY_ADDRESS, NSREGISTRY_CA_FILE
 and NSREGISTRY_TOKEN_FILE.`,
 		GroupID: groupCluster,
@@ -86,7 +86,7 @@ func (o sidecarOptions) load(ctx context.Context, logTo io.Writer) (*proxy.Proxy
 	if o.sidecar.Upstream, err = o.upstream(); err != nil {
 		return nil, nil, err
 	}
-	return fission.NewSidecar(ctx, o.sidecar)
+	return rules.NewSidecar(ctx, o.sidecar)
 }
 
 // upstream ignores KUBECONFIG, which in a pod may name the sidecar itself.

@@ -12,6 +12,8 @@ package config
 import (
 	"slices"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
+
 	"k8s.io/apimachinery/pkg/labels"
 )
 
@@ -65,15 +67,17 @@ const (
 
 // Default returns the settings that hold with no config file and an empty environment.
 func Default() Config {
-	return Config{
-		Selector: labels.SelectorFromSet(labels.Set{ManagedLabel: ManagedValue}),
-		Components: []Component{
-			{Name: "buildermgr", ServiceAccount: "fission-buildermgr", Required: true, Stage: 1, PodNamespace: PodNamespaceBuilder},
-			{Name: "executor", ServiceAccount: "fission-executor", Required: true, Stage: 1, PodNamespace: PodNamespaceFunction},
-			{Name: "router", ServiceAccount: "fission-router", Required: true, Stage: 2},
-		},
-		Static: []string{DefaultTenant},
+	c := Config{Selector: labels.SelectorFromSet(labels.Set{ManagedLabel: ManagedValue}), Static: []string{DefaultTenant}}
+	for _, known := range fission.Components {
+		component := Component{Name: known.Name, ServiceAccount: fission.Account(known.Name), Required: true, Stage: known.Stage}
+		if known.PodsSince == 0 { // Only the chart knows Fission's version.
+			component.PodNamespace = PodNamespace(known.Pods)
+		}
+		if known.Required {
+			c.Components = append(c.Components, component)
+		}
 	}
+	return c
 }
 
 // Component returns the component of that name, if it is configured.

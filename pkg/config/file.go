@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -126,7 +128,7 @@ func readComponent(at *field.Path, given fileComponent) (Component, error) {
 	}
 	switch {
 	// These would collide with a role or a part of the registry's own.
-	case slices.Contains([]string{Fetcher, Builder, "provisioning"}, c.Name):
+	case slices.Contains([]string{fission.Fetcher, fission.Builder, "provisioning"}, c.Name):
 		return c, invalid(at.Child("name"), "%s is reserved; choose another name", quote(c.Name))
 	case len(validation.IsDNS1123Subdomain(c.ServiceAccount)) > 0:
 		return c, mismatch(at.Child("serviceAccount"), "the name of a ServiceAccount, without its namespace, such as fission-"+c.Name, c.ServiceAccount)

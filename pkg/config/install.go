@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
+
 	"github.com/spf13/pflag"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -21,18 +23,6 @@ const (
 
 // LabelSuspended takes a tenant from the components while it is "true", and keeps all else.
 const LabelSuspended = "nsregistry.fission.io/suspended"
-
-// The ServiceAccounts that Fission's function and builder pods run as.
-const (
-	FetcherAccount = "fission-fetcher"
-	BuilderAccount = "fission-builder"
-)
-
-// What Install.RoleName takes for the roles of those two accounts.
-const (
-	Fetcher = "fetcher"
-	Builder = "builder"
-)
 
 // Install identifies one installation of the registry. Two with different
 // names and condition types can share a cluster.
@@ -91,7 +81,7 @@ func (i Install) Selector() string {
 	return LabelManagedBy + "=" + ManagedBy + "," + LabelInstance + "=" + i.Name + "," + LabelTenant
 }
 
-// RoleName returns the name of the ClusterRole for Fetcher, Builder or a
+// RoleName returns the name of the ClusterRole for fission.Fetcher, fission.Builder or a
 // component, which is also the name of each RoleBinding to it.
 func (i Install) RoleName(holder string) string {
 	return i.Name + "-" + holder
@@ -99,7 +89,7 @@ func (i Install) RoleName(holder string) string {
 
 // RoleNames returns every ClusterRole that the registry binds.
 func (i Install) RoleNames(c Config) []string {
-	names := []string{i.RoleName(Fetcher), i.RoleName(Builder)}
+	names := []string{i.RoleName(fission.Fetcher), i.RoleName(fission.Builder)}
 	for _, component := range c.Components {
 		names = append(names, i.RoleName(component.Name))
 	}

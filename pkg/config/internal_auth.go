@@ -2,6 +2,9 @@ package config
 
 import (
 	"cmp"
+	"fmt"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -20,9 +23,9 @@ type TenantSecret string
 // The values of TenantSecret.
 const (
 	TenantSecretNone TenantSecret = ""
-	// TenantSecretKeys is keys derived for the tenant alone, for Fission 1.27.
+	// TenantSecretKeys is keys derived for the tenant alone.
 	TenantSecretKeys TenantSecret = "keys"
-	// TenantSecretMaster is the master itself, which Fission 1.23 to 1.26 need.
+	// TenantSecretMaster is the master itself, for a Fission that derives no such keys.
 	TenantSecretMaster TenantSecret = "master"
 )
 
@@ -31,9 +34,9 @@ func (a *InternalAuth) complete(at *field.Path) error {
 		return nil
 	}
 	if a.TenantSecret != TenantSecretKeys && a.TenantSecret != TenantSecretMaster {
-		return mismatch(at.Child("tenantSecret"), `"keys" (Fission 1.27) or "master" (1.23 to 1.26)`, string(a.TenantSecret))
+		return mismatch(at.Child("tenantSecret"), fmt.Sprintf(`"keys" (from Fission %s) or "master" (before)`, fission.TenantKeysSince), string(a.TenantSecret))
 	}
-	a.SecretName = cmp.Or(a.SecretName, "fission-internal-auth")
+	a.SecretName = cmp.Or(a.SecretName, fission.MasterSecret)
 	if len(validation.IsDNS1123Subdomain(a.SecretName)) > 0 {
 		return mismatch(at.Child("secretName"), "the name of a Secret in Fission's namespace", a.SecretName)
 	}

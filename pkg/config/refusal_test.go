@@ -84,7 +84,7 @@ func TestRefusalsGiveThePlaceAndTheFix(t *testing.T) {
 		{policy("{podSelector: {matchExpressions: [{key: a, operator: in}]}}"), `spec.podSelector: "in" is not a valid label selector operator`},
 
 		// Features that are off by default.
-		{"internalAuth: {secretName: a}", `internalAuth.tenantSecret: expected "keys" (Fission 1.27) or "master"`},
+		{"internalAuth: {secretName: a}", `internalAuth.tenantSecret: expected "keys" (from Fission 1.27) or "master"`},
 		{"ensureNamespace: {prefix: User_}", `ensureNamespace.prefix: expected the start of a namespace's name`},
 		{"ensureNamespace: {labels: {a: [b]}}", `has no prefix, so the call is off`},
 		{"ensureNamespace: {prefix: u-, labels: {a: []}}", `labels.a: must be a label's key with the values`},

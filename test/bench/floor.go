@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
+
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -80,7 +82,7 @@ func creations(ctx context.Context, client kubernetes.Interface, tenant string) 
 			return err
 		})
 	}
-	for holder, account := range map[string]string{config.Fetcher: config.FetcherAccount, config.Builder: config.BuilderAccount} {
+	for holder, account := range map[string]string{fission.Fetcher: fission.FetcherAccount, fission.Builder: fission.BuilderAccount} {
 		creations = append(creations, func() error {
 			_, err := client.CoreV1().ServiceAccounts(tenant).Create(ctx, &corev1.ServiceAccount{ObjectMeta: named(account)}, metav1.CreateOptions{})
 			return err

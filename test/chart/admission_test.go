@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -153,15 +155,15 @@ func TestPolicyKeepsTheRegistryToItsOwnObjects(t *testing.T) {
 		return err
 	}
 
-	require.NoError(t, plane.EnsureAccount(ctx, cluster.Account{Namespace: tenant, Name: config.FetcherAccount}))
-	assert.ErrorContains(t, relabel(config.FetcherAccount, c.Name), notOurs, "adopting")
-	assert.ErrorContains(t, accounts.Delete(ctx, config.FetcherAccount, metav1.DeleteOptions{}), notOurs)
+	require.NoError(t, plane.EnsureAccount(ctx, cluster.Account{Namespace: tenant, Name: fission.FetcherAccount}))
+	assert.ErrorContains(t, relabel(fission.FetcherAccount, c.Name), notOurs, "adopting")
+	assert.ErrorContains(t, accounts.Delete(ctx, fission.FetcherAccount, metav1.DeleteOptions{}), notOurs)
 
 	ours := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "other", Labels: c.Labels(tenant)}}
 	_, err := accounts.Create(ctx, ours, metav1.CreateOptions{})
 	assert.ErrorContains(t, err, "may only create the ServiceAccounts")
 
-	ours.Name = config.BuilderAccount
+	ours.Name = fission.BuilderAccount
 	_, err = accounts.Create(ctx, ours, metav1.CreateOptions{})
 	require.NoError(t, err)
 	require.NoError(t, relabel(ours.Name, "second"), "handing over to another install")

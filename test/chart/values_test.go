@@ -139,7 +139,7 @@ func TestBadValuesAreRefused(t *testing.T) {
 		`fission: {version: "1.28"}`:                  "use one of 1.22, 1.23, 1.24, 1.25, 1.26, 1.27",
 		"fission: {version: latest}":                  "use one of 1.22",
 		"injection: {enabled: true}":                  "injection.mode=sidecar needs Fission 1.27",
-		"fission: {internalAuth: {copyMaster: true}}": "only for Fission 1.23 to 1.26",
+		"fission: {internalAuth: {copyMaster: true}}": "only for Fission from 1.23 and before 1.27",
 		"ensureNamespace: {labels: {tier: [a]}}":      "only with ensureNamespace.prefix",
 		`ensureNamespace: {prefix: "a') || ('"}`:      "prefix",
 		"leaderElection: {lease: 1s}":                 "lease",

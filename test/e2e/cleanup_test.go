@@ -5,6 +5,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -14,7 +16,6 @@ import (
 	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/cli/cleanup"
-	"github.com/fission-nsregistry/nsregistry/pkg/config"
 	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
@@ -34,7 +35,7 @@ func TestCleanupDeletesOnlyWhenConfirmedAndStopped(t *testing.T) {
 
 	listing := cleanupRun(t, in, 0).Stdout
 	for _, row := range [][]string{
-		{a, "Condition", in.ConditionType}, {a, "RoleBinding", in.RoleName("router")}, {a, "ServiceAccount", config.FetcherAccount},
+		{a, "Condition", in.ConditionType}, {a, "RoleBinding", in.RoleName("router")}, {a, "ServiceAccount", fission.FetcherAccount},
 		{a, "ResourceQuota"}, {a, "LimitRange"}, {a, "NetworkPolicy"}, {in.Static, "Condition"}, {in.Namespace, "Lease", in.Name},
 	} {
 		assert.Regexp(t, cliRow(row...), listing)
@@ -64,11 +65,11 @@ func TestCleanupTouchesNothingOfOthers(t *testing.T) {
 	ctx, core := t.Context(), in.Cluster.Client.CoreV1()
 
 	a := in.Unlabelled("a")
-	handMade, err := core.ServiceAccounts(a).Create(ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: config.BuilderAccount}}, metav1.CreateOptions{})
+	handMade, err := core.ServiceAccounts(a).Create(ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: fission.BuilderAccount}}, metav1.CreateOptions{})
 	require.NoError(t, err)
 	in.Label(a)
 	in.AwaitActive(a)
-	fetcher, err := core.ServiceAccounts(a).Get(ctx, config.FetcherAccount, metav1.GetOptions{})
+	fetcher, err := core.ServiceAccounts(a).Get(ctx, fission.FetcherAccount, metav1.GetOptions{})
 	require.NoError(t, err)
 
 	// A second install serves the same namespace, with the first one's fetcher account.
@@ -91,13 +92,13 @@ func TestCleanupTouchesNothingOfOthers(t *testing.T) {
 	require.NoError(t, err)
 
 	output := cleanupRun(t, in, 0, "--confirm").Stdout
-	assert.Regexp(t, cliRow(a, "ServiceAccount", config.FetcherAccount, "pass to the install "+other.Name+","), output)
+	assert.Regexp(t, cliRow(a, "ServiceAccount", fission.FetcherAccount, "pass to the install "+other.Name+","), output)
 	assert.NotRegexp(t, cliRow(b), output)
 
 	assert.Empty(t, in.Objects(a))
 	assert.Zero(t, in.Condition(a))
 	assert.Equal(t, "Active", other.Condition(a).Reason)
-	assert.ElementsMatch(t, append(othersObjects, "serviceaccounts "+a+"/"+config.FetcherAccount), other.Objects(a))
+	assert.ElementsMatch(t, append(othersObjects, "serviceaccounts "+a+"/"+fission.FetcherAccount), other.Objects(a))
 	for _, before := range []*corev1.ServiceAccount{handMade, fetcher} {
 		after, err := core.ServiceAccounts(a).Get(ctx, before.Name, metav1.GetOptions{})
 		require.NoError(t, err)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -12,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/config"
 	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
@@ -44,7 +45,7 @@ func TestAPodWithoutResourcesIsAdmittedUnderAMemoryQuota(t *testing.T) {
 		pod, err = in.Cluster.Client.CoreV1().Pods(a).Create(t.Context(), &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Name: "function"},
 			Spec: corev1.PodSpec{
-				ServiceAccountName: config.FetcherAccount,
+				ServiceAccountName: fission.FetcherAccount,
 				Containers:         []corev1.Container{{Name: "runtime", Image: "runtime"}, {Name: "fetcher", Image: "fetcher"}},
 			},
 		}, metav1.CreateOptions{})

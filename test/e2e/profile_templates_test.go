@@ -9,12 +9,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/config"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/proc"
@@ -109,7 +110,7 @@ func TestAClashingTemplateIsRefusedAtStartAndByPlan(t *testing.T) {
 	cluster.SkipIfShort(t)
 	in := install(t, rig.Options{})
 	file := filepath.Join(t.TempDir(), "new.yaml")
-	template := "{apiVersion: v1, kind: ServiceAccount, metadata: {name: " + config.FetcherAccount + "}}"
+	template := "{apiVersion: v1, kind: ServiceAccount, metadata: {name: " + fission.FetcherAccount + "}}"
 	require.NoError(t, os.WriteFile(file, []byte("profiles:\n- name: a\n  objects:\n  - "+template+"\n"), 0o600))
 	refusal := file + `:4:5: profiles[0].objects[0]: the registry already makes the ServiceAccount "fission-fetcher"; choose another name`
 

@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/fission"
+	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/rules"
 	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
@@ -96,7 +96,7 @@ func TestANewExecutorSeesNothingOfATenantUntilItCanReadIt(t *testing.T) {
 		in.Marker()
 		assert.False(t, executor.knows(troubled))
 		assert.Zero(t, executor.pools(troubled))
-		adopted, err := list(t.Context(), sidecar, "Function", fission.AllTenants)
+		adopted, err := list(t.Context(), sidecar, "Function", rules.AllTenants)
 		require.NoError(t, err)
 		assert.Equal(t, []string{healthy}, adopted)
 		workloads, err := kubernetes.NewForConfigOrDie(sidecar.Config()).AppsV1().Deployments(troubled).List(t.Context(), metav1.ListOptions{})

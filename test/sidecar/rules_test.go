@@ -16,7 +16,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/fission"
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
+	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/rules"
 	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
@@ -79,12 +80,12 @@ func TestTheMadeUpNamespaceHoldsEveryTenantOnceTheExecutorKnowsThem(t *testing.T
 
 	ctx, cancel := context.WithTimeout(t.Context(), brief)
 	defer cancel()
-	_, err := list(ctx, sidecar, "Environment", fission.AllTenants)
+	_, err := list(ctx, sidecar, "Environment", rules.AllTenants)
 	require.ErrorIs(t, err, context.DeadlineExceeded, "adopting now would drop the keys of "+b)
 
 	releaseEnvironments()
 	releaseFunctions()
-	adopted, err := list(t.Context(), sidecar, "Environment", fission.AllTenants)
+	adopted, err := list(t.Context(), sidecar, "Environment", rules.AllTenants)
 	require.NoError(t, err)
 	assert.Equal(t, []string{a, b}, adopted)
 	assert.True(t, successor.knows(a) && successor.knows(b))
@@ -104,12 +105,12 @@ func TestAComponentsOwnListsComeFromItsWatches(t *testing.T) {
 	}
 	before := lists()
 
-	for namespace, want := range map[string][]string{tenant: {tenant}, fission.AllTenants: {tenant}, bystander: {}} {
+	for namespace, want := range map[string][]string{tenant: {tenant}, rules.AllTenants: {tenant}, bystander: {}} {
 		seen, err := list(t.Context(), sidecar, "Environment", namespace)
 		require.NoError(t, err)
 		assert.Equal(t, want, seen, namespace)
 	}
-	for _, namespace := range []string{fission.AllTenants, bystander} {
+	for _, namespace := range []string{rules.AllTenants, bystander} {
 		workloads, err := kubernetes.NewForConfigOrDie(sidecar.Config()).AppsV1().Deployments(namespace).List(t.Context(), metav1.ListOptions{})
 		require.NoError(t, err)
 		assert.Empty(t, workloads.Items, namespace)

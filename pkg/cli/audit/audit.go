@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
+
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -35,22 +37,9 @@ type Options struct {
 // A Package may hold its archive, so a page of them can be large.
 const pageSize = 200
 
-func fissionResource(name string) schema.GroupVersionResource {
-	return schema.GroupVersionResource{Group: "fission.io", Version: "v1", Resource: name}
+var workloadKinds = map[string]schema.GroupVersionResource{
+	"Deployment": fission.Deployments, "HorizontalPodAutoscaler": fission.Autoscalers, "Pod": fission.Pods, "Service": fission.Services,
 }
-
-var (
-	fissionKinds = []string{
-		"environments", "packages", "functions", "httptriggers",
-		"kuberneteswatchtriggers", "messagequeuetriggers", "timetriggers", "canaryconfigs",
-	}
-	workloadKinds = map[string]schema.GroupVersionResource{
-		"Deployment":              {Group: "apps", Version: "v1", Resource: "deployments"},
-		"HorizontalPodAutoscaler": {Group: "autoscaling", Version: "v2", Resource: "horizontalpodautoscalers"},
-		"Pod":                     {Version: "v1", Resource: "pods"},
-		"Service":                 {Version: "v1", Resource: "services"},
-	}
-)
 
 type auditor struct {
 	Options
@@ -119,18 +108,19 @@ func (a *auditor) readNamespaces(ctx context.Context, client kubernetes.Interfac
 }
 
 func (a *auditor) readFissionObjects(ctx context.Context, client dynamic.Interface) error {
-	for _, resource := range fissionKinds {
-		if err := each(ctx, resource, client.Resource(fissionResource(resource)).List, a.checkObject); err != nil {
+	for _, kind := range fission.Kinds {
+		check := func(object *unstructured.Unstructured) { a.checkObject(kind, object) }
+		if err := each(ctx, kind.Resource.Resource, client.Resource(kind.Resource).List, check); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (a *auditor) checkObject(object *unstructured.Unstructured) {
+func (a *auditor) checkObject(kind fission.Kind, object *unstructured.Unstructured) {
 	a.report.Objects++
 	namespace := object.GetNamespace()
-	violations := fieldViolations(object)
+	violations := fieldViolations(kind, object)
 	if object.GetKind() == "HTTPTrigger" {
 		r := routeOf(object)
 		violations = a.Routes.violations(r)

@@ -14,6 +14,9 @@ import (
 	"k8s.io/client-go/kubernetes"
 )
 
+// ownNamespace stands for the tenant's name in a rule for routes.
+const ownNamespace = "${namespace}"
+
 // Routes says which routes a tenant owns, as the chart's tenantGuard.routes does.
 // Each field is empty or holds ${namespace}.
 type Routes struct{ PathPrefix, Host string }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
@@ -35,7 +37,7 @@ type settings struct {
 type release struct {
 	name           string
 	subchart       bool
-	fissionVersion version
+	fissionVersion fission.Version
 }
 
 func loadSettings(ctx context.Context, client kubernetes.Interface, options Options) (s settings, err error) {
@@ -43,12 +45,12 @@ func loadSettings(ctx context.Context, client kubernetes.Interface, options Opti
 	s.origin = fmt.Sprintf("ConfigMap %s/%s", install.Namespace, install.Name)
 	configMap, readErr := client.CoreV1().ConfigMaps(install.Namespace).Get(ctx, install.Name, metav1.GetOptions{})
 	if readErr == nil {
-		// A chart that has no such annotation is for Fission 1.22.
-		declared, _ := parseVersion(configMap.Annotations[annotationFissionVersion])
+		// A chart that has no such annotation is for the oldest Fission.
+		declared, _ := fission.ParseVersion(configMap.Annotations[annotationFissionVersion])
 		s.chart = &release{
 			name:           cmp.Or(configMap.Annotations[annotationRelease], install.Name),
 			subchart:       configMap.Annotations[annotationSubchart] != "",
-			fissionVersion: cmp.Or(declared, oldestVersion),
+			fissionVersion: cmp.Or(declared, fission.Oldest),
 		}
 	}
 	getenv := os.Getenv

@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -42,7 +43,7 @@ type Finding struct {
 type inspection struct {
 	settings
 	options  Options
-	fission  fission
+	fission  installedFission
 	findings []Finding
 }
 
@@ -51,7 +52,7 @@ func (in *inspection) add(topic Topic, result Result, problem, fix string) {
 }
 
 // inspect returns the findings, and the version of the installed Fission if it is known.
-func inspect(ctx context.Context, client kubernetes.Interface, s settings, options Options) (_ []Finding, installed version, err error) {
+func inspect(ctx context.Context, client kubernetes.Interface, s settings, options Options) (_ []Finding, installed fission.Version, err error) {
 	in := &inspection{settings: s, options: options}
 	if s.chart == nil {
 		in.add(TopicFission, Warning, "Fission was not checked: that takes the chart's ConfigMap", "If the chart is installed, run doctor as an administrator.")
@@ -70,7 +71,7 @@ func inspect(ctx context.Context, client kubernetes.Interface, s settings, optio
 	}
 
 	running, signed := cmp.Or(installed, s.chart.fissionVersion), s.InternalAuth.TenantSecret != config.TenantSecretNone
-	executor, found := in.component("executor")
+	executor, found := in.component(fission.Executor)
 	if found {
 		signed = executor.env(envMaster).Name != ""
 	}
@@ -93,12 +94,12 @@ func (in *inspection) component(name string) (workload, bool) {
 	return in.fission.runningAs(component.ServiceAccount)
 }
 
-func (in *inspection) checkVersion() (installed version) {
+func (in *inspection) checkVersion() (installed fission.Version) {
 	declared, found := in.chart.fissionVersion, false
 	for _, component := range in.Components {
 		deployment, running := in.component(component.Name)
 		// A component of the user's own has a version of its own.
-		if !running || !slices.Contains(slices.Concat(requiredComponents, optionalComponents), component.Name) {
+		if _, isFissions := fission.FindComponent(component.Name); !running || !isFissions {
 			continue
 		}
 		found = true
@@ -113,9 +114,9 @@ func (in *inspection) checkVersion() (installed version) {
 	case installed == 0:
 		in.add(TopicVersion, Warning, "Neither the images' tags nor the chart's label give Fission's version",
 			fmt.Sprintf("Make sure that it is %s, or correct fission.version.", declared))
-	case installed < oldestVersion || installed > newestVersion:
+	case !installed.Known():
 		in.add(TopicVersion, Wrong, fmt.Sprintf("Fission %s is installed, and its rights are not known", installed),
-			fmt.Sprintf("Run a Fission from %s to %s.", oldestVersion, newestVersion))
+			fmt.Sprintf("Run a Fission from %s to %s.", fission.Oldest, fission.Newest))
 	case installed != declared:
 		in.add(TopicVersion, Wrong, fmt.Sprintf("Fission %s is installed, but it has the rights of %s", installed, declared),
 			fmt.Sprintf("Set fission.version=%s in nsregistry's chart.", installed))
@@ -123,17 +124,16 @@ func (in *inspection) checkVersion() (installed version) {
 	return installed
 }
 
-var (
-	requiredComponents = []string{"buildermgr", "executor", "router"}
-	optionalComponents = []string{"canaryconfig", "kafka", "keda", "kubewatcher", "timer"}
-)
-
 func (in *inspection) checkOptionalComponents(signed bool) {
-	for _, name := range optionalComponents {
+	for _, known := range fission.Components {
+		if known.Required {
+			continue
+		}
+		name := known.Name
 		component, configured := in.Component(name)
-		switch _, running := in.fission.runningAs(cmp.Or(component.ServiceAccount, "fission-"+name)); {
+		switch _, running := in.fission.runningAs(cmp.Or(component.ServiceAccount, fission.Account(name))); {
 		case !running:
-		case name == "keda" && signed:
+		case name == fission.KEDA && signed:
 			in.reportUnsignedConnectors(configured)
 		case !configured:
 			in.add(TopicValues, Warning, name+" runs, but is no component of the registry, so it serves no labelled tenant",
@@ -159,15 +159,15 @@ func (in *inspection) flag(name string) string {
 	return in.options.Deployed.Flag(name)
 }
 
-func (in *inspection) warnOfRisks(running version, signed bool) {
+func (in *inspection) warnOfRisks(running fission.Version, signed bool) {
 	if in.InternalAuth.TenantSecret == config.TenantSecretMaster {
 		in.add(TopicCopyMaster, Warning, "copyMaster puts Fission's master Secret in every tenant, so any of them can sign as any part of Fission",
-			fmt.Sprintf("Move to Fission %s, where each tenant has keys of its own.", tenantKeysVersion))
+			fmt.Sprintf("Move to Fission %s, where each tenant has keys of its own.", fission.TenantKeysSince))
 	}
 	const route = "can call any tenant's function at /fission-function/NAMESPACE/NAME, with no trigger"
-	if running < internalAuthVersion {
+	if running < fission.InternalAuthSince {
 		in.add(TopicFunctionRoute, Warning, fmt.Sprintf("On Fission %s, whoever reaches the router %s", running, route),
-			fmt.Sprintf("Move to Fission %s. Until then, block that path in front of the router; pods can still reach it.", newestVersion))
+			fmt.Sprintf("Move to Fission %s. Until then, block that path in front of the router; pods can still reach it.", fission.Newest))
 	} else if !signed {
 		in.add(TopicFunctionRoute, Warning, "Without internalAuth, any pod that reaches the router's internal port "+route,
 			"Turn internalAuth on in both charts, or set networkPolicy.enabled=true in Fission's.")

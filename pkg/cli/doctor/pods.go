@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/inject"
@@ -29,7 +31,7 @@ func (in *inspection) checkPods() {
 		case !isComponent:
 		case wanted != "" && mode != wanted:
 			problem := fmt.Sprintf("Pod %s of %s was not injected in the mode %s", pod.Name, name, wanted)
-			if name == "storagesvc" {
+			if name == fission.StorageService {
 				problem += ", so its pruner deletes the tenants' archives"
 			}
 			in.add(TopicInjection, Wrong, problem, "Replace it: "+in.restartCommand(pod))

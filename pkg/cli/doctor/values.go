@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
+
 	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
@@ -56,7 +58,7 @@ func (in *inspection) checkNamespaces(executor workload) {
 // envMaster is set in Fission's components if they sign their internal calls.
 const envMaster = "FISSION_INTERNAL_AUTH_SECRET"
 
-func (in *inspection) checkInternalAuth(executor workload, running version) {
+func (in *inspection) checkInternalAuth(executor workload, running fission.Version) {
 	master := executor.env(envMaster)
 	signed, provisioned := master.Name != "", in.InternalAuth.TenantSecret != config.TenantSecretNone
 	set := func(problem, value string) {
@@ -64,7 +66,7 @@ func (in *inspection) checkInternalAuth(executor workload, running version) {
 	}
 	const unprovisioned = "Fission's internalAuth is on, but tenants get no Secret for it, so their pods cannot fetch packages"
 	switch {
-	case signed && !provisioned && running >= tenantKeysVersion:
+	case signed && !provisioned && running >= fission.TenantKeysSince:
 		set(unprovisioned, fmt.Sprintf("fission.version=%s and fission.internalAuth.enabled=true", running))
 	case signed && !provisioned:
 		set(unprovisioned, "fission.internalAuth.enabled=true and fission.internalAuth.copyMaster=true")

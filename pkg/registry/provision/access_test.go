@@ -6,6 +6,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -75,7 +77,7 @@ func TestDeletedObjectsAreDriftAndReturn(t *testing.T) {
 	p, tenant := start(t, setup{}), newNamespace(t)
 	p.provision(tenant)
 
-	remove(t, account(tenant, config.FetcherAccount))
+	remove(t, account(tenant, fission.FetcherAccount))
 	p.awaitDrift(tenant)
 	remove(t, binding(tenant, "nsregistry-router"))
 	p.awaitDrift(tenant)
@@ -103,7 +105,7 @@ func TestRepairTouchesOnlyOurFields(t *testing.T) {
 func TestOthersFieldsAreNoDrift(t *testing.T) {
 	p, tenant := start(t, setup{}), newNamespace(t)
 	p.provision(tenant)
-	fetcher := account(tenant, config.FetcherAccount)
+	fetcher := account(tenant, fission.FetcherAccount)
 
 	edit(t, fetcher, `{"metadata": {"labels": {"team": "blue"}}, "secrets": [{"name": "token"}]}`)
 	p.catchUp()

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
@@ -68,7 +70,7 @@ type goal struct {
 // defers reports whether an object waits for Fission's chart. Helm refuses to install
 // over an object that we made, and there are no keys before it has made the master.
 func (g goal) defers(want wanted, existing objects) bool {
-	rendered := want.Kind == ServiceAccount && !want.template || want.Kind == Secret && want.Name == masterSecret
+	rendered := want.Kind == ServiceAccount && !want.template || want.Kind == Secret && want.Name == fission.MasterSecret
 	problem, _ := errors.AsType[*lifecycle.Failure](want.err)
 	awaitsMaster := want.holdsKeys() && problem != nil && problem.Code == lifecycle.CodeSourceMissing
 	return g.beforeFission && (rendered || awaitsMaster) && existing.find(want.Ref) == nil
@@ -79,7 +81,7 @@ func (g goal) defers(want wanted, existing objects) bool {
 func (r rules) changes(g goal, existing objects) []Change {
 	var changes []Change
 	for _, want := range g.wanted {
-		if want.Kind == Secret && want.Name == keysSecret && want.err == nil && g.master != nil {
+		if want.Kind == Secret && want.Name == fission.KeysSecret && want.err == nil && g.master != nil {
 			want = r.withInstallWideKeys(want, g, existing)
 		}
 		have := existing.find(want.Ref)

@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/config"
 	"github.com/fission-nsregistry/nsregistry/pkg/registry/lifecycle"
 	"github.com/fission-nsregistry/nsregistry/pkg/registry/provision"
 	"github.com/fission-nsregistry/nsregistry/test/cluster"
@@ -40,7 +41,7 @@ func configMap(namespace, name string) provision.Ref {
 
 func pullSecretsOf(t *testing.T, namespace string) (names []string) {
 	t.Helper()
-	for _, entry := range read[corev1.ServiceAccount](t, account(namespace, config.FetcherAccount)).ImagePullSecrets {
+	for _, entry := range read[corev1.ServiceAccount](t, account(namespace, fission.FetcherAccount)).ImagePullSecrets {
 		names = append(names, entry.Name)
 	}
 	return names
@@ -90,13 +91,13 @@ func TestPullSecretJoinsOthersAndLeavesWithItsCopy(t *testing.T) {
 	s, a := withSources(t)
 	p, ours := start(t, s), s.install+"-pull"
 	p.provision(a.name)
-	edit(t, account(a.name, config.FetcherAccount), `{"imagePullSecrets": [{"name": "dockercfg"}]}`)
+	edit(t, account(a.name, fission.FetcherAccount), `{"imagePullSecrets": [{"name": "dockercfg"}]}`)
 
 	p.serve(a)
 	assert.Equal(t, []string{"dockercfg", ours}, pullSecretsOf(t, a.name))
 	start(t, s).requireQuiet(a)
 
-	edit(t, account(a.name, config.FetcherAccount), `{"imagePullSecrets": [{"name": "another"}]}`)
+	edit(t, account(a.name, fission.FetcherAccount), `{"imagePullSecrets": [{"name": "another"}]}`)
 	p.awaitDrift(a.name)
 	p.serve(a)
 	assert.Equal(t, []string{"another", ours}, pullSecretsOf(t, a.name))

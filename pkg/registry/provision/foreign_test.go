@@ -5,6 +5,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -41,8 +43,8 @@ func TestDeletingAForeignAccountIsDrift(t *testing.T) {
 	p := start(t, setup{})
 	p.provision(tenant)
 
-	remove(t, account(bystander, config.FetcherAccount))
-	remove(t, account(tenant, config.FetcherAccount))
+	remove(t, account(bystander, fission.FetcherAccount))
+	remove(t, account(tenant, fission.FetcherAccount))
 	p.awaitDrift(tenant)
 
 	assert.False(t, p.takeDrift(bystander), "it is no tenant")
@@ -96,7 +98,7 @@ func TestStaleCacheDeletesNothingOfOthers(t *testing.T) {
 	p, tenant := start(t, setup{}), newNamespace(t)
 	p.provision(tenant)
 	p.wire.stall()
-	stripped, replaced := binding(tenant, "nsregistry-router"), account(tenant, config.FetcherAccount)
+	stripped, replaced := binding(tenant, "nsregistry-router"), account(tenant, fission.FetcherAccount)
 	edit(t, stripped, stripLabels)
 	remove(t, replaced)
 	create(t, tenant, handMadeFetcher)
@@ -123,7 +125,7 @@ func TestStaleCacheChangesNothingOfOthers(t *testing.T) {
 func TestCopyInAnotherNamespaceIsNotOurs(t *testing.T) {
 	tenant, restored := newNamespace(t), newNamespace(t)
 	_, err := admin.Client.CoreV1().ServiceAccounts(restored).Create(t.Context(), &corev1.ServiceAccount{
-		ObjectMeta: metav1.ObjectMeta{Name: config.FetcherAccount, Labels: config.DefaultInstall().Labels(tenant)},
+		ObjectMeta: metav1.ObjectMeta{Name: fission.FetcherAccount, Labels: config.DefaultInstall().Labels(tenant)},
 	}, metav1.CreateOptions{})
 	require.NoError(t, err)
 

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
+
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
@@ -195,7 +197,7 @@ func (r *running) catchUp() {
 	marker := newNamespace(r.t)
 	r.provision(marker)
 	for _, ref := range []provision.Ref{
-		account(marker, config.FetcherAccount), account(marker, config.BuilderAccount), binding(marker, "nsregistry-router"),
+		account(marker, fission.FetcherAccount), account(marker, fission.BuilderAccount), binding(marker, "nsregistry-router"),
 	} {
 		remove(r.t, ref)
 		r.awaitDrift(marker)

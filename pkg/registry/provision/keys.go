@@ -1,9 +1,7 @@
 package provision
 
 import (
-	"crypto/hkdf"
-	"crypto/sha256"
-	"encoding/hex"
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -11,23 +9,10 @@ import (
 	"github.com/fission-nsregistry/nsregistry/pkg/registry/lifecycle"
 )
 
-// The names under which Fission's pods look for the keys of its internalAuth.
-const (
-	keysSecret   = "fission-internal-auth-keys"
-	masterSecret = "fission-internal-auth"
-	// oldSuffix marks a second key, which a pod accepts but does not sign with.
-	oldSuffix = "Old"
-)
-
-var (
-	tenantSecrets = map[config.TenantSecret]string{config.TenantSecretKeys: keysSecret, config.TenantSecretMaster: masterSecret}
-	// masterFields maps each field of the master to the suffix of the keys derived from it.
-	masterFields = map[string]string{"secret": "", "oldSecret": oldSuffix}
-	keyServices  = map[string]string{"fetcherKey": "fetcher", "builderKey": "builder", "storageKey": "storagesvc"}
-)
+var tenantSecrets = map[config.TenantSecret]string{config.TenantSecretKeys: fission.KeysSecret, config.TenantSecretMaster: fission.MasterSecret}
 
 func (r Ref) holdsKeys() bool {
-	return r.Kind == Secret && (r.Name == keysSecret || r.Name == masterSecret)
+	return r.Kind == Secret && (r.Name == fission.KeysSecret || r.Name == fission.MasterSecret)
 }
 
 func (r rules) master() Ref {
@@ -57,8 +42,8 @@ func (r rules) keys(tenant string, read sourceReader) (all []wanted, master *cor
 	}
 	source, err := read(r.master())
 	master, _ = source.(*corev1.Secret)
-	if err == nil && len(master.Data["secret"]) == 0 {
-		master, err = nil, failure(lifecycle.CodeSourceMissing, "name the Secret of Fission's internalAuth", `the source %s has no key "secret"`, r.master())
+	if err == nil && len(master.Data[fission.MasterField]) == 0 {
+		master, err = nil, failure(lifecycle.CodeSourceMissing, "name the Secret of Fission's internalAuth", "the source %s has no key %q", r.master(), fission.MasterField)
 	}
 	for _, ref := range refs {
 		if err != nil {
@@ -77,39 +62,15 @@ func (r rules) keySecret(tenant string, ref Ref, data map[string][]byte) wanted 
 // masterCopies returns the scope of the master's copies if tenants get keys instead.
 // They are watched to see who has one, and to prune those made under copyMaster.
 func (r rules) masterCopies() (Scope, bool) {
-	return Scope{Secret, masterSecret}, r.config.InternalAuth.TenantSecret == config.TenantSecretKeys
+	return Scope{Secret, fission.MasterSecret}, r.config.InternalAuth.TenantSecret == config.TenantSecretKeys
 }
 
 // keyData derives keys as Fission does, for the namespace that the pods are in.
 func keyData(ref Ref, master *corev1.Secret) map[string][]byte {
-	if ref.Name == masterSecret {
-		return masterData(master)
+	if ref.Name == fission.MasterSecret {
+		return fission.MasterData(master.Data)
 	}
-	return deriveKeys(master, ":"+ref.Namespace)
-}
-
-func masterData(master *corev1.Secret) map[string][]byte {
-	data := map[string][]byte{}
-	for field := range masterFields {
-		if secret := master.Data[field]; len(secret) > 0 {
-			data[field] = secret
-		}
-	}
-	return data
-}
-
-// deriveKeys returns each service's key. With no scope, they are the install-wide
-// keys, with which Fission signs for pods that it does not count as a tenant's.
-func deriveKeys(master *corev1.Secret, scope string) map[string][]byte {
-	data := map[string][]byte{}
-	for field, secret := range masterData(master) {
-		for name, service := range keyServices {
-			// It fails only for a length beyond 255 hashes.
-			key, _ := hkdf.Key(sha256.New, secret, nil, "fission-internal-v1:"+service+scope, sha256.Size)
-			data[name+masterFields[field]] = hex.AppendEncode(nil, key)
-		}
-	}
-	return data
+	return fission.TenantKeys(master.Data, ref.Namespace)
 }
 
 // withInstallWideKeys makes a key Secret fit the calls that Fission signs with the
@@ -125,25 +86,18 @@ func (r rules) withInstallWideKeys(keys wanted, g goal, existing objects) wanted
 	inTenant := keys.Namespace == g.tenant || existing.hasAnyOf(r.owner(keys.Namespace))
 	switch {
 	case inTenant && hasMaster(keys.Namespace, g.master, existing):
-		// Pods also accept the key in the Old field, so they work before and after
-		// Fission gets the sidecar. A rotation of the master needs that field itself.
-		data, installWide := keyData(keys.Ref, g.master), deriveKeys(g.master, "")
-		for _, name := range []string{"fetcherKey", "builderKey"} {
-			if data[name+oldSuffix] == nil {
-				data[name+oldSuffix] = installWide[name]
-			}
-		}
-		return r.keySecret(g.tenant, keys.Ref, data)
+		// Its pods then work before and after Fission gets the sidecar.
+		return r.keySecret(g.tenant, keys.Ref, fission.TenantAndInstallWideKeys(g.master.Data, keys.Namespace))
 	case !inTenant && hasMaster(g.tenant, g.master, existing):
 		// This is the function or builder namespace of default. Its storage key is
 		// install-wide too, or an archive built in one could not be fetched in the other.
-		return r.keySecret(g.tenant, keys.Ref, deriveKeys(g.master, ""))
+		return r.keySecret(g.tenant, keys.Ref, fission.InstallWideKeys(g.master.Data))
 	default:
 		return keys
 	}
 }
 
 func hasMaster(namespace string, master *corev1.Secret, existing objects) bool {
-	copied := existing.find(Ref{Secret, namespace, masterSecret})
-	return copied != nil && copied.content == summarize(Secret, &corev1.Secret{Data: masterData(master)}).content
+	copied := existing.find(Ref{Secret, namespace, fission.MasterSecret})
+	return copied != nil && copied.content == summarize(Secret, &corev1.Secret{Data: fission.MasterData(master.Data)}).content
 }

@@ -4,10 +4,11 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/config"
 	"github.com/fission-nsregistry/nsregistry/pkg/registry/lifecycle"
 	"github.com/fission-nsregistry/nsregistry/pkg/registry/provision"
 	"github.com/fission-nsregistry/nsregistry/test/cluster"
@@ -108,7 +109,7 @@ func TestRecreatedNamespaceIsNotTakenOnTrust(t *testing.T) {
 	p, tenant := start(t, setup{}), newNamespace(t)
 	p.provision(tenant)
 	p.wire.stall()
-	for _, ref := range []provision.Ref{account(tenant, config.BuilderAccount), binding(tenant, "nsregistry-executor")} {
+	for _, ref := range []provision.Ref{account(tenant, fission.BuilderAccount), binding(tenant, "nsregistry-executor")} {
 		remove(t, ref)
 	}
 

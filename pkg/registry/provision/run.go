@@ -6,10 +6,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
+
 	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/util/wait"
-
-	"github.com/fission-nsregistry/nsregistry/pkg/config"
 )
 
 const syncPoll = 10 * time.Millisecond
@@ -18,7 +18,7 @@ const syncPoll = 10 * time.Millisecond
 func newWatches(r rules) []*watch {
 	var watches []*watch
 	for _, scope := range []Scope{
-		{ServiceAccount, config.FetcherAccount}, {ServiceAccount, config.BuilderAccount},
+		{ServiceAccount, fission.FetcherAccount}, {ServiceAccount, fission.BuilderAccount},
 		{Kind: RoleBinding}, {Kind: LimitRange}, {ResourceQuota, r.install.Name}, {Kind: NetworkPolicy},
 	} {
 		watches = append(watches, &watch{Scope: scope})

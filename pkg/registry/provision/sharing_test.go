@@ -5,6 +5,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -71,7 +73,7 @@ func TestDefaultsAccountsLandWhereItsPodsRun(t *testing.T) {
 
 	assert.ElementsMatch(t, objectsOf["default"], slices.Collect(maps.Keys(tenantsOf(t))))
 	for _, namespace := range []string{"default", functionsIn} {
-		assert.Equal(t, []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: functionsIn, Name: config.FetcherAccount}},
+		assert.Equal(t, []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: functionsIn, Name: fission.FetcherAccount}},
 			read[rbacv1.RoleBinding](t, binding(namespace, "second-fetcher")).Subjects)
 	}
 	assert.NotContains(t, p.Inventory(), functionsIn)
@@ -118,7 +120,7 @@ func TestDeletingASharedObjectIsDriftForBothTenants(t *testing.T) {
 	p.provision("default")
 	p.provision(functionsIn)
 
-	remove(t, account(functionsIn, config.FetcherAccount))
+	remove(t, account(functionsIn, fission.FetcherAccount))
 
 	p.awaitDrift("default")
 	p.awaitDrift(functionsIn)
@@ -151,7 +153,7 @@ func TestAccountPassesToTheInstallThatStillNeedsIt(t *testing.T) {
 	start(t, setup{}).provision(tenant)
 	second := start(t, setup{install: secondInstall})
 	assert.Len(t, second.provision(tenant), 5)
-	fetcher := account(tenant, config.FetcherAccount)
+	fetcher := account(tenant, fission.FetcherAccount)
 	before := read[corev1.ServiceAccount](t, fetcher)
 
 	first := start(t, setup{})

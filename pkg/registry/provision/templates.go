@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
+
 	"k8s.io/apimachinery/pkg/api/validation/path"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -78,7 +80,7 @@ func Check(cfg config.Config, install config.Install) error {
 	const tenant = "tenant"
 	r := newRules(cfg, install)
 	for _, profile := range cfg.Profiles {
-		taken := []Ref{{Secret, tenant, keysSecret}, {Secret, tenant, masterSecret}, {LimitRange, tenant, install.Name}, {ResourceQuota, tenant, install.Name}}
+		taken := []Ref{{Secret, tenant, fission.KeysSecret}, {Secret, tenant, fission.MasterSecret}, {LimitRange, tenant, install.Name}, {ResourceQuota, tenant, install.Name}}
 		for _, own := range append(r.access(tenant), r.bounds(tenant, &profile)...) {
 			taken = append(taken, own.Ref)
 		}

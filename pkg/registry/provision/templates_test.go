@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -186,7 +188,7 @@ func TestLabelThatGivesABadNameFailsOnlyItsTenant(t *testing.T) {
 	cluster.SkipIfShort(t)
 	p := start(t, installed(t, `profiles: [{name: named, objects: [{apiVersion: v1, kind: ServiceAccount, metadata: {name: "${labels.team}"}}]}]`))
 
-	for _, name := range []string{"", "Upper_Case", config.FetcherAccount} {
+	for _, name := range []string{"", "Upper_Case", fission.FetcherAccount} {
 		a := newTenant(t, map[string]string{"team": name})
 		result := p.attemptWith(a.name, a.labels)
 		assert.NoError(t, result.AccessErr)

@@ -3,6 +3,8 @@ package provision
 import (
 	"maps"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
+
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -74,8 +76,8 @@ var podAccounts = []struct {
 	name, holder string
 	pods         config.PodNamespace
 }{
-	{config.FetcherAccount, config.Fetcher, config.PodNamespaceFunction},
-	{config.BuilderAccount, config.Builder, config.PodNamespaceBuilder},
+	{fission.FetcherAccount, fission.Fetcher, config.PodNamespaceFunction},
+	{fission.BuilderAccount, fission.Builder, config.PodNamespaceBuilder},
 }
 
 func (r rules) meta(tenant, namespace, name string) metav1.ObjectMeta {

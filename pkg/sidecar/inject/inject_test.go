@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
-	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/fission"
 	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/inject"
+	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/rules"
 	"github.com/fission-nsregistry/nsregistry/server/auth"
 )
 
@@ -75,7 +75,7 @@ func TestOnlyTheComponentsOfAManifestChange(t *testing.T) {
 	assert.Contains(t, after[1], "progressDeadlineSeconds: 2147483647")
 	executor := decode[appsv1.Deployment](t, after[1]).Spec.Template.Spec
 	assert.Equal(t, []string{
-		"FISSION_RESOURCE_NAMESPACES=default,legacy," + fission.AllTenants, "FISSION_TENANCY_MODE=cluster", "DEBUG_ENV=false",
+		"FISSION_RESOURCE_NAMESPACES=default,legacy," + rules.AllTenants, "FISSION_TENANCY_MODE=cluster", "DEBUG_ENV=false",
 		"KUBECONFIG=/var/run/nsregistry-sidecar/kubeconfig",
 	}, envOf(executor.Containers[0]))
 	sidecar := executor.InitContainers[0]

@@ -6,34 +6,20 @@ import (
 	"fmt"
 	"net"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/fission-nsregistry/nsregistry/internal/dial"
-	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/fission"
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 )
 
 const (
-	// accountPrefix starts the name of each ServiceAccount in Fission's chart.
-	accountPrefix = "fission-"
-
 	registryPort      = "9090"
 	tokenAudience     = "nsregistry"
 	credentialsVolume = "nsregistry"
 	credentialsDir    = "/var/run/nsregistry"
 )
-
-var stockComponents = []string{
-	"buildermgr", "canaryconfig", "executor", "kafka", "keda", "kubewatcher", "router", fission.StorageService, "timer",
-}
-
-// StockComponent returns the component that runs as a ServiceAccount in Fission's chart.
-func StockComponent(account string) (string, bool) {
-	name, found := strings.CutPrefix(account, accountPrefix)
-	return name, found && slices.Contains(stockComponents, name)
-}
 
 // ModeOf reports how a pod follows the registry, if it does.
 func ModeOf(pod *corev1.PodSpec) (Mode, bool) {
@@ -94,7 +80,7 @@ func (s Settings) patch(pod *corev1.PodTemplateSpec, update sidecarUpdate) (Patc
 	case component != fission.StorageService:
 		add = s.credentials()
 	}
-	if component == "executor" {
+	if component == fission.Executor {
 		add.env = append(add.env, withoutOwnerReferences(container.Env)...)
 	}
 

@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
-	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/fission"
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 )
 
 // Mode is how a component follows the registry.
@@ -65,7 +65,7 @@ type Flags struct {
 func (f *Flags) AddTo(flags *pflag.FlagSet, prefix, defaultImage string) {
 	f.prefix = "--" + prefix
 	flags.StringVar(&f.mode, prefix+"mode", string(Sidecar), "sidecar for stock Fission, or embedded for one built with the client")
-	flags.StringSliceVar(&f.components, prefix+"components", []string{"buildermgr", "executor", "router", fission.StorageService},
+	flags.StringSliceVar(&f.components, prefix+"components", defaultComponents(),
 		"components to inject, each NAME, or NAME=ACCOUNT if its ServiceAccount is not fission-NAME")
 	flags.StringVar(&f.caKind, prefix+"ca-kind", string(CAInConfigMap), "configMap, or secret if cert-manager provides the CA")
 	flags.StringVar(&f.image, prefix+"image", defaultImage, "image of the sidecar")
@@ -138,6 +138,13 @@ func checkLimits(resources corev1.ResourceRequirements) error {
 	return nil
 }
 
+func defaultComponents() (names []string) {
+	for _, component := range config.Default().Components {
+		names = append(names, component.Name)
+	}
+	return append(names, fission.StorageService)
+}
+
 func parseComponents(entries []string) (map[string]string, error) {
 	if len(entries) == 0 {
 		return nil, errors.New("name at least one, such as executor")
@@ -146,7 +153,7 @@ func parseComponents(entries []string) (map[string]string, error) {
 	for _, entry := range entries {
 		name, account, found := strings.Cut(entry, "=")
 		if !found {
-			account = accountPrefix + name
+			account = fission.Account(name)
 		}
 		if len(validation.IsDNS1123Label(name)) > 0 || len(validation.IsDNS1123Subdomain(account)) > 0 {
 			return nil, fmt.Errorf("%q is not NAME or NAME=ACCOUNT, in lower-case letters, digits and dashes", entry)

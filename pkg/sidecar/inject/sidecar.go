@@ -7,8 +7,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/fission"
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/proxy"
+	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/rules"
 )
 
 const (
@@ -23,7 +24,7 @@ const (
 
 // sidecarAdditions points the component's container at a sidecar.
 func (s Settings) sidecarAdditions(component string, container *corev1.Container) (additions, error) {
-	env := fission.Env(component, container.Env)
+	env := rules.Env(component, container.Env)
 	if err := checkExtended(env, container.Env); err != nil {
 		return additions{}, err
 	}

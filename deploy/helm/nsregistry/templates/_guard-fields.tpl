@@ -1,54 +1,4 @@
 {{/*
-The tenant guard's rules for single fields, by resource, as YAML. A path starts below spec, and []
-marks a list. "refused" is CEL that is true of a VALUE (null if unset) that leaves the tenant.
-pkg/cli/audit has the same rules.
-*/}}
-{{- define "nsregistry.guard.fields" -}}
-functions:
-  {{- range list "environment" "package.packageref" "secrets[]" "configmaps[]" }}
-  {{- include "nsregistry.guard.reference" . | nindent 2 }}
-  {{- end }}
-  {{- include "nsregistry.guard.pod" "podspec" | nindent 2 }}
-packages:
-  {{- include "nsregistry.guard.reference" "environment" | nindent 2 }}
-messagequeuetriggers:
-  {{- include "nsregistry.guard.pod" "podspec" | nindent 2 }}
-environments:
-  {{- range list "runtime" "builder" }}
-  {{- include "nsregistry.guard.pod" (print . ".podspec") | nindent 2 }}
-  {{- include "nsregistry.guard.container" (print . ".container") | nindent 2 }}
-  {{- end }}
-{{- end }}
-
-{{- define "nsregistry.guard.reference" -}}
-- path: {{ . }}.namespace
-  refused: VALUE != null && VALUE != '' && VALUE != request.namespace
-  message: names another namespace; leave it empty, or name the object's own
-{{- end }}
-
-{{- define "nsregistry.guard.pod" -}}
-{{- $pod := . }}
-{{- range list "hostNetwork" "hostPID" "hostIPC" }}
-- {path: "{{ $pod }}.{{ . }}", refused: VALUE == true, message: shares a namespace of the node; remove it}
-{{- end }}
-- {path: "{{ $pod }}.volumes[].hostPath", refused: VALUE != null, message: mounts the node's files; use another kind of volume}
-{{- range list "serviceAccountName" "serviceAccount" }}
-- {path: "{{ $pod }}.{{ . }}", refused: VALUE != null && VALUE != '', message: replaces the account that Fission gives the pod; remove it}
-{{- end }}
-{{- range list "containers[]" "initContainers[]" "ephemeralContainers[]" }}
-{{ include "nsregistry.guard.container" (print $pod "." .) }}
-{{- end }}
-{{- end }}
-
-{{- define "nsregistry.guard.container" -}}
-{{- $context := print . ".securityContext" }}
-{{- range list "privileged" "allowPrivilegeEscalation" }}
-- {path: "{{ $context }}.{{ . }}", refused: VALUE == true, message: raises the container's privileges; remove it}
-{{- end }}
-- {path: "{{ $context }}.capabilities.add[]", refused: VALUE != null, message: raises the container's privileges; remove it}
-{{- end }}
-
-{{/*
 CEL that is true if some value at a path passes a test. Takes (dict "root" CEL "path" PATH "item" NAME "test" CEL).
 In the test, VALUE is the value, and NAME is the name of the list item or reference that holds it.
 */}}
@@ -78,7 +28,7 @@ In the test, VALUE is the value, and NAME is the name of the list item or refere
 ({{ join "" $loops }}{{ .test | replace "VALUE" $value | replace "NAME" $name }}{{ repeat (len $loops) ")" }})
 {{- end }}
 
-{{/* The validations for a list of field rules. A value that the object already had passes. */}}
+{{/* The validations for one resource of files/guard-fields.yaml. A value that the object already had passes. */}}
 {{- define "nsregistry.guard.fieldValidations" -}}
 validations:
 {{- range . }}

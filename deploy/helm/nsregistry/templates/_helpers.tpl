@@ -54,9 +54,12 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
     {{- $_ := set $enabled $name (deepCopy $component) }}
   {{- end }}
 {{- end }}
-{{- /* From 1.26 the router watches the EndpointSlices of function pods. */}}
-{{- if and $enabled.router (semverCompare ">=1.26" (include "nsregistry.fissionVersion" .)) }}
-  {{- $_ := set $enabled.router "podNamespace" (dig "podNamespace" "function" $enabled.router) }}
+{{- $version := include "nsregistry.fissionVersion" . }}
+{{- range $name, $known := (include "nsregistry.fission" . | fromYaml).components }}
+  {{- $component := get $enabled $name }}
+  {{- if and $component $known.podNamespaceSince (semverCompare (print ">=" $known.podNamespaceSince) $version) }}
+    {{- $_ := set $component "podNamespace" (dig "podNamespace" $known.podNamespace $component) }}
+  {{- end }}
 {{- end }}
 {{- toYaml $enabled }}
 {{- end }}

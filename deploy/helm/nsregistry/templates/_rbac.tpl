@@ -5,7 +5,7 @@
 {{- range $name, $all := .Files.Get "files/tenant-rules.yaml" | fromYaml }}
   {{- $rules := list }}
   {{- range $all }}
-    {{- if semverCompare (print ">=" (.since | default "1.22")) $version }}
+    {{- if or (not .since) (semverCompare (print ">=" .since) $version) }}
       {{- $rules = append $rules (omit . "since") }}
     {{- end }}
   {{- end }}

@@ -26,24 +26,3 @@ ensureNamespace:
   prefix: {{ dig "ensureNamespace" "prefix" "" $given | quote }}
   labels: {{ dig "ensureNamespace" "labels" dict $given | toJson }}
 {{- end }}
-
-{{/* fission.version as MAJOR.MINOR. */}}
-{{- define "nsregistry.fissionVersion" -}}
-{{- $given := dig "version" "1.22" (.Values.fission | default dict) | toString }}
-{{- $version := regexReplaceAll `^v?(\d+\.\d+)(\.\d+)?$` $given "${1}" }}
-{{- $known := list "1.22" "1.23" "1.24" "1.25" "1.26" "1.27" }}
-{{- if not (has $version $known) }}
-  {{- fail (printf "fission.version: the rights that Fission %q needs are not known: use one of %s" $given (join ", " $known)) }}
-{{- end }}
-{{- $version }}
-{{- end }}
-
-{{/* What each tenant gets for Fission's internalAuth: "keys", "master" or nothing. */}}
-{{- define "nsregistry.tenantSecret" -}}
-{{- with (include "nsregistry.values" . | fromYaml).fission }}
-  {{- if not .internalAuth.enabled }}
-  {{- else if eq .version "1.27" }}keys
-  {{- else if and .internalAuth.copyMaster (ne .version "1.22") }}master
-  {{- end }}
-{{- end }}
-{{- end }}

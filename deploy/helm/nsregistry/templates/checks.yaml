@@ -8,11 +8,12 @@
 
 {{- $values := include "nsregistry.values" . | fromYaml }}
 {{- $version := $values.fission.version }}
-{{- if and $values.injection.enabled (eq $values.injection.mode "sidecar") (semverCompare "<1.27" $version) }}
-  {{- fail (printf "injection.mode=sidecar needs Fission 1.27, and fission.version is %s: set it to 1.27 if that is what you run, or build Fission with the client and set injection.mode=embedded" $version) }}
+{{- $since := (include "nsregistry.fission" . | fromYaml).since }}
+{{- if and $values.injection.enabled (eq $values.injection.mode "sidecar") (not (include "nsregistry.fissionHas" (list . "sidecar"))) }}
+  {{- fail (printf "injection.mode=sidecar needs Fission %s, and fission.version is %s: set it to %[1]s if that is what you run, or build Fission with the client and set injection.mode=embedded" $since.sidecar $version) }}
 {{- end }}
 {{- if and $values.fission.internalAuth.copyMaster (ne (include "nsregistry.tenantSecret" .) "master") }}
-  {{- fail "fission.internalAuth.copyMaster is only for Fission 1.23 to 1.26 with fission.internalAuth.enabled: unset it, or correct fission.version" }}
+  {{- fail (printf "fission.internalAuth.copyMaster is only for Fission from %s and before %s, with fission.internalAuth.enabled: unset it, or correct fission.version" $since.internalAuth $since.tenantKeys) }}
 {{- end }}
 {{- if and $values.ensureNamespace.labels (not $values.ensureNamespace.prefix) }}
   {{- fail "ensureNamespace.labels is read only with ensureNamespace.prefix: set that too" }}

@@ -1,10 +1,8 @@
-{{- /* From 1.25 a component can elect a leader. It takes the Lease in its own namespace, where Fission's chart grants none. */}}
-{{- if semverCompare ">=1.25" (include "nsregistry.fissionVersion" .) }}
-{{- $leases := dict
-  "buildermgr" "fission-buildermgr" "canaryconfig" "fission-canaryconfig" "executor" "fission-executor" "kafka" "fission-mqtrigger"
-  "keda" "fission-mqt-keda-scaler" "kubewatcher" "fission-kubewatcher" "timer" "fission-timer" }}
+{{- /* A component that elects a leader takes the Lease in its own namespace, where Fission's chart grants none. */}}
+{{- if include "nsregistry.fissionHas" (list . "leaderElection") }}
+{{- $known := (include "nsregistry.fission" . | fromYaml).components }}
 {{- range $name, $component := include "nsregistry.components" . | fromYaml }}
-  {{- with get $leases $name }}
+  {{- with dig $name "lease" "" $known }}
     {{- $rules := concat (include "nsregistry.leaseRules" . | fromYamlArray) (include "nsregistry.eventRules" . | fromYamlArray) }}
     {{- $role := printf "%s-%s-lease" (include "nsregistry.fullname" $) $name }}
     {{- $namespace := $.Values.fissionNamespace }}

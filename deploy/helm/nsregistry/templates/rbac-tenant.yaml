@@ -1,11 +1,12 @@
 {{- /* The roles that the registry binds in each tenant's namespace. */}}
 {{- $builtIn := include "nsregistry.tenantRules" . | fromYaml }}
 {{- $injection := (include "nsregistry.values" . | fromYaml).injection }}
+{{- $known := (include "nsregistry.fission" . | fromYaml).components }}
 {{- $roles := dict "fetcher" $builtIn.fetcher "builder" $builtIn.builder }}
 {{- range $name, $component := include "nsregistry.components" . | fromYaml }}
   {{- $rules := get $builtIn $name | default list }}
   {{- /* Before it deletes workloads, the sweep checks that the namespace is not a new one of the same name. */}}
-  {{- if and $injection.enabled (has $name (list "buildermgr" "executor" "keda")) }}
+  {{- if and $injection.enabled (dig $name "sweeps" false $known) }}
     {{- $rules = append $rules (dict "apiGroups" (list "") "resources" (list "namespaces") "verbs" (list "get")) }}
   {{- end }}
   {{- $_ := set $roles $name (concat $rules ($component.extraRules | default list)) }}

@@ -4,7 +4,7 @@
 {{- $policies := dict
   "httptriggers" (include "nsregistry.guard.httpTriggers" . | fromYaml)
   "kuberneteswatchtriggers" (include "nsregistry.guard.watchTriggers" . | fromYaml) }}
-{{- range $resource, $rules := include "nsregistry.guard.fields" . | fromYaml }}
+{{- range $resource, $rules := .Files.Get "files/guard-fields.yaml" | fromYaml }}
   {{- $_ := set $policies $resource (include "nsregistry.guard.fieldValidations" $rules | fromYaml) }}
 {{- end }}
 {{- /* No label makes a tenant of these, and static namespaces are the platform's own. */}}

@@ -1,8 +1,10 @@
-package fission
+package rules
 
 import (
 	"slices"
 	"strings"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -15,12 +17,12 @@ const (
 // Env returns the variables to set or replace in a component's container, given
 // those that it has. Applying them twice changes nothing.
 func Env(component string, current []corev1.EnvVar) []corev1.EnvVar {
-	if _, known := components[component]; !known {
+	if _, known := fission.FindComponent(component); !known {
 		return nil
 	}
 	// In this mode a component watches all namespaces, which is what the proxy scopes.
 	env := []corev1.EnvVar{{Name: envTenancyMode, Value: "cluster"}}
-	if component != executor {
+	if component != fission.Executor {
 		return env
 	}
 	var namespaces []string

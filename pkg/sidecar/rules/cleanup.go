@@ -1,4 +1,4 @@
-package fission
+package rules
 
 import (
 	"cmp"
@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,9 +23,7 @@ import (
 // would cost a tenant its Deployments. It spares a workload without an ID, and adopts
 // without reading it. So in these lists only an orphan keeps its ID.
 
-const instanceID = "executorInstanceId"
-
-var cleanedUp = resources{autoscalers, deployments, pods, services}
+var cleanedUp = fission.Resources{fission.Autoscalers, fission.Deployments, fission.Pods, fission.Services}
 
 func (a *adapter) listWorkloads(ctx context.Context, c apiresource.Collection) (*http.Response, error) {
 	if a.proxy.Hides(c.Namespace) { // The executor sees no Function or Environment there either.
@@ -59,8 +59,8 @@ func withoutInstanceID(item json.RawMessage, metadata metav1.ObjectMeta) (json.R
 	if err != nil {
 		return nil, err
 	}
-	delete(metadata.Annotations, instanceID)
-	delete(metadata.Labels, instanceID)
+	delete(metadata.Annotations, fission.InstanceID)
+	delete(metadata.Labels, fission.InstanceID)
 	if fields["metadata"], err = json.Marshal(metadata); err != nil {
 		return nil, err
 	}
@@ -79,15 +79,15 @@ func (o owners) isOrphan(w workload) bool {
 	labels := w.Metadata.Labels
 	// A specialized pod has left its ReplicaSet, and the executor adopts only a ready one.
 	unready := slices.ContainsFunc(w.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return !s.Ready })
-	if labels["managed"] == "false" && unready {
+	if labels[fission.LabelManaged] == "false" && unready {
 		return true
 	}
-	if uid, ok := labels["functionUid"]; ok {
-		known := o.in(functions, labels["functionNamespace"])
-		return known != nil && known[types.UID(uid)] != labels["executorType"]
+	if uid, ok := labels[fission.LabelFunctionUID]; ok {
+		known := o.in(fission.Functions, labels[fission.LabelFunctionNamespace])
+		return known != nil && known[types.UID(uid)] != labels[fission.LabelExecutorType]
 	}
-	known := o.in(environments, labels["environmentNamespace"])
-	return known != nil && known[types.UID(labels["environmentUid"])] == ""
+	known := o.in(fission.Environments, labels[fission.LabelEnvironmentNamespace])
+	return known != nil && known[types.UID(labels[fission.LabelEnvironmentUID])] == ""
 }
 
 func (o owners) in(resource schema.GroupVersionResource, namespace string) map[types.UID]string {
@@ -115,7 +115,7 @@ func executorTypes(items []json.RawMessage) map[types.UID]string {
 		if json.Unmarshal(item, &owner) != nil {
 			return nil
 		}
-		byUID[owner.Metadata.UID] = cmp.Or(owner.Spec.InvokeStrategy.ExecutionStrategy.ExecutorType, "poolmgr")
+		byUID[owner.Metadata.UID] = cmp.Or(owner.Spec.InvokeStrategy.ExecutionStrategy.ExecutorType, fission.PoolManager)
 	}
 	return byUID
 }

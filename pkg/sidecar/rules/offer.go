@@ -1,10 +1,12 @@
-package fission
+package rules
 
 import (
 	"context"
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -27,11 +29,12 @@ const (
 	objectsFirst = 100 * time.Millisecond
 )
 
-var errStalled = fmt.Errorf("it has taken on no tenant for %s; see its log, and check that it is Fission 1.27 with %s=cluster", stalledAfter, envTenancyMode)
+var errStalled = fmt.Errorf("it has taken on no tenant for %s; see its log, and check that it is Fission %s or later with %s=cluster",
+	stalledAfter, fission.SidecarSince, envTenancyMode)
 
 // offer returns once the component serves a tenant whose objects were delivered.
 func (a *adapter) offer(ctx context.Context, name string) error {
-	if _, announced := a.tenants.get(name); !announced && a.restarts && a.hasObjects(name) {
+	if _, announced := a.tenants.get(name); !announced && a.Restarts && a.hasObjects(name) {
 		if err := sleep(ctx, objectsFirst); err != nil {
 			return err
 		}
@@ -39,14 +42,14 @@ func (a *adapter) offer(ctx context.Context, name string) error {
 	if err := a.tenants.announce(name); err != nil {
 		return err
 	}
-	if err := a.awaitListed(ctx, name); err != nil || a.name != Router {
+	if err := a.awaitListed(ctx, name); err != nil || a.Name != fission.Router {
 		return err
 	}
 	return a.awaitRoutes(ctx, name)
 }
 
 func (a *adapter) hasObjects(name string) bool {
-	return slices.ContainsFunc(a.reconciles, func(resource schema.GroupVersionResource) bool {
+	return slices.ContainsFunc(a.Reconciles, func(resource schema.GroupVersionResource) bool {
 		objects, _ := a.proxy.Cached(apiresource.Collection{Resource: resource, Namespace: name})
 		return len(objects) > 0
 	})
@@ -70,7 +73,7 @@ func (a *adapter) awaitListed(ctx context.Context, name string) error {
 		return failure != nil || a.tenants.takenOn(t)
 	})
 	if err != nil {
-		return fmt.Errorf("%s has not listed in %s: %w", a.name, name, err)
+		return fmt.Errorf("%s has not listed in %s: %w", a.Name, name, err)
 	}
 	return failure
 }

@@ -1,4 +1,4 @@
-package fission
+package rules
 
 import (
 	"context"
@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 
 	"k8s.io/apimachinery/pkg/watch"
 
@@ -27,9 +29,9 @@ type tenants struct {
 	// oldest is the first version that a watch can start from: deletions are not kept.
 	oldest      uint64
 	watchers    map[*watcher]bool
-	watched     chan struct{} // closed while there is a watcher
-	controllers resources     // the kinds that the component has started an informer for
-	progress    time.Time     // when the component last listed in a tenant for the first time
+	watched     chan struct{}     // closed while there is a watcher
+	controllers fission.Resources // the kinds that the component has started an informer for
+	progress    time.Time         // when the component last listed in a tenant for the first time
 }
 
 type tenant struct {
@@ -40,7 +42,7 @@ type tenant struct {
 	// the offer under which it began.
 	offer int
 	// listed has the kinds that the component has listed in it since the latest offer.
-	listed resources
+	listed fission.Resources
 	// failure is why the component could not take it on. It is then announced again.
 	failure error
 	// routed is set once the router has answered for its routes.
@@ -52,7 +54,7 @@ type tenant struct {
 
 var errRestarted = errors.New("the sidecar restarted before the component had taken the tenant on")
 
-func restoreTenants(p *proxy.Proxy, reconciled resources, log *slog.Logger) (*tenants, error) {
+func restoreTenants(p *proxy.Proxy, reconciled fission.Resources, log *slog.Logger) (*tenants, error) {
 	announced, err := p.OpenSet("announced")
 	if err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-package fission
+package rules
 
 import (
 	"context"
@@ -6,6 +6,8 @@ import (
 	"log/slog"
 	"net/http"
 	"slices"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 
 	"k8s.io/client-go/rest"
 
@@ -24,10 +26,9 @@ type Options struct {
 
 // adapter applies the rules for a component that subscribes.
 type adapter struct {
-	component
+	fission.Component
 
 	ctx        context.Context // the sidecar's life
-	name       string
 	routerPort uint16
 	proxy      *proxy.Proxy
 	upstream   *rest.Config
@@ -39,26 +40,26 @@ type adapter struct {
 // component that is not Fission's gets the proxy as it is.
 func NewSidecar(ctx context.Context, options Options) (*proxy.Proxy, proxy.Adapter, error) {
 	name := options.Component
-	if name == StorageService {
+	if name == fission.StorageService {
 		options.Component = ""
 	}
-	c, isFissions := components[name]
-	options.PerTenant, options.IdentityOnly = c.perTenant, c.identityOnly
+	c, isFissions := fission.FindComponent(name)
+	options.PerTenant, options.IdentityOnly = c.WatchesPerTenant, c.WatchesVersionsOf
 	p, err := proxy.New(ctx, options.Options)
 	switch {
 	case err != nil:
 		return nil, nil, err
-	case name == StorageService:
+	case name == fission.StorageService:
 		return p, storageAdapter{proxy.NoAdapter{Proxy: p}}, nil
 	case !isFissions:
 		return p, proxy.NoAdapter{Proxy: p}, nil
 	}
-	ts, err := restoreTenants(p, c.reconciles, options.Logger)
+	ts, err := restoreTenants(p, c.Reconciles, options.Logger)
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot read the tenants of the sidecar's last run: %w", err)
 	}
 	return p, &adapter{
-		component: c, ctx: ctx, name: name, routerPort: options.RouterPort,
+		Component: c, ctx: ctx, routerPort: options.RouterPort,
 		proxy: p, upstream: options.Upstream, log: options.Logger, tenants: ts,
 	}, nil
 }
@@ -66,15 +67,15 @@ func NewSidecar(ctx context.Context, options Options) (*proxy.Proxy, proxy.Adapt
 // RoundTrip picks the rule for a request.
 func (a *adapter) RoundTrip(req *http.Request) (*http.Response, error) {
 	c, isCollection := apiresource.ParseCollection(req, "")
-	reconciled := slices.Contains(a.reconciles, c.Resource)
+	reconciled := slices.Contains(a.Reconciles, c.Resource)
 	switch {
 	case !isCollection:
 		if err := a.checkGet(req); err != nil {
 			return nil, err
 		}
-	case c.Namespace == "" && c.Resource == fissionTenants:
+	case c.Namespace == "" && c.Resource == fission.FissionTenants:
 		return a.serveFissionTenants(req, c)
-	case c.Namespace == "" && c.Resource == endpointSlices && a.name == Router:
+	case c.Namespace == "" && c.Resource == fission.EndpointSlices && a.Name == fission.Router:
 		return a.serveEndpointSlices(req, c)
 	case c.Namespace == "" && reconciled && (c.Watch || c.StartsInformer()):
 		a.tenants.noteController(c.Resource)
@@ -83,7 +84,7 @@ func (a *adapter) RoundTrip(req *http.Request) (*http.Response, error) {
 		return a.listAllTenants(req.Context(), c)
 	case reconciled:
 		return a.listInTenant(req, c)
-	case a.name == executor && slices.Contains(cleanedUp, c.Resource):
+	case a.Name == fission.Executor && slices.Contains(cleanedUp, c.Resource):
 		return a.listWorkloads(req.Context(), c)
 	}
 	return a.proxy.RoundTrip(req)

@@ -1,4 +1,4 @@
-package fission
+package rules
 
 import (
 	"context"
@@ -41,7 +41,7 @@ func (a *adapter) retire(name string) {
 
 // Sweeper deletes the workloads that the component left, once it can make no more.
 func (a *adapter) Sweeper(registry *client.Client) (proxy.Call, error) {
-	deleteLeftovers, err := sweep.New(a.upstream, registry, a.name)
+	deleteLeftovers, err := sweep.New(a.upstream, registry, a.Name)
 	if deleteLeftovers == nil {
 		return nil, err
 	}
@@ -53,7 +53,7 @@ func (a *adapter) Sweeper(registry *client.Client) (proxy.Call, error) {
 		// The wait delays each later stage, such as the router's after keda's.
 		if a.mayMakeWorkloads(ctx, kube, removed.Name) {
 			if err := a.tenants.await(ctx, removed.Name, func(t *tenant) bool { return t.leaving == nil }); err != nil {
-				return fmt.Errorf("wait for %s to let go: %w", a.name, err)
+				return fmt.Errorf("wait for %s to let go: %w", a.Name, err)
 			}
 		}
 		return deleteLeftovers(ctx, removed)
@@ -65,7 +65,7 @@ func (a *adapter) Sweeper(registry *client.Client) (proxy.Call, error) {
 func (a *adapter) mayMakeWorkloads(ctx context.Context, kube metadata.Interface, tenant string) bool {
 	ctx, cancel := context.WithTimeout(ctx, linger)
 	defer cancel()
-	return slices.ContainsFunc(a.reconciles, func(resource schema.GroupVersionResource) bool {
+	return slices.ContainsFunc(a.Reconciles, func(resource schema.GroupVersionResource) bool {
 		list, err := kube.Resource(resource).Namespace(tenant).List(ctx, metav1.ListOptions{Limit: 1})
 		return err != nil || len(list.Items) > 0
 	})

@@ -1,4 +1,4 @@
-package fission
+package rules
 
 import (
 	"context"

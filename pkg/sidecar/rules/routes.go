@@ -1,4 +1,4 @@
-package fission
+package rules
 
 import (
 	"cmp"
@@ -12,6 +12,8 @@ import (
 	"regexp"
 	"slices"
 	"time"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -89,10 +91,10 @@ func (a *adapter) awaitRoutes(ctx context.Context, name string) error {
 // unprobed is set if it could tell nothing of some route.
 func (a *adapter) probeRoutes(ctx context.Context, name string, found map[string]bool) (unprobed bool, err error) {
 	exists := map[string]bool{}
-	for _, function := range cached[metav1.PartialObjectMetadata](a, functions, name) {
+	for _, function := range cached[metav1.PartialObjectMetadata](a, fission.Functions, name) {
 		exists[function.Name] = true
 	}
-	for _, trigger := range cached[httpTrigger](a, httpTriggers, name) {
+	for _, trigger := range cached[httpTrigger](a, fission.HTTPTriggers, name) {
 		if found[trigger.Metadata.Name] || !trigger.canBeServed(exists) {
 			continue
 		}

@@ -1,4 +1,4 @@
-package fission
+package rules
 
 import (
 	"context"
@@ -6,6 +6,8 @@ import (
 	"io"
 	"net/http"
 	"strconv"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -38,7 +40,7 @@ type fissionTenantList struct {
 }
 
 func (e event) object() fissionTenant {
-	object := fissionTenant{TypeMeta: metav1.TypeMeta{APIVersion: fissionTenants.GroupVersion().String(), Kind: tenantKind}}
+	object := fissionTenant{TypeMeta: metav1.TypeMeta{APIVersion: fission.FissionTenants.GroupVersion().String(), Kind: tenantKind}}
 	object.ResourceVersion = strconv.FormatUint(e.version, 10)
 	if e.eventType == watch.Bookmark { // Only a streaming list heeds the annotation.
 		object.Annotations = map[string]string{metav1.InitialEventsAnnotationKey: "true"}
@@ -59,7 +61,7 @@ func (a *adapter) serveFissionTenants(req *http.Request, c apiresource.Collectio
 		}
 		events, version := a.tenants.list()
 		list := fissionTenantList{
-			TypeMeta: metav1.TypeMeta{APIVersion: fissionTenants.GroupVersion().String(), Kind: tenantKind + "List"},
+			TypeMeta: metav1.TypeMeta{APIVersion: fission.FissionTenants.GroupVersion().String(), Kind: tenantKind + "List"},
 			ListMeta: metav1.ListMeta{ResourceVersion: strconv.FormatUint(version, 10)},
 			Items:    make([]fissionTenant, len(events)),
 		}

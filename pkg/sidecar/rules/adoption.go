@@ -1,4 +1,4 @@
-package fission
+package rules
 
 import (
 	"context"
@@ -17,8 +17,11 @@ import (
 // that tenant's keys, so these lists wait until it knows each. It then lists the
 // workloads in the tenants themselves, and the made-up namespace needs none.
 
+// AllTenants is that namespace. No real one has a dot in its name.
+const AllTenants = "all-tenants.nsregistry"
+
 func (a *adapter) listAllTenants(ctx context.Context, c apiresource.Collection) (*http.Response, error) {
-	if !slices.Contains(a.reconciles, c.Resource) {
+	if !slices.Contains(a.Reconciles, c.Resource) {
 		return a.proxy.RespondList(ctx, c, "")
 	}
 	if err := a.tenants.awaitWatcher(ctx); err != nil {

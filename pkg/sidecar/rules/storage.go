@@ -1,8 +1,10 @@
-package fission
+package rules
 
 import (
 	"net/http"
 	"path"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 
 	"github.com/fission-nsregistry/nsregistry/internal/apiresource"
 	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/proxy"
@@ -15,9 +17,9 @@ import (
 type storageAdapter struct{ proxy.NoAdapter }
 
 func (s storageAdapter) RoundTrip(req *http.Request) (*http.Response, error) {
-	if c, ok := apiresource.ParseCollection(req, ""); ok && !c.Watch && c.Resource == packages {
+	if c, ok := apiresource.ParseCollection(req, ""); ok && !c.Watch && c.Resource == fission.Packages {
 		req = req.Clone(req.Context())
-		req.URL.Path, req.URL.RawPath = path.Join(apiresource.GroupPath(api), packages.Resource), ""
+		req.URL.Path, req.URL.RawPath = path.Join(apiresource.GroupPath(fission.API), fission.Packages.Resource), ""
 	}
 	return s.Forward(req)
 }

@@ -1,8 +1,10 @@
-package fission
+package rules
 
 import (
 	"net/http"
 	"strings"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -16,14 +18,14 @@ import (
 
 func (a *adapter) checkGet(req *http.Request) error {
 	p, ok := apiresource.ParsePath(req.URL.Path, "")
-	if !ok || a.name != executor || req.Method != http.MethodGet {
+	if !ok || a.Name != fission.Executor || req.Method != http.MethodGet {
 		return nil
 	}
 	t, announced := a.tenants.get(p.Namespace)
 	switch {
-	case p.Resource == functions && (!announced || t.leaving != nil):
+	case p.Resource == fission.Functions && (!announced || t.leaving != nil):
 	// A namespace that only runs another tenant's pods has no objects, and is never announced.
-	case p.Resource == deployments && strings.HasPrefix(p.Name, "poolmgr-") && !announced && a.hasObjects(p.Namespace):
+	case p.Resource == fission.Deployments && strings.HasPrefix(p.Name, fission.PoolManager+"-") && !announced && a.hasObjects(p.Namespace):
 	default:
 		return nil
 	}

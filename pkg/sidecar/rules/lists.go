@@ -1,4 +1,4 @@
-package fission
+package rules
 
 import (
 	"context"
@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -21,7 +23,7 @@ var errTakenOn = errors.New("nsregistry sidecar: the component has taken this te
 func (a *adapter) listInTenant(req *http.Request, c apiresource.Collection) (*http.Response, error) {
 	ctx := req.Context()
 	// Before it watches anything, a component lists Functions to see if their CRD exists.
-	if c.Resource == functions && !a.tenants.watching() {
+	if c.Resource == fission.Functions && !a.tenants.watching() {
 		return a.proxy.Forward(req)
 	}
 	if err := a.tenants.awaitWatcher(ctx); err != nil {
@@ -34,7 +36,7 @@ func (a *adapter) listInTenant(req *http.Request, c apiresource.Collection) (*ht
 	}
 	// controller-runtime repeats every FissionTenant's event each ten hours, and after a
 	// watch that broke. Only the executor also lists for other reasons.
-	if a.restarts && a.name != executor && a.tenants.hasListed(c.Namespace, c.Resource) {
+	if a.Restarts && a.Name != fission.Executor && a.tenants.hasListed(c.Namespace, c.Resource) {
 		return nil, apierrors.NewForbidden(c.Resource.GroupResource(), "", errTakenOn)
 	}
 	items, err := a.watchedItems(ctx, c)
@@ -47,7 +49,7 @@ func (a *adapter) listInTenant(req *http.Request, c apiresource.Collection) (*ht
 		context.AfterFunc(ctx, func() { a.tenants.noteListed(t, c.Resource) }) // That is once the answer is sent.
 	case ctx.Err() == nil:
 		// A controller does not repeat this list, and would never see the tenant's objects.
-		failure := fmt.Errorf("%s cannot list %s in %s: %w", a.name, c.Resource.GroupResource(), c.Namespace, err)
+		failure := fmt.Errorf("%s cannot list %s in %s: %w", a.Name, c.Resource.GroupResource(), c.Namespace, err)
 		if a.tenants.noteFailure(t, c.Resource, failure) {
 			a.proxy.Recheck(c.Namespace)
 		}

@@ -1,0 +1,20 @@
+# Generated from pkg/fission by `make generate`. Do not edit.
+
+versions: ["1.22", "1.23", "1.24", "1.25", "1.26", "1.27"]
+
+# The first version that has each feature.
+since:
+  internalAuth: "1.23"
+  leaderElection: "1.25"
+  sidecar: "1.27"
+  tenantKeys: "1.27"
+
+components:
+  buildermgr: {lease: "fission-buildermgr", sweeps: true}
+  executor: {lease: "fission-executor", sweeps: true}
+  router: {lease: "", sweeps: false, podNamespace: function, podNamespaceSince: "1.26"}
+  canaryconfig: {lease: "fission-canaryconfig", sweeps: false}
+  kafka: {lease: "fission-mqtrigger", sweeps: false}
+  keda: {lease: "fission-mqt-keda-scaler", sweeps: true}
+  kubewatcher: {lease: "fission-kubewatcher", sweeps: false}
+  timer: {lease: "fission-timer", sweeps: false}

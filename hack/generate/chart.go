@@ -1,0 +1,122 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
+)
+
+const header = "# Generated from pkg/fission by `make generate`. Do not edit.\n"
+
+// chartFiles returns the content of each generated file, by its path in the chart.
+func chartFiles(dir string) (map[string]string, error) {
+	values, err := os.ReadFile(filepath.Join(dir, "values.yaml"))
+	if err != nil {
+		return nil, err
+	}
+	if !componentsValue.Match(values) {
+		return nil, errors.New("values.yaml has no block of components to replace")
+	}
+	return map[string]string{
+		"values.yaml":             componentsValue.ReplaceAllLiteralString(string(values), defaultComponents()),
+		"files/fission.yaml":      header + versions() + components(),
+		"files/tenant-rules.yaml": header + tenantRules(),
+		"files/guard-fields.yaml": header + guardedFields(),
+	}, nil
+}
+
+var componentsValue = regexp.MustCompile(`(?m)^components:\n(  .*\n)+`)
+
+func defaultComponents() string {
+	var b strings.Builder
+	b.WriteString("components:\n")
+	for _, c := range fission.Components {
+		fmt.Fprintf(&b, "  %s: {enabled: %t, serviceAccount: %s, required: %[2]t, stage: %[4]d", c.Name, c.Required, fission.Account(c.Name), c.Stage)
+		if c.Pods != "" && c.PodsSince == 0 {
+			fmt.Fprintf(&b, ", podNamespace: %s", c.Pods)
+		}
+		b.WriteString("}\n")
+	}
+	return b.String()
+}
+
+func versions() string {
+	var known []string
+	for v := fission.Oldest; v <= fission.Newest; v++ {
+		known = append(known, v.String())
+	}
+	return fmt.Sprintf(`
+versions: %s
+
+# The first version that has each feature.
+since:
+  internalAuth: %q
+  leaderElection: %q
+  sidecar: %q
+  tenantKeys: %q
+`, list(known), fission.InternalAuthSince, fission.LeaderElectionSince, fission.SidecarSince, fission.TenantKeysSince)
+}
+
+func components() string {
+	var b strings.Builder
+	b.WriteString("\ncomponents:\n")
+	for _, c := range fission.Components {
+		fmt.Fprintf(&b, "  %s: {lease: %q, sweeps: %t", c.Name, c.Lease, c.Sweeps)
+		if c.PodsSince != 0 {
+			fmt.Fprintf(&b, ", podNamespace: %s, podNamespaceSince: %q", c.Pods, c.PodsSince)
+		}
+		b.WriteString("}\n")
+	}
+	return b.String()
+}
+
+func tenantRules() string {
+	roles := maps.Clone(fission.PodRules)
+	for _, c := range fission.Components {
+		roles[c.Name] = c.Rules
+	}
+	var b strings.Builder
+	b.WriteString("# What each of Fission's accounts may do in a tenant. A rule with `since` is granted from that fission.version on.\n")
+	for _, role := range slices.Sorted(maps.Keys(roles)) {
+		fmt.Fprintf(&b, "\n%s:\n", role)
+		for _, rule := range roles[role] {
+			fmt.Fprintf(&b, "  - {apiGroups: %s, resources: %s, verbs: %s", list(rule.APIGroups), list(rule.Resources), list(rule.Verbs))
+			if rule.Since != 0 {
+				fmt.Fprintf(&b, ", since: %q", rule.Since)
+			}
+			b.WriteString("}\n")
+		}
+	}
+	return b.String()
+}
+
+// refusedInCEL is true of a VALUE that the guard refuses. An unset one is null.
+var refusedInCEL = map[fission.Refusal]string{
+	fission.IfTrue:           "VALUE == true",
+	fission.IfSet:            "VALUE != null",
+	fission.IfNotEmpty:       "VALUE != null && VALUE != ''",
+	fission.IfOtherNamespace: "VALUE != null && VALUE != '' && VALUE != request.namespace",
+}
+
+func guardedFields() string {
+	var b strings.Builder
+	b.WriteString("# The tenant guard's rules for single fields. A path starts below spec, and [] marks a list.\n")
+	for _, kind := range fission.Kinds {
+		for i, field := range kind.GuardedFields() {
+			if i == 0 {
+				fmt.Fprintf(&b, "\n%s:\n", kind.Resource.Resource)
+			}
+			fmt.Fprintf(&b, "  - {path: %q, refused: %q, message: %q}\n", field.Path, refusedInCEL[field.Refused], field.Message)
+		}
+	}
+	return b.String()
+}
+
+func list(items []string) string { return `["` + strings.Join(items, `", "`) + `"]` }

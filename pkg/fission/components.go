@@ -1,0 +1,180 @@
+package fission
+
+import (
+	"slices"
+	"strings"
+)
+
+// The components that some code treats apart.
+const (
+	Executor = "executor"
+	Router   = "router"
+	KEDA     = "keda"
+	// StorageService has a sidecar, but never subscribes, and so is not among [Components].
+	StorageService = "storagesvc"
+)
+
+const accountPrefix = "fission-"
+
+// Account returns the ServiceAccount that Fission's chart runs a component as.
+func Account(component string) string { return accountPrefix + component }
+
+// PodNamespace says with which of a tenant's pods a component works.
+type PodNamespace string
+
+// The values of PodNamespace.
+const (
+	FunctionPods PodNamespace = "function"
+	BuilderPods  PodNamespace = "builder"
+)
+
+// Component is one of Fission's programs that follow the registry.
+type Component struct {
+	Name string
+	// Required is set if a tenant cannot be active without it. Those are enabled by default.
+	Required bool
+	// Stage orders the components: a lower one hears of a new tenant first.
+	Stage int
+	// Pods is set if it also works in the namespace where those pods run, from PodsSince on.
+	Pods      PodNamespace
+	PodsSince Version
+	// Lease is the name of the one that it elects a leader with, if it can.
+	Lease string
+	// Sweeps is set if it makes workloads, which client/sweep deletes from a removed tenant.
+	Sweeps bool
+	// Rules are its rights in a tenant. Where OwnerReferencesPermissionEnforcement is on,
+	// as in OpenShift, an object that blocks its owner's deletion takes update on the
+	// owner's finalizers.
+	Rules []Rule
+
+	// Reconciles are Fission's kinds that it has a controller for. Each such controller
+	// lists in a tenant at every event of that tenant's FissionTenant, and reconciles
+	// all that it finds.
+	Reconciles Resources
+	// Restarts is set if a second reconcile of an unchanged object does harm, as when it
+	// deletes a function's specialized pods or starts a timer afresh.
+	Restarts bool
+	// WatchesPerTenant are what it watches without a cluster-wide right.
+	WatchesPerTenant Resources
+	// WatchesVersionsOf are those of which it uses only each object's name and version.
+	WatchesVersionsOf Resources
+}
+
+// FindComponent returns the component of that name.
+func FindComponent(name string) (Component, bool) {
+	i := slices.IndexFunc(Components, func(c Component) bool { return c.Name == name })
+	if i < 0 {
+		return Component{}, false
+	}
+	return Components[i], true
+}
+
+// ComponentOf returns the name of the component, or of storagesvc, that runs as a
+// ServiceAccount in Fission's chart.
+func ComponentOf(account string) (string, bool) {
+	name, isFissions := strings.CutPrefix(account, accountPrefix)
+	_, found := FindComponent(name)
+	return name, isFissions && (found || name == StorageService)
+}
+
+// Components are in the order of their stages.
+var Components = []Component{
+	{
+		Name: "buildermgr", Required: true, Stage: 1, Pods: BuilderPods, Lease: "fission-buildermgr", Sweeps: true,
+		Reconciles: Resources{Environments, Packages},
+		Rules: []Rule{
+			allow(write, Group, "environments", "functions", "packages"),
+			allow("get list watch create patch delete", core, "pods", "services"),
+			allow(read, core, "configmaps", "secrets"),
+			allow("list create delete", "apps", "deployments"),
+			allow("update", Group, "environments/finalizers"),
+			allow(status, Group, "functions/status").since(24),
+			allow(status, Group, "packages/status").since(25),
+			allow("create patch", core, "events").since(25),
+		},
+	},
+	{
+		Name: Executor, Required: true, Stage: 1, Pods: FunctionPods, Lease: "fission-executor", Sweeps: true,
+		Reconciles: Resources{Environments, Functions}, Restarts: true,
+		WatchesPerTenant:  Resources{ConfigMaps, Deployments, Events, Pods, ReplicaSets, Secrets, Services},
+		WatchesVersionsOf: Resources{ConfigMaps, Secrets},
+		Rules: []Rule{
+			allow(write, Group, "environments", "functions", "packages"),
+			allow(write, core, "pods", "replicationcontrollers", "services"),
+			allow(read, core, "configmaps", "secrets"),
+			allow("get list watch create patch", core, "events"),
+			allow(write, "apps", "deployments", "deployments/scale", "replicasets"),
+			allow(write, "autoscaling", "horizontalpodautoscalers"),
+			allow("get list", "metrics.k8s.io", "pods"),
+			allow("update", Group, "environments/finalizers", "functions/finalizers"),
+			allow(status, Group, "functions/status").since(24),
+		},
+	},
+	{
+		// It watches the EndpointSlices of function pods.
+		Name: Router, Required: true, Stage: 2, Pods: FunctionPods, PodsSince: 26,
+		Reconciles: Resources{Functions, HTTPTriggers},
+		Rules: []Rule{
+			allow(read, Group, "environments", "functions", "httptriggers", "packages"),
+			allow(status, Group, "httptriggers/status").since(24),
+			allow(read, core, "services").since(26),
+			allow(read, "discovery.k8s.io", "endpointslices").since(26),
+		},
+	},
+	{
+		Name: "canaryconfig", Stage: 3, Lease: "fission-canaryconfig",
+		Reconciles: Resources{CanaryConfigs}, Restarts: true,
+		Rules: []Rule{
+			allow("get list watch update", Group, "canaryconfigs", "httptriggers"),
+			allow(read, core, "pods"),
+			allow("list", core, "services"),
+			allow(status, Group, "canaryconfigs/status").since(25),
+			allow("create patch", core, "events").since(25),
+		},
+	},
+	{
+		Name: "kafka", Stage: 3, Lease: "fission-mqtrigger",
+		Reconciles: Resources{MessageQueueTriggers}, Restarts: true,
+		Rules: []Rule{
+			allow(write, Group, "environments", "functions", "messagequeuetriggers", "packages"),
+			allow("get list watch create patch delete", core, "configmaps", "events", "pods", "replicationcontrollers", "secrets", "services"),
+			allow(write, "apps", "deployments", "deployments/scale", "replicasets"),
+			allow(status, Group, "messagequeuetriggers/status").since(24),
+		},
+	},
+	{
+		Name: KEDA, Stage: 3, Lease: "fission-mqt-keda-scaler", Sweeps: true,
+		Reconciles: Resources{MessageQueueTriggers},
+		Rules: []Rule{
+			allow(write, Group, "environments", "functions", "messagequeuetriggers", "packages"),
+			allow("get list watch create patch delete", core, "pods", "replicationcontrollers", "services"),
+			allow("get", core, "configmaps", "secrets"),
+			allow("get list watch create patch", core, "events"),
+			allow(write, "apps", "deployments", "deployments/scale", "replicasets"),
+			allow(write, "keda.sh", "scaledjobs", "scaledjobs/finalizers", "scaledjobs/status", "scaledobjects", "triggerauthentications", "triggerauthentications/status"),
+			allow("get list", "metrics.k8s.io", "pods"),
+			allow("update", Group, "messagequeuetriggers/finalizers"),
+			allow(status, Group, "messagequeuetriggers/status").since(24),
+		},
+	},
+	{
+		Name: "kubewatcher", Stage: 3, Lease: "fission-kubewatcher",
+		Reconciles: Resources{WatchTriggers}, Restarts: true,
+		Rules: []Rule{
+			allow(write, Group, "environments", "functions", "kuberneteswatchtriggers", "packages"),
+			allow(read, core, "configmaps", "events", "pods", "replicationcontrollers", "secrets", "services"),
+			allow(read, "batch", "jobs"),
+			allow(status, Group, "kuberneteswatchtriggers/status").since(24),
+			allow("create patch", core, "events").since(25),
+		},
+	},
+	{
+		Name: "timer", Stage: 3, Lease: "fission-timer",
+		Reconciles: Resources{TimeTriggers}, Restarts: true,
+		Rules: []Rule{
+			allow(read, Group, "environments", "functions", "packages", "timetriggers"),
+			allow(status, Group, "timetriggers/status").since(24),
+			allow("create patch", core, "events").since(25),
+		},
+	},
+}

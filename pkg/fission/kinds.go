@@ -1,0 +1,62 @@
+package fission
+
+import "k8s.io/apimachinery/pkg/runtime/schema"
+
+// Group is the API group of Fission's own kinds.
+const Group = "fission.io"
+
+// API is where the API server serves them.
+var API = schema.GroupVersion{Group: Group, Version: "v1"}
+
+// Resources is a list of them.
+type Resources = []schema.GroupVersionResource
+
+// Fission's own resources.
+var (
+	CanaryConfigs        = API.WithResource("canaryconfigs")
+	Environments         = API.WithResource("environments")
+	FissionTenants       = API.WithResource("fissiontenants")
+	Functions            = API.WithResource("functions")
+	HTTPTriggers         = API.WithResource("httptriggers")
+	MessageQueueTriggers = API.WithResource("messagequeuetriggers")
+	Packages             = API.WithResource("packages")
+	TimeTriggers         = API.WithResource("timetriggers")
+	WatchTriggers        = API.WithResource("kuberneteswatchtriggers")
+)
+
+// The resources of Kubernetes that Fission's components watch or make.
+var (
+	Autoscalers    = schema.GroupVersionResource{Group: "autoscaling", Version: "v2", Resource: "horizontalpodautoscalers"}
+	ConfigMaps     = schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}
+	Deployments    = schema.GroupVersionResource{Group: "apps", Version: "v1", Resource: "deployments"}
+	EndpointSlices = schema.GroupVersionResource{Group: "discovery.k8s.io", Version: "v1", Resource: "endpointslices"}
+	Events         = schema.GroupVersionResource{Version: "v1", Resource: "events"}
+	Pods           = schema.GroupVersionResource{Version: "v1", Resource: "pods"}
+	ReplicaSets    = schema.GroupVersionResource{Group: "apps", Version: "v1", Resource: "replicasets"}
+	Secrets        = schema.GroupVersionResource{Version: "v1", Resource: "secrets"}
+	Services       = schema.GroupVersionResource{Version: "v1", Resource: "services"}
+)
+
+// Kind is one of Fission's namespaced kinds, with the places in it that can reach out of
+// a tenant. A path starts below spec, and [] marks a list.
+type Kind struct {
+	Resource schema.GroupVersionResource
+	// References name another object by its name and namespace.
+	References []string
+	// PodSpecs and Containers end up in a pod.
+	PodSpecs, Containers []string
+	// WatchedNamespace names a namespace to watch, and means all of them if it is empty.
+	WatchedNamespace string
+}
+
+// Kinds are those that a tenant makes.
+var Kinds = []Kind{
+	{Resource: Environments, PodSpecs: []string{"runtime.podspec", "builder.podspec"}, Containers: []string{"runtime.container", "builder.container"}},
+	{Resource: Packages, References: []string{"environment"}},
+	{Resource: Functions, References: []string{"environment", "package.packageref", "secrets[]", "configmaps[]"}, PodSpecs: []string{"podspec"}},
+	{Resource: HTTPTriggers},
+	{Resource: WatchTriggers, WatchedNamespace: "namespace"},
+	{Resource: MessageQueueTriggers, PodSpecs: []string{"podspec"}},
+	{Resource: TimeTriggers},
+	{Resource: CanaryConfigs},
+}

@@ -1,0 +1,19 @@
+package fission
+
+// The labels by which the executor finds its workloads and their owners.
+const (
+	LabelExecutorType         = "executorType"
+	LabelEnvironmentNamespace = "environmentNamespace"
+	LabelEnvironmentUID       = "environmentUid"
+	LabelFunctionNamespace    = "functionNamespace"
+	LabelFunctionUID          = "functionUid"
+	// LabelManaged is "false" on a pod that was specialized, and so has left its pool.
+	LabelManaged = "managed"
+)
+
+// InstanceID is the annotation, or in older objects the label, that names the run of
+// the executor which owns a workload.
+const InstanceID = "executorInstanceId"
+
+// PoolManager is the default executor type. It also starts the name of a pool's Deployment.
+const PoolManager = "poolmgr"
