@@ -29,6 +29,9 @@ func (r Rule) since(v Version) Rule {
 	return r
 }
 
+// checksForCRDs is the list with which a component begins.
+var checksForCRDs = allow("list", Group, "functions")
+
 // The roles of Fission's function and builder pods, and the ServiceAccounts that they run as.
 const (
 	Fetcher, FetcherAccount = "fetcher", accountPrefix + Fetcher

@@ -3,6 +3,7 @@ package chart_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -38,22 +39,29 @@ func may(role, resource string, verbs ...string) (rights []string) {
 func TestEachFissionVersionAddsOnlyWhatItUses(t *testing.T) {
 	t.Parallel()
 	status := func(role, kind string) []string { return may(role, kind+"/status", "get", "patch", "update") }
-	events := func(role string) []string { return may(role, "events", "create", "patch") }
 	added := map[int][]string{
 		24: slices.Concat(
 			status("buildermgr", "functions"), status("executor", "functions"), status("router", "httptriggers"), status("timer", "timetriggers"),
 			status("kafka", "messagequeuetriggers"), status("keda", "messagequeuetriggers"), status("kubewatcher", "kuberneteswatchtriggers")),
 		25: slices.Concat(
 			status("buildermgr", "packages"), status("canaryconfig", "canaryconfigs"),
-			events("buildermgr"), events("canaryconfig"), events("kubewatcher"), events("timer")),
+			may("executor", "functions", "update")),
 		26: slices.Concat(
-			may("router", "services", "get", "list", "watch"), may("router", "endpointslices", "get", "list", "watch"), may("fetcher", "serviceaccounts", "get")),
+			may("router", "endpointslices", "get", "list", "watch"), may("fetcher", "serviceaccounts", "get")),
 	}
 	want := tenantRights(t, render(t, everyComponent))
 	for minor := 22; minor <= 27; minor++ {
 		want = append(want, added[minor]...)
 		assert.ElementsMatch(t, want, tenantRights(t, render(t, everyComponent, fmt.Sprintf("fission: {version: 1.%d}", minor))), "1.%d", minor)
 	}
+}
+
+func TestOnlyThoseWhoUseSecretsMayReadThem(t *testing.T) {
+	t.Parallel()
+	rights := tenantRights(t, render(t, everyComponent, `fission: {version: "1.27"}`))
+	assert.ElementsMatch(t,
+		slices.Concat(may("executor", "secrets", "get", "list", "watch"), may("keda", "secrets", "get"), may("fetcher", "secrets", "get"), may("builder", "secrets", "get")),
+		slices.DeleteFunc(rights, func(right string) bool { return !strings.HasSuffix(right, " secrets") }))
 }
 
 func TestTenantSecretFollowsTheVersion(t *testing.T) {

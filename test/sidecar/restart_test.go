@@ -66,7 +66,7 @@ func TestARemovalThatEndedWithoutTheSidecarStillReachesTheComponent(t *testing.T
 func TestARestartOfBothWaitsForNoOldWatch(t *testing.T) {
 	cluster.SkipIfShort(t)
 	in, sidecar, executor := running(t, "executor", noTimeouts)
-	_, err := executor.manager.GetCache().GetInformer(t.Context(), object("Package")) // as a cached read would
+	_, err := executor.manager.GetCache().GetInformer(t.Context(), &appsv1.Deployment{}) // as a cached read would
 	require.NoError(t, err)
 
 	sidecar.Kill()

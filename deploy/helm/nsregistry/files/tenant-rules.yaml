@@ -6,32 +6,33 @@ builder:
   - {apiGroups: [""], resources: ["configmaps", "secrets"], verbs: ["get"]}
 
 buildermgr:
-  - {apiGroups: ["fission.io"], resources: ["environments", "functions", "packages"], verbs: ["get", "list", "watch", "create", "update", "patch", "delete"]}
-  - {apiGroups: [""], resources: ["pods", "services"], verbs: ["get", "list", "watch", "create", "patch", "delete"]}
-  - {apiGroups: [""], resources: ["configmaps", "secrets"], verbs: ["get", "list", "watch"]}
-  - {apiGroups: ["apps"], resources: ["deployments"], verbs: ["list", "create", "delete"]}
+  - {apiGroups: ["fission.io"], resources: ["environments"], verbs: ["get", "list", "watch"]}
+  - {apiGroups: ["fission.io"], resources: ["functions", "packages"], verbs: ["get", "list", "watch", "update"]}
   - {apiGroups: ["fission.io"], resources: ["environments/finalizers"], verbs: ["update"]}
+  - {apiGroups: [""], resources: ["pods"], verbs: ["get", "list", "watch", "delete"]}
+  - {apiGroups: [""], resources: ["services"], verbs: ["list", "create", "delete"]}
+  - {apiGroups: ["apps"], resources: ["deployments"], verbs: ["list", "create", "delete"]}
   - {apiGroups: ["fission.io"], resources: ["functions/status"], verbs: ["get", "update", "patch"], since: "1.24"}
   - {apiGroups: ["fission.io"], resources: ["packages/status"], verbs: ["get", "update", "patch"], since: "1.25"}
-  - {apiGroups: [""], resources: ["events"], verbs: ["create", "patch"], since: "1.25"}
 
 canaryconfig:
   - {apiGroups: ["fission.io"], resources: ["canaryconfigs", "httptriggers"], verbs: ["get", "list", "watch", "update"]}
-  - {apiGroups: [""], resources: ["pods"], verbs: ["get", "list", "watch"]}
-  - {apiGroups: [""], resources: ["services"], verbs: ["list"]}
   - {apiGroups: ["fission.io"], resources: ["canaryconfigs/status"], verbs: ["get", "update", "patch"], since: "1.25"}
-  - {apiGroups: [""], resources: ["events"], verbs: ["create", "patch"], since: "1.25"}
 
 executor:
-  - {apiGroups: ["fission.io"], resources: ["environments", "functions", "packages"], verbs: ["get", "list", "watch", "create", "update", "patch", "delete"]}
-  - {apiGroups: [""], resources: ["pods", "replicationcontrollers", "services"], verbs: ["get", "list", "watch", "create", "update", "patch", "delete"]}
-  - {apiGroups: [""], resources: ["configmaps", "secrets"], verbs: ["get", "list", "watch"]}
-  - {apiGroups: [""], resources: ["events"], verbs: ["get", "list", "watch", "create", "patch"]}
-  - {apiGroups: ["apps"], resources: ["deployments", "deployments/scale", "replicasets"], verbs: ["get", "list", "watch", "create", "update", "patch", "delete"]}
-  - {apiGroups: ["autoscaling"], resources: ["horizontalpodautoscalers"], verbs: ["get", "list", "watch", "create", "update", "patch", "delete"]}
-  - {apiGroups: ["metrics.k8s.io"], resources: ["pods"], verbs: ["get", "list"]}
+  - {apiGroups: ["fission.io"], resources: ["environments", "functions"], verbs: ["get", "list", "watch"]}
+  - {apiGroups: ["fission.io"], resources: ["packages"], verbs: ["get"]}
   - {apiGroups: ["fission.io"], resources: ["environments/finalizers", "functions/finalizers"], verbs: ["update"]}
+  - {apiGroups: [""], resources: ["configmaps", "events", "secrets"], verbs: ["get", "list", "watch"]}
+  - {apiGroups: [""], resources: ["pods"], verbs: ["get", "list", "watch", "patch", "delete"]}
+  - {apiGroups: [""], resources: ["services"], verbs: ["get", "list", "watch", "create", "update", "patch", "delete"]}
+  - {apiGroups: ["apps"], resources: ["deployments"], verbs: ["get", "list", "watch", "create", "update", "patch", "delete"]}
+  - {apiGroups: ["apps"], resources: ["deployments/scale"], verbs: ["get", "update"]}
+  - {apiGroups: ["apps"], resources: ["replicasets"], verbs: ["get", "list", "watch", "delete"]}
+  - {apiGroups: ["autoscaling"], resources: ["horizontalpodautoscalers"], verbs: ["get", "list", "create", "update", "delete"]}
+  - {apiGroups: ["metrics.k8s.io"], resources: ["pods"], verbs: ["list"]}
   - {apiGroups: ["fission.io"], resources: ["functions/status"], verbs: ["get", "update", "patch"], since: "1.24"}
+  - {apiGroups: ["fission.io"], resources: ["functions"], verbs: ["update"], since: "1.25"}
 
 fetcher:
   - {apiGroups: ["fission.io"], resources: ["packages"], verbs: ["get"]}
@@ -40,36 +41,34 @@ fetcher:
   - {apiGroups: [""], resources: ["serviceaccounts"], verbs: ["get"], since: "1.26"}
 
 kafka:
-  - {apiGroups: ["fission.io"], resources: ["environments", "functions", "messagequeuetriggers", "packages"], verbs: ["get", "list", "watch", "create", "update", "patch", "delete"]}
-  - {apiGroups: [""], resources: ["configmaps", "events", "pods", "replicationcontrollers", "secrets", "services"], verbs: ["get", "list", "watch", "create", "patch", "delete"]}
-  - {apiGroups: ["apps"], resources: ["deployments", "deployments/scale", "replicasets"], verbs: ["get", "list", "watch", "create", "update", "patch", "delete"]}
+  - {apiGroups: ["fission.io"], resources: ["functions"], verbs: ["list"]}
+  - {apiGroups: ["fission.io"], resources: ["messagequeuetriggers"], verbs: ["get", "list", "watch"]}
   - {apiGroups: ["fission.io"], resources: ["messagequeuetriggers/status"], verbs: ["get", "update", "patch"], since: "1.24"}
 
 keda:
-  - {apiGroups: ["fission.io"], resources: ["environments", "functions", "messagequeuetriggers", "packages"], verbs: ["get", "list", "watch", "create", "update", "patch", "delete"]}
-  - {apiGroups: [""], resources: ["pods", "replicationcontrollers", "services"], verbs: ["get", "list", "watch", "create", "patch", "delete"]}
-  - {apiGroups: [""], resources: ["configmaps", "secrets"], verbs: ["get"]}
-  - {apiGroups: [""], resources: ["events"], verbs: ["get", "list", "watch", "create", "patch"]}
-  - {apiGroups: ["apps"], resources: ["deployments", "deployments/scale", "replicasets"], verbs: ["get", "list", "watch", "create", "update", "patch", "delete"]}
-  - {apiGroups: ["keda.sh"], resources: ["scaledjobs", "scaledjobs/finalizers", "scaledjobs/status", "scaledobjects", "triggerauthentications", "triggerauthentications/status"], verbs: ["get", "list", "watch", "create", "update", "patch", "delete"]}
-  - {apiGroups: ["metrics.k8s.io"], resources: ["pods"], verbs: ["get", "list"]}
+  - {apiGroups: ["fission.io"], resources: ["functions"], verbs: ["list"]}
+  - {apiGroups: ["fission.io"], resources: ["messagequeuetriggers"], verbs: ["get", "list", "watch"]}
   - {apiGroups: ["fission.io"], resources: ["messagequeuetriggers/finalizers"], verbs: ["update"]}
+  - {apiGroups: [""], resources: ["secrets"], verbs: ["get"]}
+  - {apiGroups: [""], resources: ["pods"], verbs: ["list", "delete"]}
+  - {apiGroups: ["apps"], resources: ["deployments"], verbs: ["get", "list", "create", "update", "delete"]}
+  - {apiGroups: ["apps"], resources: ["replicasets"], verbs: ["list", "delete"]}
+  - {apiGroups: ["keda.sh"], resources: ["scaledobjects", "triggerauthentications"], verbs: ["get", "list", "create", "update", "delete"]}
   - {apiGroups: ["fission.io"], resources: ["messagequeuetriggers/status"], verbs: ["get", "update", "patch"], since: "1.24"}
 
 kubewatcher:
-  - {apiGroups: ["fission.io"], resources: ["environments", "functions", "kuberneteswatchtriggers", "packages"], verbs: ["get", "list", "watch", "create", "update", "patch", "delete"]}
-  - {apiGroups: [""], resources: ["configmaps", "events", "pods", "replicationcontrollers", "secrets", "services"], verbs: ["get", "list", "watch"]}
+  - {apiGroups: ["fission.io"], resources: ["functions"], verbs: ["list"]}
+  - {apiGroups: ["fission.io"], resources: ["kuberneteswatchtriggers"], verbs: ["get", "list", "watch"]}
+  - {apiGroups: [""], resources: ["pods", "replicationcontrollers", "services"], verbs: ["get", "list", "watch"]}
   - {apiGroups: ["batch"], resources: ["jobs"], verbs: ["get", "list", "watch"]}
   - {apiGroups: ["fission.io"], resources: ["kuberneteswatchtriggers/status"], verbs: ["get", "update", "patch"], since: "1.24"}
-  - {apiGroups: [""], resources: ["events"], verbs: ["create", "patch"], since: "1.25"}
 
 router:
-  - {apiGroups: ["fission.io"], resources: ["environments", "functions", "httptriggers", "packages"], verbs: ["get", "list", "watch"]}
+  - {apiGroups: ["fission.io"], resources: ["functions", "httptriggers"], verbs: ["get", "list", "watch"]}
   - {apiGroups: ["fission.io"], resources: ["httptriggers/status"], verbs: ["get", "update", "patch"], since: "1.24"}
-  - {apiGroups: [""], resources: ["services"], verbs: ["get", "list", "watch"], since: "1.26"}
   - {apiGroups: ["discovery.k8s.io"], resources: ["endpointslices"], verbs: ["get", "list", "watch"], since: "1.26"}
 
 timer:
-  - {apiGroups: ["fission.io"], resources: ["environments", "functions", "packages", "timetriggers"], verbs: ["get", "list", "watch"]}
+  - {apiGroups: ["fission.io"], resources: ["functions"], verbs: ["list"]}
+  - {apiGroups: ["fission.io"], resources: ["timetriggers"], verbs: ["get", "list", "watch"]}
   - {apiGroups: ["fission.io"], resources: ["timetriggers/status"], verbs: ["get", "update", "patch"], since: "1.24"}
-  - {apiGroups: [""], resources: ["events"], verbs: ["create", "patch"], since: "1.25"}
