@@ -168,6 +168,14 @@ var Components = []Component{
 		},
 	},
 	{
+		Name: "mcp", Stage: 3,
+		Reconciles: Resources{Functions},
+		Rules: []Rule{
+			allow(read, Group, "functions").since(26),
+			allow(status, Group, "functions/status").since(26),
+		},
+	},
+	{
 		Name: "timer", Stage: 3, Lease: "fission-timer",
 		Reconciles: Resources{TimeTriggers}, Restarts: true,
 		Rules: []Rule{

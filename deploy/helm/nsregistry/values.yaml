@@ -68,6 +68,7 @@ components:
   kafka: {enabled: false, serviceAccount: fission-kafka, required: false, stage: 3}
   keda: {enabled: false, serviceAccount: fission-keda, required: false, stage: 3}
   kubewatcher: {enabled: false, serviceAccount: fission-kubewatcher, required: false, stage: 3}
+  mcp: {enabled: false, serviceAccount: fission-mcp, required: false, stage: 3}
   timer: {enabled: false, serviceAccount: fission-timer, required: false, stage: 3}
 
 # Lets storagesvc list Packages in the whole cluster. Without that, its pruner

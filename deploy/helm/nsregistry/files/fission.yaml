@@ -17,4 +17,5 @@ components:
   kafka: {lease: "fission-mqtrigger", sweeps: false}
   keda: {lease: "fission-mqt-keda-scaler", sweeps: true}
   kubewatcher: {lease: "fission-kubewatcher", sweeps: false}
+  mcp: {lease: "", sweeps: false}
   timer: {lease: "fission-timer", sweeps: false}

@@ -63,6 +63,10 @@ kubewatcher:
   - {apiGroups: ["batch"], resources: ["jobs"], verbs: ["get", "list", "watch"]}
   - {apiGroups: ["fission.io"], resources: ["kuberneteswatchtriggers/status"], verbs: ["get", "update", "patch"], since: "1.24"}
 
+mcp:
+  - {apiGroups: ["fission.io"], resources: ["functions"], verbs: ["get", "list", "watch"], since: "1.26"}
+  - {apiGroups: ["fission.io"], resources: ["functions/status"], verbs: ["get", "update", "patch"], since: "1.26"}
+
 router:
   - {apiGroups: ["fission.io"], resources: ["functions", "httptriggers"], verbs: ["get", "list", "watch"]}
   - {apiGroups: ["fission.io"], resources: ["httptriggers/status"], verbs: ["get", "update", "patch"], since: "1.24"}
