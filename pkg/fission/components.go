@@ -46,6 +46,9 @@ type Component struct {
 	// as in OpenShift, an object that blocks its owner's deletion takes update on the
 	// owner's finalizers.
 	Rules []Rule
+	// Unused are the further resources that Fission's chart grants it, and that it does
+	// without. Each is a resource's name, or an API group's.
+	Unused []string
 
 	// Reconciles are Fission's kinds that it has a controller for. Each such controller
 	// lists in a tenant at every event of that tenant's FissionTenant, and reconciles
@@ -92,6 +95,7 @@ var Components = []Component{
 			allow(status, Group, "functions/status").since(24),
 			allow(status, Group, "packages/status").since(25),
 		},
+		Unused: []string{"configmaps", "secrets"},
 	},
 	{
 		Name: Executor, Required: true, Stage: 1, Pods: FunctionPods, Lease: "fission-executor", Sweeps: true,
@@ -113,6 +117,7 @@ var Components = []Component{
 			allow(status, Group, "functions/status").since(24),
 			allow("update", Group, "functions").since(25), // to drop its finalizer
 		},
+		Unused: []string{"replicationcontrollers", "serviceaccounts", "authorization.k8s.io", "rbac.authorization.k8s.io"},
 	},
 	{
 		// It watches the EndpointSlices of function pods.
@@ -123,6 +128,7 @@ var Components = []Component{
 			allow(status, Group, "httptriggers/status").since(24),
 			allow(read, "discovery.k8s.io", "endpointslices").since(26),
 		},
+		Unused: []string{"environments", "packages", "services"},
 	},
 	{
 		Name: "canaryconfig", Stage: 3, Lease: "fission-canaryconfig",
@@ -131,6 +137,7 @@ var Components = []Component{
 			allow(read+" update", Group, "canaryconfigs", "httptriggers"),
 			allow(status, Group, "canaryconfigs/status").since(25),
 		},
+		Unused: []string{"pods", "services"},
 	},
 	{
 		Name: "kafka", Stage: 3, Lease: "fission-mqtrigger",
@@ -140,6 +147,7 @@ var Components = []Component{
 			allow(read, Group, "messagequeuetriggers"),
 			allow(status, Group, "messagequeuetriggers/status").since(24),
 		},
+		Unused: []string{"environments", "packages", "configmaps", "pods", "replicationcontrollers", "secrets", "services", "apps"},
 	},
 	{
 		Name: KEDA, Stage: 3, Lease: "fission-mqt-keda-scaler", Sweeps: true,
@@ -155,6 +163,7 @@ var Components = []Component{
 			allow("get list create update delete", "keda.sh", "scaledobjects", "triggerauthentications"),
 			allow(status, Group, "messagequeuetriggers/status").since(24),
 		},
+		Unused: []string{"environments", "packages", "configmaps", "replicationcontrollers", "services", "deployments/scale", "keda.sh", "keda.k8s.io", "metrics.k8s.io"},
 	},
 	{
 		Name: "kubewatcher", Stage: 3, Lease: "fission-kubewatcher",
@@ -166,6 +175,7 @@ var Components = []Component{
 			allow(read, "batch", "jobs"),
 			allow(status, Group, "kuberneteswatchtriggers/status").since(24),
 		},
+		Unused: []string{"environments", "packages", "configmaps", "secrets"},
 	},
 	{
 		Name: "mcp", Stage: 3,
@@ -183,5 +193,6 @@ var Components = []Component{
 			allow(read, Group, "timetriggers"),
 			allow(status, Group, "timetriggers/status").since(24),
 		},
+		Unused: []string{"environments", "packages"},
 	},
 }

@@ -1,6 +1,11 @@
 package fission
 
-import "strings"
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
 
 // Rule is a right that an account has in each tenant's namespace.
 type Rule struct {
@@ -27,6 +32,20 @@ func allow(verbs, group string, resources ...string) Rule {
 func (r Rule) since(v Version) Rule {
 	r.Since = v
 	return r
+}
+
+// unusedByAll are in most of Fission's roles. A component needs them only in Fission's
+// own namespace, if at all.
+var unusedByAll = []string{"customresourcedefinitions", "events", "leases"}
+
+// Knows reports whether some known version of the component needs a resource, or is
+// known to do without it. Any other is new.
+func (c Component) Knows(resource schema.GroupResource) bool {
+	unused := slices.Concat(c.Unused, unusedByAll)
+	return slices.Contains(unused, resource.Resource) || slices.Contains(unused, resource.Group) ||
+		slices.ContainsFunc(c.Rules, func(rule Rule) bool {
+			return slices.Contains(rule.APIGroups, resource.Group) && slices.Contains(rule.Resources, resource.Resource)
+		})
 }
 
 // checksForCRDs is the list with which a component begins.

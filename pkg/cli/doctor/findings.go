@@ -3,6 +3,7 @@ package doctor
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/fission"
@@ -22,6 +23,8 @@ const (
 	TopicFission         Topic = "fission"
 	TopicVersion         Topic = "version"
 	TopicValues          Topic = "values"
+	TopicRights          Topic = "rights"
+	TopicGuardedFields   Topic = "guardedFields"
 	TopicInternalAuth    Topic = "internalAuth"
 	TopicTemplates       Topic = "templates"
 	TopicInjection       Topic = "injection"
@@ -80,6 +83,9 @@ func inspect(ctx context.Context, client kubernetes.Interface, s settings, optio
 		in.checkExecutor(executor)
 		in.checkNamespaces(executor)
 		in.checkInternalAuth(executor, running)
+		if err := errors.Join(in.checkRights(ctx, client, executor), in.checkGuardedFields(ctx, client)); err != nil {
+			return nil, 0, err
+		}
 	}
 	in.warnOfRisks(running, signed)
 	err = in.checkAdmissionPolicy(ctx, client)
