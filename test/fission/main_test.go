@@ -55,6 +55,12 @@ func TestMain(m *testing.M) {
 		t.Cleanup(func() { t.Logf("\n%s", strings.Join(summary, "\n")) })
 
 		setUp(t)
+		// rig.Main catches Ctrl-C, and the tests would go on, since they have contexts of their own.
+		stop := context.AfterFunc(t.Context(), func() {
+			plane.Group.Close()
+			os.Exit(1)
+		})
+		defer stop()
 		if m.Run() != 0 {
 			t.Errorf("a test failed")
 		} else if len(summary) == 1 {
