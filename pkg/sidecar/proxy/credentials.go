@@ -1,14 +1,9 @@
 package proxy
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/tls"
-	"crypto/x509"
-	"crypto/x509/pkix"
 	"encoding/json"
-	"encoding/pem"
 	"fmt"
 	"net"
 	"os"
@@ -17,13 +12,12 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-	"k8s.io/client-go/util/keyutil"
+	"k8s.io/client-go/util/cert"
 )
 
 // credentials last as long as their file, since a running program does not read
 // its kubeconfig again.
 type credentials struct {
-	CA    []byte `json:"ca"`
 	Cert  []byte `json:"cert"`
 	Key   []byte `json:"key"`
 	Token string `json:"token"`
@@ -40,7 +34,7 @@ func loadCredentials(file string, address net.Addr) (credentials, error) {
 			return c, nil
 		}
 	}
-	c, err := newCredentials(net.ParseIP(host))
+	c, err := newCredentials(host)
 	if err != nil {
 		return c, err
 	}
@@ -51,58 +45,25 @@ func loadCredentials(file string, address net.Addr) (credentials, error) {
 	return c, replaceFile(file, content)
 }
 
-// newCredentials makes a CA as well, because some TLS libraries refuse a server
-// certificate that is its own root. The CA's key is not kept.
-func newCredentials(ip net.IP) (c credentials, err error) {
-	caKey, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+// newCredentials makes a certificate that outlasts any pod. Cert ends with its CA, whose key is not kept.
+func newCredentials(host string) (c credentials, err error) {
+	const century = 100 * 365 * 24 * time.Hour
+	c.Token = rand.Text()
+	c.Cert, c.Key, err = cert.GenerateSelfSignedCertKeyWithOptions(cert.SelfSignedCertKeyOptions{
+		Host: host, AlternateDNS: []string{"localhost"}, MaxAge: century,
+	})
 	if err != nil {
-		return c, err
-	}
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return c, err
-	}
-	notBefore, notAfter := time.Now().AddDate(0, 0, -1), time.Now().AddDate(100, 0, 0)
-	caDER, err := selfSign(&x509.Certificate{
-		Subject: pkix.Name{CommonName: "nsregistry sidecar CA"}, NotBefore: notBefore, NotAfter: notAfter,
-		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
-	}, caKey)
-	if err != nil {
-		return c, err
-	}
-	ca, err := x509.ParseCertificate(caDER)
-	if err != nil {
-		return c, err
-	}
-	der, err := x509.CreateCertificate(rand.Reader, &x509.Certificate{
-		Subject: pkix.Name{CommonName: "nsregistry sidecar"}, NotBefore: notBefore, NotAfter: notAfter,
-		IPAddresses: []net.IP{ip}, DNSNames: []string{"localhost"},
-		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
-	}, ca, key.Public(), caKey)
-	if err != nil {
-		return c, err
-	}
-	c = credentials{CA: certificatePEM(caDER), Cert: certificatePEM(der), Token: rand.Text()}
-	if c.Key, err = keyutil.MarshalPrivateKeyToPEM(key); err != nil {
 		return c, err
 	}
 	c.certificate, err = tls.X509KeyPair(c.Cert, c.Key)
 	return c, err
 }
 
-func selfSign(template *x509.Certificate, key *ecdsa.PrivateKey) ([]byte, error) {
-	return x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-}
-
-func certificatePEM(der []byte) []byte {
-	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
-}
-
 const kubeconfigEntry = "nsregistry-sidecar"
 
 func (c credentials) writeKubeconfig(file string, address net.Addr) error {
 	content, err := clientcmd.Write(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{kubeconfigEntry: {Server: "https://" + address.String(), CertificateAuthorityData: c.CA}},
+		Clusters:       map[string]*clientcmdapi.Cluster{kubeconfigEntry: {Server: "https://" + address.String(), CertificateAuthorityData: c.Cert}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{kubeconfigEntry: {Token: c.Token}},
 		Contexts:       map[string]*clientcmdapi.Context{kubeconfigEntry: {Cluster: kubeconfigEntry, AuthInfo: kubeconfigEntry}},
 		CurrentContext: kubeconfigEntry,
