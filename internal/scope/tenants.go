@@ -99,8 +99,8 @@ func (s *Scope) setAccess(tenant string, namespaces []string, listed map[collect
 	for _, namespace := range namespaces {
 		h := s.held[namespace]
 		if h == nil {
-			h = new(heldNamespace)
-			h.ctx, h.cancel = context.WithCancel(context.Background())
+			ctx, cancel := context.WithCancel(context.Background())
+			h = &heldNamespace{ctx: ctx, cancel: cancel}
 			s.held[namespace] = h
 			for _, w := range s.watches {
 				w.startNamespace(namespace, listed[collection{w.query, namespace}])

@@ -53,8 +53,10 @@ var checksForCRDs = allow("list", Group, "functions")
 
 // The roles of Fission's function and builder pods, and the ServiceAccounts that they run as.
 const (
-	Fetcher, FetcherAccount = "fetcher", accountPrefix + Fetcher
-	Builder, BuilderAccount = "builder", accountPrefix + Builder
+	Fetcher        = "fetcher"
+	Builder        = "builder"
+	FetcherAccount = accountPrefix + Fetcher
+	BuilderAccount = accountPrefix + Builder
 )
 
 // PodRules are the rights of those two roles.
