@@ -1,5 +1,13 @@
 package config
 
+const (
+	// AnnotationPrune, "true" or "false" on a template, says whether its objects
+	// are deleted once they are no longer wanted. Without it, their kind decides.
+	AnnotationPrune = "nsregistry.fission.io/prune"
+	// AnnotationKept marks an object that is no longer wanted, and was not deleted.
+	AnnotationKept = "nsregistry.fission.io/kept"
+)
+
 // Annotations returns what every object that the registry makes is annotated
 // with, so that tools which prune or copy by label leave it alone.
 func Annotations() map[string]string {

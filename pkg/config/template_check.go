@@ -105,6 +105,22 @@ func (t Template) checkMetadata(at *field.Path) error {
 			return invalid(at.Child("labels").Key(ours), "the registry sets this label to mark its objects; remove it")
 		}
 	}
+	return t.checkAnnotations(at.Child("annotations"))
+}
+
+func (t Template) checkAnnotations(at *field.Path) error {
+	annotations := t.object.GetAnnotations()
+	for _, key := range slices.Sorted(maps.Keys(annotations)) {
+		switch value := annotations[key]; {
+		case !strings.HasPrefix(key, "nsregistry.fission.io/"):
+		case key != AnnotationPrune:
+			return invalid(at.Key(key), "is not an annotation that a template can set; the only one is %s", AnnotationPrune)
+		case value != "true" && value != "false":
+			return invalid(at.Key(key), `must be "true" or "false", not %s`, quote(value))
+		case value == "false" && t.Kind.GroupKind().String() == "RoleBinding.rbac.authorization.k8s.io":
+			return invalid(at.Key(key), "a RoleBinding is never kept, since access must end; remove this annotation")
+		}
+	}
 	return nil
 }
 

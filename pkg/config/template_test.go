@@ -76,6 +76,12 @@ func TestBadTemplatesAndCopiesAreRefused(t *testing.T) {
 		{configMap("metadata: {name: x, finalizers: [a/b]}"), `metadata.finalizers: a template's metadata takes name, labels and annotations`},
 		{configMap("metadata: {name: x, labels: {a: 1}}"), `metadata.labels: must map keys to text`},
 		{configMap("metadata: {name: x, labels: {nsregistry.fission.io/tenant: b}}"), `the registry sets this label`},
+		{configMap("metadata: {name: x, annotations: {nsregistry.fission.io/prune: never}}"), `nsregistry.fission.io/prune: must be "true" or "false", not "never"`},
+		{configMap("metadata: {name: x, annotations: {nsregistry.fission.io/purne: 'false'}}"), `the only one is nsregistry.fission.io/prune`},
+		{
+			object("apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: x, annotations: {nsregistry.fission.io/prune: 'false'}}"),
+			`a RoleBinding is never kept`,
+		},
 		{configMap(`metadata: {name: x}, data: {a: "${team}"}`), `config.yaml:4:67: profiles[0].objects[0].data.a: "${team}" is not a variable; use ${namespace} or ${labels.KEY}`},
 		{configMap(`metadata: {name: x}, data: {a: "${labels.team"}`), `"${labels.team" is not a variable`},
 		{configMap(`metadata: {name: x}, data: {"${namespace}": a}`), `a key cannot hold a variable`},

@@ -48,11 +48,11 @@ func (r *Registry) syncObjects(ctx context.Context, name string) outcome {
 	case !due:
 		return nil
 	case job.Revoke:
-		err := r.parts.Provisioner.Revoke(ctx, name)
+		kept, err := r.parts.Provisioner.Revoke(ctx, name)
 		if err != nil && interrupted(ctx) {
 			err = errInterrupted
 		}
-		return func(m *lifecycle.Machine, now time.Time) { m.FinishRevoke(now, job, err) }
+		return func(m *lifecycle.Machine, now time.Time) { m.FinishRevoke(now, job, kept, err) }
 	default:
 		result := r.parts.Provisioner.Provision(ctx, job.Provisioning)
 		result.Interrupted = interrupted(ctx)

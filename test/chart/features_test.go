@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -80,6 +81,7 @@ func TestRightsOfTemplatesAndCopies(t *testing.T) {
 	t.Run("no other Secret can be written", c.writesNoOtherSecret)
 	t.Run("a template's role goes to no one else", c.bindsNoOneElse)
 	t.Run("no other object can be written", c.writesNoOtherObject)
+	t.Run("an object that left the profile can only be marked as kept", c.onlyMarksAsKept)
 	t.Run("no other namespace can be created", c.createsNoOtherNamespace)
 }
 
@@ -209,6 +211,27 @@ func (c confined) writesNoOtherObject(t *testing.T) {
 		t.Run(tc.kind+" "+tc.name, func(t *testing.T) { assertVerdict(t, err, tc.denial) })
 	}
 	assert.True(t, allowed(t, cluster.Account{Namespace: c.Namespace, Name: c.Name}, "create policies.example.com "+tenant))
+}
+
+func (c confined) onlyMarksAsKept(t *testing.T) {
+	tenant := tenantOf(t, nil)
+	budget := &policyv1.PodDisruptionBudget{ObjectMeta: c.meta(tenant, "retired")}
+	budget.Annotations = map[string]string{"theirs": "a"}
+	_, err := plane.Client.PolicyV1().PodDisruptionBudgets(tenant).Create(t.Context(), budget, metav1.CreateOptions{})
+	require.NoError(t, err)
+
+	const mark = `"annotations": {"nsregistry.fission.io/kept": "true"`
+	for patch, denial := range map[string]string{
+		`{"metadata": {` + mark + `}}}`:                                     "",
+		`{"metadata": {` + mark + `}}, "spec": {"minAvailable": 1}}`:        unlistedObject,
+		`{"metadata": {` + mark + `, "more": "b"}}}`:                        unlistedObject,
+		`{"metadata": {` + mark + `, "theirs": null}}}`:                     unlistedObject,
+		`{"metadata": {` + mark + `}, "labels": {"more": "b"}}}`:            unlistedObject,
+		`{"metadata": {` + mark + `}, "finalizers": ["example.com/hold"]}}`: unlistedObject,
+	} {
+		_, err := c.client.PolicyV1().PodDisruptionBudgets(tenant).Patch(t.Context(), budget.Name, types.MergePatchType, []byte(patch), metav1.PatchOptions{DryRun: dryRun})
+		t.Run(patch, func(t *testing.T) { assertVerdict(t, err, denial) })
+	}
 }
 
 func (c confined) createsNoOtherNamespace(t *testing.T) {

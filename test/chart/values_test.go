@@ -110,6 +110,9 @@ func TestTwoReleasesShareNoObject(t *testing.T) {
 func TestBadValuesAreRefused(t *testing.T) {
 	cluster.SkipIfShort(t)
 	t.Parallel()
+	annotated := func(apiVersion, kind, annotation string) string {
+		return "profiles: [{name: a, objects: [{apiVersion: " + apiVersion + ", kind: " + kind + ", metadata: {name: x, annotations: {" + annotation + "}}}]}]"
+	}
 	object := func(version, kind, rest string) string {
 		return "profiles: [{name: a, objects: [{apiVersion: " + version + ", kind: " + kind + ", metadata: {name: a}, " + rest + "}]}]"
 	}
@@ -149,6 +152,10 @@ func TestBadValuesAreRefused(t *testing.T) {
 		object("v1", "Pod", ""):                                   "runs pods",
 		object("rbac.authorization.k8s.io/v1", "ClusterRole", ""): "is cluster-scoped",
 		object("v1", `"*"`, ""):                                   "kind",
+
+		annotated("v1", "ConfigMap", "nsregistry.fission.io/prune: false"):                               `must be "true" or "false", in quotes`,
+		annotated("v1", "ConfigMap", "nsregistry.fission.io/purne: 'false'"):                             "the only one is nsregistry.fission.io/prune",
+		annotated("rbac.authorization.k8s.io/v1", "RoleBinding", "nsregistry.fission.io/prune: 'false'"): "a RoleBinding is never kept",
 
 		object("rbac.authorization.k8s.io/v1", "RoleBinding", `roleRef: {kind: ClusterRole, name: "${labels.role}"}`): "bind roles only by name",
 

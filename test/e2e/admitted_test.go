@@ -37,7 +37,8 @@ profiles:
         roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: view}
         subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: "team-${namespace}"}]
       - {apiVersion: v1, kind: ServiceAccount, metadata: {name: deployer}, automountServiceAccountToken: false}
-      - {apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: budget}, spec: {minAvailable: 1}}
+      - {apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: budget, annotations: {nsregistry.fission.io/prune: "true"}}, spec: {minAvailable: 1}}
+      - {apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{port: 80}]}}
     copies:
       - {kind: Secret, name: admitted-pull, imagePullSecret: true}
       - {kind: ConfigMap, name: admitted-ca}
@@ -104,6 +105,8 @@ func TestTheChartAdmitsEverythingThatTheRegistryWrites(t *testing.T) {
 	in.SetLabel(tenant, "tier", "large")
 	awaitWrite(moved, "rolebindings", "owners", "delete")
 	awaitWrite(moved, "secrets", "admitted-pull", "delete")
+	awaitWrite(moved, "services", "web", "patch")
+	awaitWrite(moved, "poddisruptionbudgets", "budget", "delete")
 	in.SetLabel(tenant, "tier", "small")
 	awaitWrite(moved, "poddisruptionbudgets", "budget", "create")
 

@@ -31,6 +31,8 @@ type Item struct {
 	// PassTo is another install that needs this ServiceAccount too. It is
 	// relabelled instead of deleted, which would void its pods' tokens.
 	PassTo string `json:"passTo,omitempty"`
+	// Keep is true of an object that may hold data. It is marked as kept, and not deleted.
+	Keep bool `json:"keep,omitempty"`
 
 	resource     schema.GroupVersionResource
 	uid          types.UID

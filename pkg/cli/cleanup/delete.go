@@ -84,22 +84,26 @@ func (c *Cleaner) remove(ctx context.Context, item Item) error {
 		return report.NewConditions(c.client, c.install).Write(ctx, item.Namespace, lifecycle.UID(item.uid), lifecycle.Condition{})
 	}
 	objects := c.metadata.Resource(item.resource).Namespace(item.Namespace)
-	if item.held {
-		_, err := objects.Patch(ctx, item.Name, types.MergePatchType, provision.UnbindPatch(item.version), metav1.PatchOptions{FieldManager: c.install.Name})
-		return err
-	}
-	if item.PassTo == "" {
+	var patch []byte
+	switch {
+	case item.PassTo != "":
+		var err error
+		patch, err = json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
+			ResourceVersion: item.version,
+			Labels:          provision.Owner{Install: item.PassTo, Tenant: item.passToTenant}.Labels(),
+		}})
+		if err != nil {
+			return err
+		}
+	case item.held:
+		patch = provision.UnbindPatch(item.version)
+	case item.Keep:
+		patch = provision.KeepPatch(item.version)
+	default:
 		return objects.Delete(ctx, item.Name, metav1.DeleteOptions{
 			Preconditions: &metav1.Preconditions{UID: &item.uid, ResourceVersion: &item.version},
 		})
 	}
-	patch, err := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
-		ResourceVersion: item.version,
-		Labels:          provision.Owner{Install: item.PassTo, Tenant: item.passToTenant}.Labels(),
-	}})
-	if err != nil {
-		return err
-	}
-	_, err = objects.Patch(ctx, item.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: c.install.Name})
+	_, err := objects.Patch(ctx, item.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: c.install.Name})
 	return err
 }

@@ -56,7 +56,7 @@ func (c *Cleaner) find(ctx context.Context) ([]Item, error) {
 		}
 	}
 	items = append(items, records...)
-	found, err := c.findObjects(ctx, KindLease, leases, c.named(c.install.Name))
+	found, err := c.findLease(ctx)
 	return append(items, found...), err
 }
 
@@ -99,19 +99,21 @@ func (c *Cleaner) findScope(ctx context.Context, scope provision.Scope) ([]Item,
 	if scope.Name != "" {
 		options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, scope.Name).String()
 	}
-	found, err := c.findObjects(ctx, kind.String(), kind.Resource(), options)
+	found, err := c.findObjects(ctx, kind, options)
 	if err == nil && kind == provision.ServiceAccount {
 		err = c.markShared(ctx, found)
 	}
 	return found, err
 }
 
-func (c *Cleaner) findObjects(ctx context.Context, kind string, resource schema.GroupVersionResource, options metav1.ListOptions) ([]Item, error) {
+func (c *Cleaner) findObjects(ctx context.Context, kind *provision.Kind, options metav1.ListOptions) ([]Item, error) {
 	var items []Item
-	err := c.each(ctx, resource, options, func(object metav1.Object) error {
-		item := newItem(kind, resource, object)
-		// One that only waits for someone's finalizer is as good as gone, unless it grants access.
-		if object.GetDeletionTimestamp() != nil && resource == provision.RoleBinding.Resource() {
+	err := c.each(ctx, kind.Resource(), options, func(object metav1.Object) error {
+		item := newItem(kind.String(), kind.Resource(), object)
+		if item.Keep = kind.Keeps(object.GetAnnotations()); item.Keep && object.GetAnnotations()[config.AnnotationKept] != "" {
+			return nil
+		}
+		if object.GetDeletionTimestamp() != nil && kind == provision.RoleBinding {
 			binding, err := c.client.RbacV1().RoleBindings(item.Namespace).Get(ctx, item.Name, metav1.GetOptions{})
 			if err != nil && !apierrors.IsNotFound(err) {
 				return err
@@ -120,6 +122,17 @@ func (c *Cleaner) findObjects(ctx context.Context, kind string, resource schema.
 		}
 		if object.GetDeletionTimestamp() == nil || item.held {
 			items = append(items, item)
+		}
+		return nil
+	})
+	return items, err
+}
+
+func (c *Cleaner) findLease(ctx context.Context) ([]Item, error) {
+	var items []Item
+	err := c.each(ctx, leases, c.named(c.install.Name), func(lease metav1.Object) error {
+		if lease.GetDeletionTimestamp() == nil {
+			items = append(items, newItem(KindLease, leases, lease))
 		}
 		return nil
 	})

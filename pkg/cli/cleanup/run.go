@@ -47,10 +47,13 @@ func printItems(out *cli.Terminal, items []Item) {
 	table := out.Table("NAMESPACE", "KIND", "NAME", "ACTION")
 	for _, item := range slices.SortedStableFunc(slices.Values(items), func(a, b Item) int { return cmp.Compare(a.Namespace, b.Namespace) }) {
 		action := "delete"
-		if item.PassTo != "" {
+		switch {
+		case item.PassTo != "":
 			action = "pass to the install " + item.PassTo + ", which uses it too"
-		} else if item.held {
+		case item.held:
 			action = "empty its subjects, since a finalizer holds it"
+		case item.Keep:
+			action = "keep, since it may hold data"
 		}
 		table.Row(cli.Plain(item.Namespace), cli.Plain(item.Kind), cli.Plain(item.Name), cli.Plain(action))
 	}

@@ -139,7 +139,7 @@ func deletionsHeld(plan Plan) bool {
 			continue
 		case tenant.Action != Change:
 			leaving++
-		case slices.ContainsFunc(tenant.Objects, func(o Object) bool { return o.Action == provision.Delete }):
+		case slices.ContainsFunc(tenant.Objects, func(o Object) bool { return o.Action.Prunes() }):
 			pruned++
 		}
 		served++

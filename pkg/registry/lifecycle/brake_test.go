@@ -2,6 +2,7 @@ package lifecycle_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -52,10 +53,10 @@ func (d *drip) work() {
 	for tasks := d.Drain().Tasks; len(tasks) > 0; tasks = d.Drain().Tasks {
 		for _, task := range tasks {
 			if job, ok := d.BeginObjects(task.Name); ok && job.Revoke {
-				d.FinishRevoke(d.now, job, nil)
+				d.FinishRevoke(d.now, job, nil, nil)
 			} else if ok {
-				if len(job.Prune) > 0 {
-					delete(d.surplus, job.Name)
+				if left := slices.DeleteFunc(slices.Clone(d.surplus[job.Name]), job.Prunes); len(left) < len(d.surplus[job.Name]) {
+					d.surplus[job.Name] = left
 					d.pruned++
 				}
 				d.FinishProvision(d.now, job, lifecycle.Provisioned{Surplus: d.surplus[job.Name]})

@@ -1,6 +1,9 @@
 package lifecycle
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Namespace is what discovery sees of a Kubernetes Namespace.
 type Namespace struct {
@@ -37,9 +40,19 @@ type Provisioning struct {
 	Access, Profile bool
 	// Prune names the Surplus objects that may now be deleted.
 	Prune []string
+	// Attempted is true if an earlier attempt has reported its Surplus, as Reported. The
+	// config is read only at the start, so any further surplus comes from the labels.
+	Attempted bool
+	Reported  []Surplus
 	// BeforeFission is true until a component connects. Until then, what Fission's
 	// chart would create is left for it.
 	BeforeFission bool
+}
+
+// Prunes reports whether the attempt may give up an object. Access that a
+// change of labels has taken away ends at once, with no grace and no brake.
+func (p Provisioning) Prunes(s Surplus) bool {
+	return slices.Contains(p.Prune, s.Object) || s.Binding && p.Attempted && !slices.Contains(p.Reported, s)
 }
 
 // Surplus is an object of ours that the config no longer wants. The brake
@@ -49,6 +62,8 @@ type Surplus struct {
 	Object string
 	// Access is true for an object of the access part, such as a dropped component's binding.
 	Access bool
+	// Binding is true for the RoleBinding of a template.
+	Binding bool
 }
 
 // Provisioned is the outcome of a Provisioning. A part that was not asked for
@@ -73,6 +88,8 @@ type Provisioned struct {
 	Written []string
 	// Repaired is the part of Written that undid someone else's change.
 	Repaired []string
+	// Deleted and Kept are the parts of Written that were surplus. What may hold data is kept.
+	Deleted, Kept []string
 	// Surplus and Warnings are all that stand, sorted, whichever parts were asked for.
 	Surplus  []Surplus
 	Warnings []Warning

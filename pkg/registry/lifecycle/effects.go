@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"strings"
 	"time"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/registry/delivery"
@@ -91,6 +92,7 @@ const (
 	NoticeResumed        NoticeKind = "resumed"
 	NoticeWarning        NoticeKind = "warning"
 	NoticePruned         NoticeKind = "deleted what the config no longer wants"
+	NoticeKept           NoticeKind = "kept what may hold data"
 	NoticeResyncStarted  NoticeKind = "resync started"
 	NoticeResyncFinished NoticeKind = "resync finished"
 )
@@ -107,4 +109,11 @@ func (m *Machine) Drain() Effects {
 func (m *Machine) notify(t *tenant, notice Notice) {
 	notice.Name, notice.UID = t.name, t.uid
 	m.effects.Notices = append(m.effects.Notices, notice)
+}
+
+// notifyOf gives notice of what happened to some objects, if there are any.
+func (m *Machine) notifyOf(t *tenant, kind NoticeKind, objects []string) {
+	if len(objects) > 0 {
+		m.notify(t, Notice{Kind: kind, Detail: strings.Join(objects, ", ")})
+	}
 }

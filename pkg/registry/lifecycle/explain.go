@@ -85,9 +85,8 @@ func (m *Machine) explainServing(t *tenant, failure partStatus) explanation {
 		return explanation{failure.code, failure.name + " has failed, and is retried until it succeeds", failure.fix}
 	case active && len(t.warnings) > 0:
 		return explanation{t.warnings[0].Code, t.warnings[0].Message, t.warnings[0].Fix}
-	case active && slices.ContainsFunc(t.surplus, func(s Surplus) bool { return s.Access }):
-		timeout := m.config.Timing.RemovalTimeout
-		return explanation{code: CodeDeletionsPending, text: fmt.Sprintf("access that the config no longer grants is revoked after %s", timeout)}
+	case active && len(t.surplus) > 0 && t.loss.step == lossWaiting:
+		return explanation{code: CodeDeletionsPending, text: fmt.Sprintf("what it should no longer have is taken away after %s", m.deletionDelay(t))}
 	case active:
 		return explanation{}
 	case !t.provisioned() || !m.requiredBound(t):

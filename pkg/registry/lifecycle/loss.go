@@ -1,6 +1,11 @@
 package lifecycle
 
-import "github.com/fission-nsregistry/nsregistry/pkg/registry/timers"
+import (
+	"slices"
+	"time"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/timers"
+)
 
 // loss is what a kept tenant is about to lose. Nothing has been taken yet: it can
 // still be undone, and the brake can hold it.
@@ -75,11 +80,19 @@ func (m *Machine) startLoss(t *tenant, kind lossKind) {
 	case lossSuspension:
 		becomeDue()
 	case lossDeletions:
-		// Only access waits for this: a component that left the config cannot say
-		// that it has let go.
-		t.loss.timer = m.timers.After(m.config.Timing.RemovalTimeout, becomeDue)
+		t.loss.timer = m.timers.After(m.deletionDelay(t), becomeDue)
 	case noLoss:
 	}
+}
+
+// deletionDelay lets a label that slips cost nothing. A component that left the
+// config cannot say that it has let go, so its access waits as long as a removal would.
+func (m *Machine) deletionDelay(t *tenant) time.Duration {
+	timing := m.config.Timing
+	if slices.ContainsFunc(t.surplus, func(s Surplus) bool { return s.Access }) {
+		return max(timing.RemovalGrace, timing.RemovalTimeout)
+	}
+	return timing.RemovalGrace
 }
 
 func (m *Machine) stepLoss(t *tenant, step lossStep) {
@@ -90,14 +103,12 @@ func (m *Machine) stepLoss(t *tenant, step lossStep) {
 
 // prunable names the surplus objects that may be deleted now.
 func (m *Machine) prunable(t *tenant) []string {
-	if t.loss.kind != lossDeletions || t.loss.step == lossHeld || (!m.brake.informed && t.loss.step != lossApproved) {
+	if t.loss.kind != lossDeletions || t.loss.step < lossDue || (!m.brake.informed && t.loss.step != lossApproved) {
 		return nil
 	}
 	var objects []string
 	for _, surplus := range t.surplus {
-		if !surplus.Access || t.loss.step >= lossDue {
-			objects = append(objects, surplus.Object)
-		}
+		objects = append(objects, surplus.Object)
 	}
 	return objects
 }

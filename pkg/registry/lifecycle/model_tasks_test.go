@@ -102,19 +102,19 @@ func (w *world) provision(job lifecycle.ObjectsJob, f fault) func() {
 			w.cluster.bind(name, c.Name)
 		}
 	}
-	if f == noFault && len(job.Prune) > 0 {
+	if f == noFault && (len(job.Prune) > 0 || slices.ContainsFunc(w.cluster.surplus[name], job.Prunes)) {
 		w.note("deleting %v of %s", job.Prune, name)
 		w.writes++
-		w.cluster.surplus[name] = slices.DeleteFunc(slices.Clone(w.cluster.surplus[name]), func(s lifecycle.Surplus) bool {
-			return slices.Contains(job.Prune, s.Object)
-		})
+		w.cluster.surplus[name] = slices.DeleteFunc(slices.Clone(w.cluster.surplus[name]), job.Prunes)
 	}
 	result.Bound, result.Surplus = w.cluster.objects[name], w.cluster.surplus[name]
 	result.Interrupted = f == interrupted
 	result.Deferred = w.defers && job.BeforeFission && name == staticName
 	return func() {
-		if _, known := w.accessSurplusSince[name]; !known && slices.Contains(result.Surplus, surplusBinding) {
-			w.accessSurplusSince[name] = w.now
+		for _, surplus := range result.Surplus {
+			if _, known := w.surplusSince[name+surplus.Object]; !known {
+				w.surplusSince[name+surplus.Object] = w.now
+			}
 		}
 		if !result.Terminating && result.AccessErr == nil && job.Access {
 			w.provisioned[job.UID] = true
@@ -131,12 +131,12 @@ func (w *world) revoke(job lifecycle.ObjectsJob, f fault) func() {
 	w.writes++
 	if job.Name == w.lingering {
 		lingers := &lifecycle.Failure{Code: lifecycle.CodeAccessLingers, Err: errors.New("a finalizer holds its binding"), Fix: "remove the finalizer"}
-		return func() { w.machine.FinishRevoke(w.now, job, lingers) }
+		return func() { w.machine.FinishRevoke(w.now, job, nil, lingers) }
 	}
 	if f != refused {
 		w.cluster.deleteObjects(job.Name)
 	}
-	return func() { w.machine.FinishRevoke(w.now, job, errorOf(f)) }
+	return func() { w.machine.FinishRevoke(w.now, job, nil, errorOf(f)) }
 }
 
 func (w *world) beginLookup(name string) func(fault) func() {

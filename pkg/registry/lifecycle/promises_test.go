@@ -23,7 +23,7 @@ type witness struct {
 	// suspendable holds the UIDs that were truly suspended since the machine came
 	// to think so, and swept those that an executor swept since they were last served.
 	suspendable, swept map[lifecycle.UID]bool
-	accessSurplusSince map[string]time.Time
+	surplusSince       map[string]time.Time
 	// provisioned holds the UIDs whose access was reported complete, or found so.
 	provisioned map[lifecycle.UID]bool
 	// These are by name.
@@ -52,7 +52,7 @@ func newWitness() witness {
 		removable: map[lifecycle.UID]bool{}, revocable: map[string]bool{}, departed: map[departure]time.Time{},
 		unwantedSince: map[string]time.Time{}, removingSince: map[string]time.Time{}, lastHeld: map[string]time.Time{},
 		allPresent: map[string]bool{}, everApproved: map[string]bool{}, inSuspension: map[string]bool{}, wish: map[string]string{},
-		suspendable: map[lifecycle.UID]bool{}, swept: map[lifecycle.UID]bool{}, accessSurplusSince: map[string]time.Time{},
+		suspendable: map[lifecycle.UID]bool{}, swept: map[lifecycle.UID]bool{}, surplusSince: map[string]time.Time{},
 	}
 }
 
@@ -301,8 +301,13 @@ func (w *world) checkProvisioning(job lifecycle.ObjectsJob) {
 	if len(job.Prune) > 0 && w.records[job.Name].RemovalHeld {
 		w.broken("ignorance removes nothing", "the held objects of %s are deleted", job.Name)
 	}
-	waited := w.now.Sub(w.accessSurplusSince[job.Name]) >= w.config.Timing.RemovalTimeout
-	if slices.Contains(job.Prune, surplusBinding.Object) && !waited && !w.everApproved[job.Name] {
+	early := func(s lifecycle.Surplus, wait time.Duration) bool {
+		return job.Prunes(s) && w.now.Sub(w.surplusSince[job.Name+s.Object]) < wait && !w.everApproved[job.Name]
+	}
+	if early(surplusQuota, w.config.Timing.RemovalGrace) {
+		w.broken("ignorance removes nothing", "%s loses its quota within the grace", job.Name)
+	}
+	if early(surplusBinding, w.config.Timing.RemovalTimeout) {
 		w.broken("access outlives use", "a component that left the config loses %s before the timeout", job.Name)
 	}
 }

@@ -26,6 +26,8 @@ type provisioning struct {
 	need                      Priority
 	// drifted is true if someone changed an object since the last attempt began.
 	drifted bool
+	// attempted is true once an attempt has run to its end, even if it failed.
+	attempted bool
 
 	// These are as the provisioner last reported them.
 	bound          []string
@@ -143,7 +145,7 @@ func (m *Machine) BeginObjects(name string) (ObjectsJob, bool) {
 	all := m.hasNewWork(t)
 	job := ObjectsJob{Revoke: t.state == stateRevoking, life: t.life, Provisioning: Provisioning{
 		Name: name, UID: t.uid, Labels: t.labels, Access: t.needsAccess || all, Profile: t.needsProfile || all,
-		Prune: m.prunable(t), BeforeFission: m.beforeFission(),
+		Prune: m.prunable(t), Attempted: t.attempted, Reported: t.surplus, BeforeFission: m.beforeFission(),
 	}}
 	t.needsAccess, t.needsProfile, t.need, t.drifted = false, false, notDue, false
 	return job, true
@@ -197,9 +199,10 @@ func (m *Machine) recordFindings(t *tenant, job ObjectsJob, result Provisioned, 
 	if !t.drifted || failed {
 		t.bound = result.Bound
 	}
-	if len(result.Repaired) > 0 {
-		m.notify(t, Notice{Kind: NoticeRepaired, Detail: strings.Join(result.Repaired, ", ")})
-	}
+	t.attempted = true
+	m.notifyOf(t, NoticeRepaired, result.Repaired)
+	m.notifyOf(t, NoticePruned, result.Deleted)
+	m.notifyOf(t, NoticeKept, result.Kept)
 	for _, warning := range result.Warnings {
 		// What an earlier leader reported is not news.
 		if !slices.Contains(t.objectWarnings, warning) && (t.mode != firstAttempt || t.stored.Reason == "") {
@@ -222,18 +225,17 @@ func (m *Machine) recordFindings(t *tenant, job ObjectsJob, result Provisioned, 
 
 func (m *Machine) recordSurplus(t *tenant, job ObjectsJob, surplus []Surplus) {
 	if len(job.Prune) > 0 && len(surplus) < len(t.surplus) {
-		m.notify(t, Notice{Kind: NoticePruned, Detail: strings.Join(job.Prune, ", ")})
 		if t.pruned.Stop(); t.loss.step != lossApproved {
 			t.pruned = m.touchAfter(t, m.config.Timing.BrakeWindow)
 		}
 	}
 	// A wait or an approval does not cover what was not known when it began.
 	grown := slices.ContainsFunc(surplus, func(s Surplus) bool { return !slices.Contains(t.surplus, s) })
+	t.changed = t.changed || !slices.Equal(t.surplus, surplus)
+	t.surplus, t.surplusKnown = surplus, true
 	if grown && t.loss.kind == lossDeletions && t.loss.step != lossHeld {
 		m.startLoss(t, lossDeletions)
 	}
-	t.changed = t.changed || !slices.Equal(t.surplus, surplus)
-	t.surplus, t.surplusKnown = surplus, true
 }
 
 func (m *Machine) recordAttempt(t *tenant, name string, part *partStatus, err error) {
@@ -262,13 +264,14 @@ func sendable(s string) string { return text.Cut(strings.ToValidUTF8(s, "\uFFFD"
 
 // FinishRevoke reports the outcome of a revocation. Only a nil error says that
 // access has ended.
-func (m *Machine) FinishRevoke(now time.Time, job ObjectsJob, err error) {
+func (m *Machine) FinishRevoke(now time.Time, job ObjectsJob, keptObjects []string, err error) {
 	m.timers.Now = now
 	defer m.settle()
 
 	t := m.tenants[job.Name]
 	m.finish(t, TaskObjects, job.life == t.life && err != nil)
 	t.confirmation = unconfirmed
+	m.notifyOf(t, NoticeKept, keptObjects)
 	switch {
 	case job.life != t.life:
 	case err == nil:

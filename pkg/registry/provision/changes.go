@@ -23,11 +23,16 @@ const (
 	// Replace deletes and creates, for a field that cannot be changed.
 	Replace Action = "replace"
 	Delete  Action = "delete"
+	// Keep marks an object that is no longer wanted and may hold data, instead of deleting it.
+	Keep Action = "keep"
 	// Unbind empties the subjects of a deleted binding that a finalizer holds.
 	Unbind Action = "unbind"
 	// Blocked writes nothing: someone else's object has the name, or ours cannot be made yet.
 	Blocked Action = "blocked"
 )
+
+// Prunes reports whether the action gives up an object that is no longer wanted.
+func (a Action) Prunes() bool { return a == Delete || a == Keep }
 
 // Change is one difference between a tenant's objects and what they should be.
 type Change struct {
@@ -36,7 +41,7 @@ type Change struct {
 	// Differences is set by Preview, for templates, copies and keys.
 	Differences []Difference
 
-	// have is nil for Create, and want is zero for Delete.
+	// have is nil for Create, and want is zero for Delete and Keep.
 	have *object
 	want wanted
 	// A change waits for the lower steps of its group.
@@ -107,16 +112,26 @@ func (r rules) changes(g goal, existing objects) []Change {
 		}
 	}
 	for _, have := range existing {
-		if have.Owner != r.owner(g.tenant) || have.spent() || findWanted(g.wanted, have.Ref).object != nil {
+		if have.Owner != r.owner(g.tenant) || have.spent() {
 			continue
 		}
-		action, next := Delete, r.handOver(have, existing)
-		if next.object != nil {
-			action = Update
-		} else if have.deleting {
-			action = Unbind
+		// A binding whose template the labels no longer fill in would keep its old subjects.
+		if want := findWanted(g.wanted, have.Ref); want.object != nil && (want.err == nil || !have.templateBinding()) {
+			continue
 		}
-		changes = append(changes, Change{Action: action, Ref: have.Ref, have: have, want: next, group: have.group(), step: have.Kind.deleteStep})
+		change := Change{Action: Delete, Ref: have.Ref, have: have, want: r.handOver(have, existing), group: have.group(), step: have.Kind.deleteStep}
+		switch {
+		case change.want.object != nil:
+			change.Action = Update
+		case have.deleting:
+			change.Action = Unbind
+		case have.keeps:
+			change.Action = Keep
+		}
+		if have.templateBinding() {
+			change.step = 0
+		}
+		changes = append(changes, change)
 	}
 	slices.SortFunc(changes, func(a, b Change) int {
 		return cmp.Or(cmp.Compare(a.group.name, b.group.name), cmp.Compare(a.step, b.step),

@@ -92,6 +92,11 @@ func (p *Provisioner) note(result *outcome, tenant string, change Change, err er
 	switch {
 	case err == nil:
 		result.written = appendNew(result.written, change.String())
+		if change.Action == Keep {
+			result.kept = appendNew(result.kept, change.String())
+		} else if change.Action == Delete {
+			result.deleted = appendNew(result.deleted, change.String())
+		}
 	case errors.Is(err, errStale):
 	case change.Action == Unbind:
 		result.fail(about, failure(lifecycle.CodeAccessLingers, "remove the finalizer, or have its controller finish",
@@ -148,7 +153,7 @@ func (p *Provisioner) apply(ctx context.Context, change Change, readFirst bool) 
 		return errStale
 	case kube.NamespaceNotFound(err, change.Namespace):
 		return p.confirmGone(ctx, change.Namespace, err)
-	case err == nil && stored != nil && change.Action != Unbind && !stored.matches(change.want.object):
+	case err == nil && stored != nil && change.Action != Unbind && change.want.object != nil && !stored.matches(change.want.object):
 		return failure(lifecycle.CodeAdmissionRefused, "exempt it from the admission webhook or policy that changes it",
 			"the API server stored %s with other labels or content than we sent", change.Ref)
 	default:
@@ -162,6 +167,8 @@ func (p *Provisioner) write(ctx context.Context, change Change) (*object, error)
 		return p.update(ctx, change.have, change.want)
 	case change.Action == Unbind:
 		return p.patch(ctx, change.Ref, types.MergePatchType, UnbindPatch(change.have.resourceVersion()))
+	case change.Action == Keep:
+		return p.patch(ctx, change.Ref, types.MergePatchType, KeepPatch(change.have.resourceVersion()))
 	case change.Action == Replace && change.have.deleting:
 		return nil, failure(lifecycle.CodeProvisioningFailed, "remove the finalizer", "%s must be replaced, and the finalizer %s holds it", change.Ref, change.have.finalizers)
 	case change.Action != Create:

@@ -138,8 +138,8 @@ func isAbsent(err error, ref Ref) bool {
 
 // outcome is what came of converging on a goal.
 type outcome struct {
-	written, repaired []string
-	failures          []objectFailure
+	written, repaired, deleted, kept []string
+	failures                         []objectFailure
 	// left is the changes that were not made.
 	left       []Change
 	warnings   []lifecycle.Warning

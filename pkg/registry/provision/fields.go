@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/config"
 )
 
 // document is an object, or a part of one, as JSON decodes it.
@@ -86,7 +88,7 @@ func ownedFields(kind *Kind, all document) document {
 	for _, field := range []string{"labels", "annotations"} {
 		ownedMetadata[field] = kind.pick(child(metadata, field), child(listed, "metadata")[field], false)
 	}
-	for _, key := range []string{annotationFields, annotationPullSecrets} {
+	for _, key := range []string{annotationFields, annotationPullSecrets, config.AnnotationKept} {
 		if value, ok := annotations[key]; ok {
 			child(ownedMetadata, "annotations")[key] = value
 		}

@@ -172,7 +172,8 @@ func (r *running) provision(tenant string, tier ...string) []string {
 func (r *running) revoke(tenant string) []string {
 	r.t.Helper()
 	r.wire.takeWrites()
-	require.NoError(r.t, r.Revoke(r.t.Context(), tenant))
+	_, err := r.Revoke(r.t.Context(), tenant)
+	require.NoError(r.t, err)
 	return r.wire.takeWrites()
 }
 

@@ -66,6 +66,8 @@ type object struct {
 	template bool
 	// deleting is true while someone's finalizer holds the object.
 	deleting bool
+	// keeps is true if it is not to be deleted, and kept once it is marked as left behind.
+	keeps, kept bool
 	// grants is true of a binding with subjects.
 	grants bool
 	// claim is the index, from 1, of the podAccounts entry that a binding keeps in use.
@@ -112,6 +114,8 @@ func summarize(kind *Kind, full body) *object {
 	}
 	o.annotated = !slices.ContainsFunc(annotationKeys, func(key string) bool { return annotations[key] == "" })
 	o.template, o.deleting = annotations[annotationFields] != "", full.GetDeletionTimestamp() != nil
+	o.keeps = kind.Keeps(annotations)
+	o.kept = o.keeps && annotations[config.AnnotationKept] != ""
 
 	var d details
 	if managers := full.GetManagedFields(); len(managers) > 0 {
@@ -162,6 +166,9 @@ func (o *object) marked() bool { return o.annotated && !o.restored }
 // recorded reports whether only the kinds ConfigMap would find the object once it has left the config.
 func (o *object) recorded() bool { return o.template || o.Kind == Secret || o.Kind == ConfigMap }
 
+// templateBinding reports whether the object gives access by a profile, and not to a part of Fission.
+func (o *object) templateBinding() bool { return o.template && o.Kind == RoleBinding }
+
 // group is a set of a tenant's objects whose changes depend on each other. A
 // failure stops its own group and no other.
 type group struct {
@@ -171,6 +178,10 @@ type group struct {
 }
 
 func (o *object) group() group {
+	if o.templateBinding() {
+		// Nothing else that fails may keep access from ending.
+		return group{profile: true, name: "binding " + o.Name}
+	}
 	access := !o.template && (o.Kind == ServiceAccount || o.Kind == RoleBinding || o.holdsKeys())
 	return group{profile: !access, name: o.Kind.group}
 }

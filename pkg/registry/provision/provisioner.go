@@ -81,7 +81,7 @@ func (p *Provisioner) goal(tenant string, labels map[string]string) goal {
 }
 
 // Provision creates and repairs the objects of the parts asked for. Of those
-// that the tenant should no longer have, it deletes only what request.Prune names.
+// that the tenant should no longer have, it gives up only what the request allows.
 func (p *Provisioner) Provision(ctx context.Context, request lifecycle.Provisioning) lifecycle.Provisioned {
 	tenant := request.Name
 	p.view.setUID(tenant, request.UID)
@@ -89,8 +89,8 @@ func (p *Provisioner) Provision(ctx context.Context, request lifecycle.Provision
 	g.beforeFission = request.BeforeFission && p.rules.config.IsStatic(tenant)
 	g.unrecorded = p.updateRecord(ctx)
 	result := p.converge(ctx, g, func(change Change) bool {
-		if change.Action == Delete {
-			return slices.Contains(request.Prune, change.String())
+		if change.Action.Prunes() {
+			return request.Prunes(change.surplus())
 		}
 		// An account loses a pull secret once that is pruned.
 		return change.group.profile && request.Profile || !change.group.profile && (request.Access || len(request.Prune) > 0)
@@ -112,6 +112,8 @@ func (p *Provisioner) Provision(ctx context.Context, request lifecycle.Provision
 		Bound:       p.rules.bound(tenant, existing),
 		Written:     result.written,
 		Repaired:    result.repaired,
+		Deleted:     result.deleted,
+		Kept:        result.kept,
 		Surplus:     surplus(result.left),
 		Warnings:    warnings,
 		RetryAfter:  result.retryAfter,
@@ -126,24 +128,28 @@ func (p *Provisioner) Provision(ctx context.Context, request lifecycle.Provision
 func surplus(left []Change) []lifecycle.Surplus {
 	var all []lifecycle.Surplus
 	for _, change := range left {
-		if change.Action == Delete && !slices.ContainsFunc(left, func(c Change) bool {
-			return c.group == change.group && c.step < change.step && c.Action != Delete
+		if change.Action.Prunes() && !slices.ContainsFunc(left, func(c Change) bool {
+			return c.group == change.group && c.step < change.step && !c.Action.Prunes()
 		}) {
-			all = append(all, lifecycle.Surplus{Object: change.String(), Access: !change.group.profile})
+			all = append(all, change.surplus())
 		}
 	}
 	slices.SortFunc(all, func(a, b lifecycle.Surplus) int { return cmp.Compare(a.Object, b.Object) })
 	return all
 }
 
-// Revoke deletes the tenant's objects. One that another tenant or install still
-// needs is relabelled for them instead.
-func (p *Provisioner) Revoke(ctx context.Context, tenant string) error {
+func (c Change) surplus() lifecycle.Surplus {
+	return lifecycle.Surplus{Object: c.String(), Access: !c.group.profile, Binding: c.have.templateBinding()}
+}
+
+// Revoke deletes the tenant's objects, and returns those that it kept because they may
+// hold data. One that another tenant or install still needs is relabelled for them.
+func (p *Provisioner) Revoke(ctx context.Context, tenant string) (kept []string, err error) {
 	result := p.converge(ctx, goal{tenant: tenant}, func(Change) bool { return true })
-	err := cmp.Or(result.err(false), result.err(true))
+	err = cmp.Or(result.err(false), result.err(true))
 	if err == nil {
 		p.view.setUID(tenant, "")
 		p.view.markDefaultIfPodsRunIn(tenant)
 	}
-	return err
+	return result.kept, err
 }

@@ -173,15 +173,17 @@ func (p *Provisioner) Unprunable() []lifecycle.Warning {
 	var warnings []lifecycle.Warning
 	install := p.rules.install
 	for _, scope := range p.unreadable() {
-		selector := "-l " + install.Selector()
+		objects := fmt.Sprintf("%s -A -l %s", scope.Kind.Resource().GroupResource(), install.Selector())
+		// Unlike a copy, the object of a template may hold data.
+		step := "list them with: kubectl get " + objects + "; delete those that no tenant needs"
 		if scope.Name != "" {
-			selector += " --field-selector metadata.name=" + scope.Name
+			step = "run: kubectl delete " + objects + " --field-selector metadata.name=" + scope.Name
 		}
 		warnings = append(warnings, lifecycle.Warning{
 			Code: lifecycle.CodeCannotPrune, Object: scope.String(),
 			Message: fmt.Sprintf("%s has left the config, and the right to it has gone, so what tenants have of it cannot be pruned", scope),
-			Fix: fmt.Sprintf("run: kubectl delete %s -A %s; then remove the key %s from the ConfigMap %s/%s, and restart the registry",
-				scope.Kind.Resource().GroupResource(), selector, scope.key(), install.Namespace, RecordName(install)),
+			Fix: fmt.Sprintf("%s; then remove the key %s from the ConfigMap %s/%s, and restart the registry",
+				step, scope.key(), install.Namespace, RecordName(install)),
 		})
 	}
 	return warnings

@@ -7,9 +7,11 @@ import (
 
 	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/validation/path"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
@@ -58,7 +60,17 @@ func (r rules) render(template config.Template, tenant string, labels map[string
 			return wanted{}, invalid(fmt.Sprintf("is not valid for this tenant: %v", err))
 		}
 	}
+	// The API server would refuse the update, and so leave the old subjects their access.
+	if binding, ok := full.(*rbacv1.RoleBinding); ok {
+		if i := slices.IndexFunc(binding.Subjects, hasInvalidName); i >= 0 {
+			return wanted{}, invalid(fmt.Sprintf("gives a %s the name %q", binding.Subjects[i].Kind, binding.Subjects[i].Name))
+		}
+	}
 	return want(r.kindOf(template), full), nil
+}
+
+func hasInvalidName(s rbacv1.Subject) bool {
+	return s.Name == "" || s.Kind == rbacv1.ServiceAccountKind && len(validation.IsDNS1123Subdomain(s.Name)) > 0
 }
 
 // renderSample renders a template with a made-up value for each variable.

@@ -12,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -71,7 +70,7 @@ func TestTemplatesFollowLabelsAndProfiles(t *testing.T) {
 
 	delete(a.labels, "team")
 	_ = requireFailure(t, p.attemptWith(a.name, a.labels).ProfileErr, lifecycle.CodeLabelMissing)
-	assert.Len(t, p.deletionsLogged(), 1, "a missing label deletes nothing")
+	assert.Equal(t, []string{account(a.name, "blue-ci").String(), owners.String()}, p.deletionsLogged(), "a missing label only ends access")
 
 	edit(t, about, `{"metadata": {"labels": {"theirs": "yes"}}}`)
 	web, err := admin.Client.CoreV1().Services(a.name).Get(t.Context(), "web", metav1.GetOptions{})
@@ -87,7 +86,7 @@ func TestTemplatesFollowLabelsAndProfiles(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, web.Spec.ClusterIP, after.Spec.ClusterIP)
 	assert.Empty(t, after.Spec.Selector)
-	assert.Len(t, p.deletionsLogged(), 6)
+	assert.Len(t, p.deletionsLogged(), 5)
 	start(t, s).requireQuiet(a)
 }
 
@@ -169,8 +168,9 @@ func TestTemplateOfAKindThatArrivesLater(t *testing.T) {
 	assert.Equal(t, "map[colour:red parts:[map[name:a]] size:3 team:blue]", fmt.Sprint(widget.Object["spec"]))
 
 	p.revoke(a.name)
-	_, err = resource.Get(t.Context(), "main", metav1.GetOptions{})
-	assert.True(t, apierrors.IsNotFound(err), err)
+	widget, err = resource.Get(t.Context(), "main", metav1.GetOptions{})
+	require.NoError(t, err)
+	assert.Contains(t, widget.GetAnnotations(), config.AnnotationKept)
 }
 
 func TestClusterScopedCRDFailsThePart(t *testing.T) {
@@ -214,7 +214,7 @@ func TestKindThatLeftTheConfigIsPrunedOrReported(t *testing.T) {
 	warnings := p.Unprunable()
 	require.Len(t, warnings, 3)
 	assert.Equal(t, lifecycle.CodeCannotPrune, warnings[2].Code)
-	assert.Contains(t, warnings[2].Fix, "kubectl delete services -A -l app.kubernetes.io/managed-by=nsregistry")
+	assert.Contains(t, warnings[2].Fix, "kubectl get services -A -l app.kubernetes.io/managed-by=nsregistry")
 
 	// The rights are back, and the config is not.
 	s = s.upgraded(t, values)
@@ -222,7 +222,7 @@ func TestKindThatLeftTheConfigIsPrunedOrReported(t *testing.T) {
 	p = start(t, s)
 	p.serve(a)
 	assert.ElementsMatch(t, []string{
-		"Service " + a.name + "/web", "ServiceAccount " + a.name + "/ci", secret(a.name, s.install+"-pull").String(), configMap(a.name, s.install+"-bundle").String(),
+		"ServiceAccount " + a.name + "/ci", secret(a.name, s.install+"-pull").String(), configMap(a.name, s.install+"-bundle").String(),
 	}, p.deletionsLogged())
 	assert.Empty(t, pullSecretsOf(t, a.name))
 

@@ -46,6 +46,8 @@ func (e Events) Record(notice lifecycle.Notice) {
 		kind, reason, message = corev1.EventTypeWarning, reasonOf(notice.Code), notice.Detail
 	case lifecycle.NoticePruned:
 		reason, message = "Pruned", "Deleted what the config no longer wants: "+notice.Detail
+	case lifecycle.NoticeKept:
+		reason, message = "Kept", "No longer wanted, but not deleted, since it may hold data: "+notice.Detail
 	case lifecycle.NoticeSuspended:
 		reason, message = "Suspended", "Taken from the components; its objects stay"
 	case lifecycle.NoticeResumed:
@@ -58,7 +60,7 @@ func (e Events) Record(notice lifecycle.Notice) {
 			message = "Suspended although these have not let go: " + notice.Detail
 		}
 	case lifecycle.NoticeRemoved:
-		reason, message = "Removed", "No longer served, and its objects are deleted"
+		reason, message = "Removed", "No longer served, and its access has ended"
 	default:
 		return
 	}

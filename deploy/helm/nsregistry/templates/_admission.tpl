@@ -81,6 +81,19 @@ request.operation == 'DELETE' || !(request.namespace in {{ toJson $protected }})
   message: the registry may only write the Secret of Fission's internalAuth, and the copies of the tenant's profile
 {{- end }}
 
+{{/* CEL: the request marks an object as kept, and changes nothing else. Its profile no longer lists the object by then. */}}
+{{- define "nsregistry.onlyKeptCEL" -}}
+request.operation == 'UPDATE' &&
+    [[dyn(object), dyn(oldObject)], [dyn(oldObject), dyn(object)]].all(o,
+    o[0].all(key, key == 'metadata' || key in o[1] && o[0][key] == o[1][key]) &&
+    o[0].metadata.?annotations.orValue({}).all(key,
+    key == 'nsregistry.fission.io/kept' || o[0].metadata.annotations[?key] == o[1].metadata.?annotations[?key])) &&
+    {{- range list "labels" "finalizers" "ownerReferences" }}
+    object.metadata.?{{ . }} == oldObject.metadata.?{{ . }} &&
+    {{- end }}
+    object.metadata.?annotations[?'nsregistry.fission.io/kept'] == optional.of('true')
+{{- end }}
+
 {{- define "nsregistry.validations.templates" -}}
 {{- $kinds := printf "request.resource.resource == 'configmaps' && request.namespace == '%s' && request.name == '%s-kinds'" .Release.Namespace (include "nsregistry.fullname" .) -}}
 {{ include "nsregistry.validations.owned" . }}
@@ -88,7 +101,8 @@ request.operation == 'DELETE' || !(request.namespace in {{ toJson $protected }})
     {{ include "nsregistry.unprotectedCEL" . }} || {{ $kinds }}
   message: the registry may not write in a protected namespace, unless the chart's staticNamespaces lists it
 - expression: >-
-    request.operation == 'DELETE' || {{ $kinds }}
+    request.operation == 'DELETE' || {{ $kinds }} ||
+    {{ include "nsregistry.onlyKeptCEL" . }}
   orListed: true
   message: the registry may only write the objects and copies of the tenant's profile
 {{- end }}

@@ -20,7 +20,19 @@
         {{- fail (printf "profiles[%d].objects[%d]: a %s %s" $i $j $object.kind $why) }}
       {{- end }}
     {{- end }}
-    {{- if eq (print .kind "." $group) "RoleBinding.rbac.authorization.k8s.io" }}
+    {{- $isBinding := eq (print .kind "." $group) "RoleBinding.rbac.authorization.k8s.io" }}
+    {{- range $key, $value := dig "metadata" "annotations" dict . }}
+      {{- $at := printf "profiles[%d].objects[%d].metadata.annotations[%s]" $i $j $key }}
+      {{- if not (hasPrefix "nsregistry.fission.io/" $key) }}
+      {{- else if ne $key "nsregistry.fission.io/prune" }}
+        {{- fail (print $at ": is not an annotation that a template can set: the only one is nsregistry.fission.io/prune") }}
+      {{- else if not (has $value (list "true" "false")) }}
+        {{- fail (print $at `: must be "true" or "false", in quotes`) }}
+      {{- else if and $isBinding (eq $value "false") }}
+        {{- fail (print $at ": a RoleBinding is never kept, since access must end: remove this annotation") }}
+      {{- end }}
+    {{- end }}
+    {{- if $isBinding }}
       {{- $role := dig "roleRef" "name" "" . | toString }}
       {{- if or (not $role) (contains "${" $role) (not (has (dig "roleRef" "kind" "" .) (list "Role" "ClusterRole"))) }}
         {{- fail (printf "profiles[%d].objects[%d].roleRef: needs a kind, and a name with no variable, since the registry may bind roles only by name" $i $j) }}

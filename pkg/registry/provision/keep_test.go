@@ -1,0 +1,119 @@
+package provision_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/config"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/lifecycle"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/provision"
+)
+
+const withData = `
+profiles:
+  - name: data
+    selector: tier=data
+    objects:
+      - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: notes, annotations: {nsregistry.fission.io/prune: "false"}}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: about}}
+      - {apiVersion: v1, kind: Service, metadata: {name: web, annotations: {nsregistry.fission.io/prune: "true"}}, spec: {ports: [{port: 80}]}}
+`
+
+func TestDataOutlivesItsProfileAndItsTenant(t *testing.T) {
+	s := installed(t, withData)
+	p, a := start(t, s), newTenant(t, map[string]string{"tier": "data"})
+	p.serve(a)
+	claim := func() *corev1.PersistentVolumeClaim {
+		found, err := admin.Client.CoreV1().PersistentVolumeClaims(a.name).Get(t.Context(), "data", metav1.GetOptions{})
+		require.NoError(t, err)
+		require.Nil(t, found.DeletionTimestamp)
+		return found
+	}
+	first := claim().UID
+	data := []string{"PersistentVolumeClaim " + a.name + "/data", configMap(a.name, "notes").String()}
+
+	a.label(t, map[string]string{"tier": "none"})
+	planned, err := p.Preview(t.Context(), map[string]map[string]string{a.name: a.labels}, nil)
+	require.NoError(t, err)
+	actions := map[string]provision.Action{}
+	for _, change := range planned[a.name] {
+		actions[change.Name] = change.Action
+	}
+	assert.Equal(t, map[string]provision.Action{"data": provision.Keep, "notes": provision.Keep, "about": provision.Delete, "web": provision.Delete}, actions)
+
+	moved := p.attemptWith(a.name, a.labels)
+	require.NoError(t, moved.ProfileErr)
+	assert.ElementsMatch(t, data, moved.Kept)
+	assert.ElementsMatch(t, []string{configMap(a.name, "about").String(), "Service " + a.name + "/web"}, moved.Deleted)
+	assert.Contains(t, claim().Annotations, config.AnnotationKept)
+	start(t, s).requireQuiet(a)
+
+	a.label(t, map[string]string{"tier": "data"})
+	p.serve(a)
+	assert.NotContains(t, claim().Annotations, config.AnnotationKept, "it is taken back")
+
+	kept, err := p.Revoke(t.Context(), a.name)
+	require.NoError(t, err)
+	assert.ElementsMatch(t, data, kept)
+	assert.Equal(t, first, claim().UID)
+	assert.NotContains(t, start(t, s).Inventory(), a.name, "what is kept makes no tenant")
+}
+
+func TestATenantCannotKeepItsAccess(t *testing.T) {
+	p, a := start(t, installed(t, withOwners)), newTenant(t, map[string]string{"tier": "team", "team": "blue", "robot": "ci"})
+	p.serve(a)
+	edit(t, binding(a.name, "owners"), `{"metadata": {"annotations": {"nsregistry.fission.io/prune": "false", "nsregistry.fission.io/kept": "true"}}}`)
+	p.awaitDrift(a.name)
+
+	p.revoke(a.name)
+
+	assert.Empty(t, contents(t, a.name))
+}
+
+const withOwners = `
+profiles:
+  - name: team
+    selector: tier=team
+    objects:
+      - apiVersion: rbac.authorization.k8s.io/v1
+        kind: RoleBinding
+        metadata: {name: owners}
+        roleRef: {kind: ClusterRole, name: edit}
+        subjects: [{kind: Group, name: "${labels.team}"}, {kind: ServiceAccount, name: "${labels.robot}", namespace: "${namespace}"}]
+  - name: broken
+    selector: tier=broken
+    objects:
+      - {apiVersion: v1, kind: ServiceAccount, metadata: {name: "${labels.absent}"}}
+      - {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: "${labels.absent}"}, roleRef: {kind: ClusterRole, name: view}}
+`
+
+func TestAccessEndsInTheAttemptThatSeesTheLabels(t *testing.T) {
+	p := start(t, installed(t, withOwners))
+	for name, labels := range map[string]map[string]string{
+		"the label goes":          {"tier": "team", "robot": "ci"},
+		"the label is emptied":    {"tier": "team", "robot": "ci", "team": ""},
+		"the name is not valid":   {"tier": "team", "robot": "Not_Valid", "team": "red"},
+		"the new profile fails":   {"tier": "broken", "robot": "ci", "team": "blue"},
+		"no profile applies then": {"robot": "ci", "team": "blue"},
+	} {
+		a := newTenant(t, map[string]string{"tier": "team", "team": "blue", "robot": "ci"})
+		p.serve(a)
+		owners := binding(a.name, "owners")
+		labels[config.ManagedLabel] = config.ManagedValue
+		request := lifecycle.Provisioning{Name: a.name, UID: "first", Labels: labels, Access: true, Profile: true}
+
+		atStart := p.Provision(t.Context(), request)
+		assert.Equal(t, []lifecycle.Surplus{{Object: owners.String(), Binding: true}}, atStart.Surplus, name)
+
+		request.Attempted = true
+		assert.Equal(t, []string{owners.String()}, p.Provision(t.Context(), request).Deleted, name)
+		_, err := resourceOf(owners).Get(t.Context(), owners.Name, metav1.GetOptions{})
+		assert.True(t, apierrors.IsNotFound(err), name)
+	}
+}
