@@ -153,6 +153,9 @@ func TestBadValuesAreRefused(t *testing.T) {
 		object("rbac.authorization.k8s.io/v1", "ClusterRole", ""): "is cluster-scoped",
 		object("v1", `"*"`, ""):                                   "kind",
 
+		object("v1", "Service", "status: {}"): "objects[0].status: belongs to the object's controller",
+		"profiles: [{name: a, objects: [{apiVersion: v1, kind: Service, metadata: {name: x, namespace: b}}]}]": "objects[0].metadata.namespace: a template's",
+
 		annotated("v1", "ConfigMap", "nsregistry.fission.io/prune: false"):                               `must be "true" or "false", in quotes`,
 		annotated("v1", "ConfigMap", "nsregistry.fission.io/purne: 'false'"):                             "the only one is nsregistry.fission.io/prune",
 		annotated("rbac.authorization.k8s.io/v1", "RoleBinding", "nsregistry.fission.io/prune: 'false'"): "a RoleBinding is never kept",

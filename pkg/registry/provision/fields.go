@@ -77,6 +77,8 @@ func ownedFields(kind *Kind, all document) document {
 	for field, value := range all {
 		switch whole := slices.Contains(kind.fields, field); {
 		case value == nil:
+		// A template without data asks for a ConfigMap that others fill, as with a CA bundle.
+		case kind == ConfigMap && listed != nil && len(child(listed, "data"))+len(child(listed, "binaryData")) == 0:
 		case whole && listed == nil:
 			owned[field] = value
 		case whole || listed[field] != nil:

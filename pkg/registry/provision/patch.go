@@ -46,7 +46,9 @@ func mergePatch(kind *Kind, live, want body) ([]byte, error) {
 	before, after := ownedFields(kind, stored), ownedFields(kind, toDocument(want))
 	for _, field := range kind.fields {
 		// What the API server defaulted goes too, to be defaulted afresh.
-		before[field] = stored[field]
+		if before[field] != nil || after[field] != nil {
+			before[field] = stored[field]
+		}
 	}
 	if ours := []string{live.GetAnnotations()[annotationPullSecrets], want.GetAnnotations()[annotationPullSecrets]}; ours[0]+ours[1] != "" {
 		// A list can only be patched whole.

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/validation/path"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -59,6 +61,14 @@ func (r rules) render(template config.Template, tenant string, labels map[string
 		if full, _ = typed.(body); err != nil || full == nil {
 			return wanted{}, invalid(fmt.Sprintf("is not valid for this tenant: %v", err))
 		}
+	}
+	// A platform adds pull secrets of its own to every account, so only the listed ones are ours.
+	if account, ok := full.(*corev1.ServiceAccount); ok && len(account.ImagePullSecrets) > 0 {
+		var names []string
+		for _, secret := range account.ImagePullSecrets {
+			names = append(names, secret.Name)
+		}
+		account.Annotations[annotationPullSecrets] = strings.Join(names, " ")
 	}
 	// The API server would refuse the update, and so leave the old subjects their access.
 	if binding, ok := full.(*rbacv1.RoleBinding); ok {

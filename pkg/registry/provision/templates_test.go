@@ -124,6 +124,35 @@ func TestEditsToTemplatesAreRepairedAndPreviewed(t *testing.T) {
 	}
 }
 
+func TestWhatAPlatformAddsToATemplateStays(t *testing.T) {
+	p := start(t, installed(t, `
+profiles:
+  - name: team
+    objects:
+      - {apiVersion: v1, kind: ServiceAccount, metadata: {name: ci}, imagePullSecrets: [{name: "${labels.team}"}]}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: trust, labels: {team: "${labels.team}"}}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: empty, labels: {team: "${labels.team}"}}, data: {}}
+`))
+	a := newTenant(t, map[string]string{"team": "blue"})
+	p.serve(a)
+	ci, bundles := account(a.name, "ci"), []provision.Ref{configMap(a.name, "trust"), configMap(a.name, "empty")}
+	edit(t, ci, `{"imagePullSecrets": [{"name": "platform"}, {"name": "blue"}]}`)
+	for _, bundle := range bundles {
+		edit(t, bundle, `{"data": {"ca.crt": "theirs"}}`)
+	}
+
+	a.label(t, map[string]string{"team": "red"})
+	p.serve(a)
+
+	assert.Equal(t, []corev1.LocalObjectReference{{Name: "platform"}, {Name: "red"}}, read[corev1.ServiceAccount](t, ci).ImagePullSecrets)
+	for _, bundle := range bundles {
+		stored := read[corev1.ConfigMap](t, bundle)
+		assert.Equal(t, "red", stored.Labels["team"])
+		assert.Equal(t, map[string]string{"ca.crt": "theirs"}, stored.Data)
+	}
+	p.requireQuiet(a)
+}
+
 const widgets = `
 profiles:
   - name: widgets

@@ -20,6 +20,12 @@
         {{- fail (printf "profiles[%d].objects[%d]: a %s %s" $i $j $object.kind $why) }}
       {{- end }}
     {{- end }}
+    {{- if not (kindIs "invalid" .status) }}
+      {{- fail (printf "profiles[%d].objects[%d].status: belongs to the object's controller: remove it" $i $j) }}
+    {{- end }}
+    {{- range omit .metadata "name" "labels" "annotations" | keys | sortAlpha }}
+      {{- fail (printf "profiles[%d].objects[%d].metadata.%s: a template's metadata takes name, labels and annotations: remove this key" $i $j .) }}
+    {{- end }}
     {{- $isBinding := eq (print .kind "." $group) "RoleBinding.rbac.authorization.k8s.io" }}
     {{- range $key, $value := dig "metadata" "annotations" dict . }}
       {{- $at := printf "profiles[%d].objects[%d].metadata.annotations[%s]" $i $j $key }}
