@@ -12,9 +12,9 @@ package config
 import (
 	"slices"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/fission"
-
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 )
 
 // DefaultTenant is the only tenant whose pods Fission can run in other namespaces.

@@ -4,13 +4,13 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/fission"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 )
 
 // file is the config file as written. A nil pointer or list keeps its default.

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/fission"
-
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 )
 
 // InternalAuth says what a tenant's pods need to sign Fission's internal calls.

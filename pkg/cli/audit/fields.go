@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/fission"
-
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 )
 
 // fieldViolations applies the guard's rules for single fields, as the chart's policies do.

@@ -6,14 +6,13 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/fission"
-
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/cli"
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 )
 
 // What the chart keeps in the ConfigMap that is named as the install.

@@ -6,13 +6,12 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/fission"
-
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 )
 
 // Topic says what a Finding is about. Scripts may branch on it.

@@ -1,11 +1,10 @@
 package provision
 
 import (
-	"github.com/fission-nsregistry/nsregistry/pkg/fission"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 	"github.com/fission-nsregistry/nsregistry/pkg/registry/lifecycle"
 )
 

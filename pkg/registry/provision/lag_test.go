@@ -4,11 +4,10 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/fission"
-
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 	"github.com/fission-nsregistry/nsregistry/pkg/registry/lifecycle"
 	"github.com/fission-nsregistry/nsregistry/pkg/registry/provision"
 	"github.com/fission-nsregistry/nsregistry/test/cluster"

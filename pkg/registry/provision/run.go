@@ -6,10 +6,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/fission"
-
 	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 )
 
 const syncPoll = 10 * time.Millisecond

@@ -3,14 +3,13 @@ package provision
 import (
 	"maps"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/fission"
-
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 )
 
 // rules decides what tenants need and what to change. Its methods are pure.

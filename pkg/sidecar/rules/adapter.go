@@ -7,12 +7,11 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/fission"
-
 	"k8s.io/client-go/rest"
 
 	"github.com/fission-nsregistry/nsregistry/client"
 	"github.com/fission-nsregistry/nsregistry/internal/apiresource"
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/proxy"
 )
 

@@ -8,14 +8,13 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/fission"
-
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-nsregistry/nsregistry/internal/apiresource"
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 )
 
 // After adopting, the executor lists its workloads and deletes each that still bears

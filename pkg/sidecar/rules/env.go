@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/fission"
-
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 )
 
 const (

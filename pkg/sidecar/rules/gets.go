@@ -4,11 +4,10 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/fission"
-
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/fission-nsregistry/nsregistry/internal/apiresource"
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 )
 
 // A call from the router makes the executor create or adopt a function's workloads,

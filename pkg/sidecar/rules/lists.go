@@ -7,11 +7,10 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/fission"
-
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/fission-nsregistry/nsregistry/internal/apiresource"
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 )
 
 // A component lists its own kinds in one tenant after another: in the one handler

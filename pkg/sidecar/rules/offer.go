@@ -6,11 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/fission"
-
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/fission-nsregistry/nsregistry/internal/apiresource"
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 )
 
 // Fission takes each event of a FissionTenant for an onboarding, and reconciles all

@@ -13,13 +13,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/fission"
-
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/fission-nsregistry/nsregistry/internal/apiresource"
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 )
 
 // The router answers 404 for a moment after it has taken a tenant on, until it has

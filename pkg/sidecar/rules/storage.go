@@ -4,9 +4,8 @@ import (
 	"net/http"
 	"path"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/fission"
-
 	"github.com/fission-nsregistry/nsregistry/internal/apiresource"
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/proxy"
 )
 

@@ -9,10 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/fission"
-
 	"k8s.io/apimachinery/pkg/watch"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/proxy"
 )
 
