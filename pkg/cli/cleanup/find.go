@@ -109,6 +109,9 @@ func (c *Cleaner) findScope(ctx context.Context, scope provision.Scope) ([]Item,
 func (c *Cleaner) findObjects(ctx context.Context, kind *provision.Kind, options metav1.ListOptions) ([]Item, error) {
 	var items []Item
 	err := c.each(ctx, kind.Resource(), options, func(object metav1.Object) error {
+		if !kind.Made(object) {
+			return nil
+		}
 		item := newItem(kind.String(), kind.Resource(), object)
 		if item.Keep = kind.Keeps(object.GetAnnotations()); item.Keep && object.GetAnnotations()[config.AnnotationKept] != "" {
 			return nil

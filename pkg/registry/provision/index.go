@@ -24,8 +24,9 @@ func (all objects) hasAnyOf(who Owner) bool {
 	return slices.ContainsFunc(all, func(o *object) bool { return o.Owner == who && !o.restored && !o.spent() })
 }
 
-// spent is true of an object that is kept, or only waits for a finalizer and grants nothing meanwhile.
-func (o *object) spent() bool { return o.kept || o.deleting && !o.grants }
+// spent is true of an object that leaves nothing to take away: it is someone else's,
+// is kept, or only waits for a finalizer and grants nothing meanwhile.
+func (o *object) spent() bool { return o.foreign || o.kept || o.deleting && !o.grants }
 
 // index holds objects so that no lookup grows with the number of tenants.
 type index struct {

@@ -1,6 +1,8 @@
 package provision_test
 
 import (
+	"encoding/json"
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -116,4 +118,34 @@ func TestAccessEndsInTheAttemptThatSeesTheLabels(t *testing.T) {
 		_, err := resourceOf(owners).Get(t.Context(), owners.Name, metav1.GetOptions{})
 		assert.True(t, apierrors.IsNotFound(err), name)
 	}
+}
+
+func TestObjectsWithCopiedLabelsAreLeftAlone(t *testing.T) {
+	s := installed(t, withData)
+	a := newTenant(t, map[string]string{"tier": "data"})
+	start(t, s).serve(a)
+	original := read[corev1.ConfigMap](t, configMap(a.name, "about"))
+	labels, err := json.Marshal(original.Labels)
+	require.NoError(t, err)
+	annotations, err := json.Marshal(original.Annotations)
+	require.NoError(t, err)
+	child := fmt.Sprintf(`name: child, labels: %s, ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: about, uid: %s, controller: true}]`, labels, original.UID)
+	copies := map[provision.Ref]string{
+		configMap(a.name, "my-about"):                                     fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {name: my-about, labels: %s, annotations: %s}}`, labels, annotations),
+		configMap(a.name, "child"):                                        `{apiVersion: v1, kind: ConfigMap, metadata: {` + child + `}}`,
+		binding(a.name, "child"):                                          `{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {` + child + `}, roleRef: {kind: ClusterRole, name: view}}`,
+		{Kind: provision.NetworkPolicy, Namespace: a.name, Name: "child"}: `{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {` + child + `}, spec: {}}`,
+	}
+	for _, manifest := range copies {
+		create(t, a.name, manifest)
+	}
+
+	p := start(t, s)
+	p.requireQuiet(a)
+	p.revoke(a.name)
+
+	for ref := range copies {
+		assert.NotContains(t, read[metav1.PartialObjectMetadata](t, ref).Annotations, config.AnnotationKept)
+	}
+	assert.NotContains(t, start(t, s).Inventory(), a.name)
 }

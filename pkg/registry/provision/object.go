@@ -68,6 +68,8 @@ type object struct {
 	deleting bool
 	// keeps is true if it is not to be deleted, and kept once it is marked as left behind.
 	keeps, kept bool
+	// foreign is true if someone else made it, whatever its labels say. It is never deleted.
+	foreign bool
 	// grants is true of a binding with subjects.
 	grants bool
 	// claim is the index, from 1, of the podAccounts entry that a binding keeps in use.
@@ -114,6 +116,7 @@ func summarize(kind *Kind, full body) *object {
 	}
 	o.annotated = !slices.ContainsFunc(annotationKeys, func(key string) bool { return annotations[key] == "" })
 	o.template, o.deleting = annotations[annotationFields] != "", full.GetDeletionTimestamp() != nil
+	o.foreign = o.Install != "" && o.uid != "" && !kind.Made(full)
 	o.keeps = kind.Keeps(annotations)
 	o.kept = o.keeps && annotations[config.AnnotationKept] != ""
 

@@ -88,7 +88,7 @@ func (v *view) hasOurs(covers func(Ref) bool) bool {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	for _, existing := range v.index.byNamespace {
-		if slices.ContainsFunc(existing, func(o *object) bool { return v.index.rules.owns(o) && !o.kept && covers(o.Ref) }) {
+		if slices.ContainsFunc(existing, func(o *object) bool { return v.index.rules.owns(o) && !o.spent() && covers(o.Ref) }) {
 			return true
 		}
 	}
