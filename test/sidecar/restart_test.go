@@ -1,6 +1,7 @@
 package sidecar
 
 import (
+	"context"
 	"strings"
 	"testing"
 
@@ -9,7 +10,10 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/proxy"
 	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
@@ -44,6 +48,25 @@ func TestARestartLosesNothingAndCarriesOutWhatItMissed(t *testing.T) {
 	assert.Len(t, pools(t, stays), 1)
 	assert.Equal(t, before, in.Condition(stays))
 	assert.Equal(t, sidecar.Pod, in.AwaitSubscribers(1)[0].GetInstance())
+}
+
+// An informer lists again if a watch ends within a second and without an event, and
+// Fission then takes every tenant on afresh. A streamed list's own events do not count.
+func TestAWatchOfFissionTenantsHasAnEventAfterItsStreamedList(t *testing.T) {
+	in, sidecar, _ := running(t, "executor")
+	in.AwaitActive(in.Static)
+	ctx, cancel := context.WithTimeout(t.Context(), cluster.Patience)
+	defer cancel()
+
+	events, err := dynamic.NewForConfigOrDie(sidecar.Config()).Resource(fission.FissionTenants).Watch(ctx, metav1.ListOptions{
+		SendInitialEvents: new(true), ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan, AllowWatchBookmarks: true,
+	})
+	require.NoError(t, err)
+	defer events.Stop()
+
+	for _, want := range []watch.EventType{watch.Added, watch.Bookmark, watch.Bookmark} {
+		assert.Equal(t, want, (<-events.ResultChan()).Type)
+	}
 }
 
 func TestARemovalThatEndedWithoutTheSidecarStillReachesTheComponent(t *testing.T) {

@@ -84,9 +84,13 @@ func (a *adapter) watchFissionTenants(ctx context.Context, c apiresource.Collect
 	if w == nil {
 		return nil, expired
 	}
+	bookmark := event{eventType: watch.Bookmark, version: version}
+	if c.StreamsList {
+		events = append(events, bookmark) // It ends the list.
+	}
 	// An informer lists again if a watch ends within a second and without an event.
 	if c.Bookmarks {
-		events = append(events, event{eventType: watch.Bookmark, version: version})
+		events = append(events, bookmark)
 	}
 	body, out := io.Pipe()
 	go func() {
