@@ -1,8 +1,8 @@
 package config
 
 const (
-	// AnnotationPrune, "true" or "false" on a template, says whether its objects
-	// are deleted once they are no longer wanted. Without it, their kind decides.
+	// AnnotationPrune says whether a template's objects are deleted once they are
+	// no longer wanted. It is "true" or "false". Without it, their kind decides.
 	AnnotationPrune = "nsregistry.fission.io/prune"
 	// AnnotationKept marks an object that is no longer wanted, and was not deleted.
 	AnnotationKept = "nsregistry.fission.io/kept"

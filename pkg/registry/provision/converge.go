@@ -94,7 +94,8 @@ func (p *Provisioner) note(result *outcome, tenant string, change Change, err er
 		result.written = appendNew(result.written, change.String())
 		if change.Action == Keep {
 			result.kept = appendNew(result.kept, change.String())
-		} else if change.Action == Delete {
+		}
+		if change.Action == Delete {
 			result.deleted = appendNew(result.deleted, change.String())
 		}
 	case errors.Is(err, errStale):
