@@ -20,7 +20,7 @@ import (
 func TestAKubeconfigIsEnoughForATenantsWholeLife(t *testing.T) {
 	const tenant = "cli-life"
 	function := createWithFunction(t, tenant)
-	served := func() bool { return slices.Contains(stock.functionsSeenBy(t, "router"), function) }
+	served := func() bool { return slices.Contains(stock.seenBy(t, "router"), function) }
 	awaitServed := func(want bool) {
 		require.Eventually(t, func() bool { return served() == want }, cluster.Patience, cluster.Patience/1000)
 	}

@@ -82,25 +82,28 @@ func get(ctx context.Context, pod corev1.Pod, path string) ([]byte, error) {
 	return plane.Client.CoreV1().Pods(pod.Namespace).ProxyGet("http", pod.Name, "8888", path, nil).DoRaw(ctx)
 }
 
-// functionsSeenBy returns the Functions in a stand-in's informer, each as namespace/name.
-func (in *install) functionsSeenBy(t rig.T, component string) []string {
+// seenBy returns the objects in a stand-in's informer, each as namespace/name.
+func (in *install) seenBy(t rig.T, component string) []string {
 	t.Helper()
-	page, err := get(t.Context(), in.pods(t, component)[0], "/functions")
+	page, err := get(t.Context(), in.pods(t, component)[0], "/objects")
 	rig.Must(t, err)
 	return strings.Fields(string(page))
 }
 
-// createWithFunction creates a namespace that is no tenant yet, and returns its Function as namespace/name.
+// createWithFunction creates a namespace that is no tenant yet, with a Function and an
+// Environment of one name, and returns that as namespace/name.
 func createWithFunction(t rig.T, namespace string) string {
 	t.Helper()
 	rig.Must(t, plane.EnsureNamespace(t.Context(), namespace))
 	client, err := dynamic.NewForConfig(plane.Config)
 	rig.Must(t, err)
-	function := &unstructured.Unstructured{}
-	function.SetGroupVersionKind(cluster.FissionResource("Function").GroupVersion().WithKind("Function"))
-	function.SetName("hello")
-	_, err = client.Resource(cluster.FissionResource("Function")).Namespace(namespace).Create(t.Context(), function, metav1.CreateOptions{})
-	rig.Must(t, err)
+	for _, kind := range []string{"Function", "Environment"} {
+		object := &unstructured.Unstructured{}
+		object.SetGroupVersionKind(cluster.FissionResource(kind).GroupVersion().WithKind(kind))
+		object.SetName("hello")
+		_, err = client.Resource(cluster.FissionResource(kind)).Namespace(namespace).Create(t.Context(), object, metav1.CreateOptions{})
+		rig.Must(t, err)
+	}
 	return namespace + "/hello"
 }
 

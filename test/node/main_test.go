@@ -61,7 +61,8 @@ func TestMain(m *testing.M) {
 		_, err := plane.Client.CoreV1().Secrets(stock.namespace).Create(t.Context(), master, metav1.CreateOptions{})
 		rig.Must(t, err)
 		stock.helmUpgrade(t, stockValues)
-		stock.deploy(t, "[/standin]", required...)
+		stock.deploy(t, "[/standin, environments]", "buildermgr")
+		stock.deploy(t, "[/standin, functions]", "executor", "router")
 
 		if m.Run() != 0 {
 			t.Errorf("a test failed")

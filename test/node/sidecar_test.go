@@ -31,7 +31,7 @@ func TestInjectedComponentsFollowALabel(t *testing.T) {
 	for _, component := range required {
 		mode, _ := inject.ModeOf(&stock.pods(t, component)[0].Spec)
 		require.Equal(t, inject.Sidecar, mode)
-		assert.NotContains(t, stock.functionsSeenBy(t, component), function)
+		assert.NotContains(t, stock.seenBy(t, component), function)
 	}
 
 	stock.onboard(t, "follows")
@@ -47,7 +47,7 @@ func TestInjectedComponentsFollowALabel(t *testing.T) {
 func awaitSeen(t *testing.T, component, function string, want bool) {
 	t.Helper()
 	rig.Await(t, component+" to catch up with "+function, func() error {
-		if slices.Contains(stock.functionsSeenBy(t, component), function) != want {
+		if slices.Contains(stock.seenBy(t, component), function) != want {
 			return errors.New("its informer has not")
 		}
 		return nil

@@ -1,8 +1,8 @@
 // Command standin does what a stock component of Fission 1.27 does at the API
-// server, and knows nothing of the registry. It watches Functions and
-// FissionTenants through KUBECONFIG, and lists in each tenant that appears.
+// server, and knows nothing of the registry. It watches FissionTenants and the
+// resource in its argument through KUBECONFIG, and lists in each tenant that appears.
 //
-// GET :8888/functions names the Functions that it sees, one to a line.
+// GET :8888/objects names the objects that it sees, one to a line.
 package main
 
 import (
@@ -26,9 +26,9 @@ import (
 
 var fission = schema.GroupVersion{Group: "fission.io", Version: "v1"}
 
-func main() { log.Fatal(run(context.Background())) }
+func main() { log.Fatal(run(context.Background(), fission.WithResource(os.Args[1]))) }
 
-func run(ctx context.Context) error {
+func run(ctx context.Context, resource schema.GroupVersionResource) error {
 	if mode := os.Getenv("FISSION_TENANCY_MODE"); mode != "cluster" {
 		return fmt.Errorf("FISSION_TENANCY_MODE is %q, in which Fission would ignore its tenants", mode)
 	}
@@ -41,12 +41,12 @@ func run(ctx context.Context) error {
 		return err
 	}
 	informers := dynamicinformer.NewDynamicSharedInformerFactory(client, 0)
-	functions := informers.ForResource(fission.WithResource("functions")).Informer()
+	objects := informers.ForResource(resource).Informer()
 	tenants := informers.ForResource(fission.WithResource("fissiontenants")).Informer()
 	_, err = tenants.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: func(added any) {
 		tenant, _ := added.(*unstructured.Unstructured)
 		namespace, _, _ := unstructured.NestedString(tenant.Object, "spec", "namespace")
-		_, err := client.Resource(fission.WithResource("functions")).Namespace(namespace).List(ctx, metav1.ListOptions{})
+		_, err := client.Resource(resource).Namespace(namespace).List(ctx, metav1.ListOptions{})
 		log.Printf("listed in %s: error %v", namespace, err)
 	}})
 	if err != nil {
@@ -55,8 +55,8 @@ func run(ctx context.Context) error {
 	informers.Start(ctx.Done())
 	informers.WaitForCacheSync(ctx.Done())
 
-	http.HandleFunc("GET /functions", func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintln(w, strings.Join(slices.Sorted(slices.Values(functions.GetStore().ListKeys())), "\n"))
+	http.HandleFunc("GET /objects", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintln(w, strings.Join(slices.Sorted(slices.Values(objects.GetStore().ListKeys())), "\n"))
 	})
 	return (&http.Server{Addr: ":8888", ReadHeaderTimeout: time.Minute}).ListenAndServe()
 }
