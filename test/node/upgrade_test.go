@@ -88,7 +88,7 @@ func TestRollingUpgradeFailsNoCall(t *testing.T) {
 		return err
 	})
 	stopRouterCalls := repeat(t, func() error {
-		page, err := get(t.Context(), router, "/functions")
+		page, err := get(t.Context(), router, "/objects")
 		if err == nil && !slices.Contains(strings.Fields(string(page)), function) {
 			return fmt.Errorf("the router sees only %q", page)
 		}
