@@ -69,6 +69,33 @@ func TestAWatchOfFissionTenantsHasAnEventAfterItsStreamedList(t *testing.T) {
 	}
 }
 
+// An informer that does not stream its list calls its handlers before it watches.
+func TestAListInATenantCountsThoughItOvertakesTheWatchOfFissionTenants(t *testing.T) {
+	in := install(t, "router")
+	in.Serve()
+	api, ctx := dynamic.NewForConfigOrDie(in.StartSidecar("router").Config()), t.Context()
+	functions, err := api.Resource(fission.Functions).Watch(ctx, metav1.ListOptions{})
+	require.NoError(t, err)
+	defer functions.Stop()
+	tenants, err := api.Resource(fission.FissionTenants).List(ctx, metav1.ListOptions{ResourceVersion: "0"})
+	require.NoError(t, err)
+	require.Len(t, tenants.Items, 1)
+
+	listed := make(chan error, 1)
+	go func() {
+		_, err := api.Resource(fission.Functions).Namespace(in.Static).List(ctx, metav1.ListOptions{})
+		listed <- err
+	}()
+	_, err = api.Resource(fission.Functions).List(ctx, metav1.ListOptions{}) // It gives that list a head start.
+	require.NoError(t, err)
+	events, err := api.Resource(fission.FissionTenants).Watch(ctx, metav1.ListOptions{ResourceVersion: tenants.GetResourceVersion()})
+	require.NoError(t, err)
+	defer events.Stop()
+
+	require.NoError(t, <-listed)
+	in.AwaitActive(in.Static)
+}
+
 func TestARemovalThatEndedWithoutTheSidecarStillReachesTheComponent(t *testing.T) {
 	cluster.SkipIfShort(t)
 	in, sidecar, timer := running(t, "timer", "removal: {timeout: 1s}")

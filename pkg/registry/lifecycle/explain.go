@@ -42,7 +42,7 @@ func (m *Machine) explain(t *tenant) explanation {
 	case m.deleted(t):
 		return explanation{code: CodeNamespaceDeleted, text: "the namespace was deleted"}
 	default:
-		return explanation{code: CodeRemoved, text: "it is no longer selected, and its objects were deleted"}
+		return explanation{code: CodeRemoved, text: "it is no longer selected, and its access has ended"}
 	}
 }
 

@@ -22,7 +22,7 @@ var errTakenOn = errors.New("nsregistry sidecar: the component has taken this te
 func (a *adapter) listInTenant(req *http.Request, c apiresource.Collection) (*http.Response, error) {
 	ctx := req.Context()
 	// Before it watches anything, a component lists Functions to see if their CRD exists.
-	if c.Resource == fission.Functions && !a.tenants.watching() {
+	if c.Resource == fission.Functions && !a.tenants.watchingSoon(ctx) {
 		return a.proxy.Forward(req)
 	}
 	if err := a.tenants.awaitWatcher(ctx); err != nil {

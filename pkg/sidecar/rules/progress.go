@@ -13,6 +13,7 @@ import (
 func (ts *tenants) noteStart() {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
+	ts.started = time.Now()
 	for _, t := range ts.byName {
 		ts.beginOffer(t)
 	}

@@ -30,6 +30,7 @@ type tenants struct {
 	watchers    map[*watcher]bool
 	watched     chan struct{}     // closed while there is a watcher
 	controllers fission.Resources // the kinds that the component has started an informer for
+	started     time.Time         // when its informer of FissionTenants last began
 	progress    time.Time         // when the component last listed in a tenant for the first time
 }
 

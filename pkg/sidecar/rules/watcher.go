@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/watch"
 )
@@ -59,6 +60,18 @@ func (ts *tenants) watching() bool {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
 	return len(ts.watchers) > 0
+}
+
+// watchingSoon also waits for the watch that follows an informer's list. The
+// component acts on that list while its watch is still on the way.
+func (ts *tenants) watchingSoon(ctx context.Context) bool {
+	const watchFollowsWithin = 5 * time.Second
+	ts.mu.Lock()
+	deadline := ts.started.Add(watchFollowsWithin)
+	ts.mu.Unlock()
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	return ts.awaitWatcher(ctx) == nil || ts.watching()
 }
 
 // awaitWatcher returns once the component watches FissionTenants. Until then, what
