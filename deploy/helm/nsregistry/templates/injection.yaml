@@ -11,8 +11,10 @@ metadata:
   name: {{ $install }}
   labels:
     {{- include "nsregistry.labels" . | nindent 4 }}
-  {{- if not $ca }}
   annotations:
+    # AKS would add to the namespaceSelector, and Helm 4 would then fail on the conflict.
+    admissions.enforcer/disabled: "true"
+  {{- if not $ca }}
     cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ $install }}
   {{- end }}
 webhooks:
