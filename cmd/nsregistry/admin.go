@@ -31,7 +31,6 @@ type (
 
 // bind makes cmd an admin command that runs action.
 func (f *adminFlags) bind(cmd *cobra.Command, action adminAction, moreFormats ...cli.Format) {
-	cmd.GroupID = groupRegistry
 	cmd.Flags().SortFlags = false
 	addOutputFlag(cmd, &f.format, moreFormats...)
 	addKubeconfigFlags(cmd, &f.connection.Kubeconfig)

@@ -23,7 +23,6 @@ type clusterFlags struct {
 }
 
 func (f *clusterFlags) addTo(cmd *cobra.Command) {
-	cmd.GroupID = groupCluster
 	cmd.Args, cmd.ValidArgsFunction = cobra.NoArgs, cobra.NoFileCompletions
 	cmd.Flags().SortFlags = false
 	addOutputFlag(cmd, &f.format)

@@ -10,12 +10,6 @@ import (
 	"github.com/fission-nsregistry/nsregistry/pkg/cli"
 )
 
-// The groups of commands in the help, by what they talk to.
-const (
-	groupRegistry = "registry"
-	groupCluster  = "cluster"
-)
-
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "nsregistry",
@@ -29,19 +23,24 @@ or no connection.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddGroup(
-		&cobra.Group{ID: groupRegistry, Title: "Commands that ask the running registry:"},
-		&cobra.Group{ID: groupCluster, Title: "Commands that need no running registry:"},
-	)
-	root.AddCommand(newStatusCommand(), newListCommand(), newDescribeCommand(), newWaitCommand())
-	root.AddCommand(newTenantCommands()...)
-	root.AddCommand(newResyncCommand(), newApproveRemovalsCommand())
-	root.AddCommand(newDoctorCommand(), newAuditCommand(), newCleanupCommand())
-	root.AddCommand(newServeCommand(), newSidecarCommand())
-	root.AddCommand(newPlanCommand(), newInjectCommand())
+	addGroup(root, "For a tenant's developers:", newDescribeCommand())
+	addGroup(root, "For on-call:", newStatusCommand(), newListCommand(), newResyncCommand(), newApproveRemovalsCommand())
+	addGroup(root, "For those who onboard tenants:", append(newTenantCommands(), newWaitCommand())...)
+	addGroup(root, "For the cluster's administrators:",
+		newDoctorCommand(), newAuditCommand(), newPlanCommand(), newInjectCommand(), newCleanupCommand())
+	addGroup(root, "For the chart, which runs them in pods:", newServeCommand(), newSidecarCommand())
 	root.AddCommand(newVersionCommand())
 	asPlugin(root, os.Args)
 	return root
+}
+
+// addGroup adds commands that the help lists under one title.
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+	}
+	root.AddCommand(commands...)
 }
 
 // usageError marks err as the caller's mistake, for exit code 2. It returns nil for nil.

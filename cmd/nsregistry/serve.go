@@ -37,8 +37,7 @@ streams it to Fission's components.
 
 With --leader-elect, one replica does the work and the others forward calls to
 it. A leader that has been replaced exits with code 1, to restart as a standby.`,
-		GroupID: groupCluster,
-		Args:    cobra.NoArgs,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			r, err := loadReplica(options, cmd.ErrOrStderr())
 			if err != nil {

@@ -41,8 +41,7 @@ file that this writes. For it, "all namespaces" then means the tenants.
 Fission's components and storagesvc also get the rules that their unchanged
 binaries need. The registry is found by NSREGISTRY_ADDRESS, NSREGISTRY_CA_FILE
 and NSREGISTRY_TOKEN_FILE.`,
-		GroupID: groupCluster,
-		Args:    cobra.NoArgs,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if options.sidecar.Kubeconfig == "" {
 				return usageError(errors.New("--write-kubeconfig is required: name the file that the component's KUBECONFIG names"))
