@@ -61,11 +61,11 @@ func newCredentials(host string) (c credentials, err error) {
 
 const kubeconfigEntry = "nsregistry-sidecar"
 
-func (c credentials) writeKubeconfig(file string, address net.Addr) error {
+func (c credentials) writeKubeconfig(file string, address net.Addr, namespace string) error {
 	content, err := clientcmd.Write(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{kubeconfigEntry: {Server: "https://" + address.String(), CertificateAuthorityData: c.Cert}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{kubeconfigEntry: {Token: c.Token}},
-		Contexts:       map[string]*clientcmdapi.Context{kubeconfigEntry: {Cluster: kubeconfigEntry, AuthInfo: kubeconfigEntry}},
+		Contexts:       map[string]*clientcmdapi.Context{kubeconfigEntry: {Cluster: kubeconfigEntry, AuthInfo: kubeconfigEntry, Namespace: namespace}},
 		CurrentContext: kubeconfigEntry,
 	})
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"path"
 	"path/filepath"
 	"sync"
 
@@ -23,6 +24,9 @@ type Options struct {
 	// Instance must be the same after a restart, which then replaces the old
 	// stream. Default: the host's name and the port.
 	Instance string
+	// Namespace, if set, is what "all namespaces" means instead of the registry's
+	// tenants, and the default of the kubeconfig. No Component is needed then.
+	Namespace string
 	// Listen is a loopback address. Port 0 is chosen once, and kept by a restart.
 	Listen string
 	// Kubeconfig is the file to write for the program. What a restart needs is
@@ -119,7 +123,7 @@ func (p *Proxy) prepareFiles() (err error) {
 	if p.credentials, err = loadCredentials(p.statePath("credentials"), p.listener.Addr()); err != nil {
 		return err
 	}
-	return p.credentials.writeKubeconfig(p.options.Kubeconfig, p.listener.Addr())
+	return p.credentials.writeKubeconfig(p.options.Kubeconfig, p.listener.Addr(), p.options.Namespace)
 }
 
 func (p *Proxy) statePath(name string) string {
@@ -158,6 +162,9 @@ func (p *Proxy) RoundTrip(req *http.Request) (*http.Response, error) {
 	if !resource.Namespaced {
 		return p.Forward(req)
 	}
+	if p.options.Namespace != "" {
+		return p.Forward(inNamespace(req, c, p.options.Namespace))
+	}
 	return p.follow(req, c, func(s *subscription) (*http.Response, error) {
 		return s.scope.Transport(p.upstream.transport).RoundTrip(p.upstream.address(req))
 	})
@@ -165,6 +172,21 @@ func (p *Proxy) RoundTrip(req *http.Request) (*http.Response, error) {
 
 // Forward sends a request to the API server as it is.
 func (p *Proxy) Forward(req *http.Request) (*http.Response, error) { return p.upstream.forward(req) }
+
+// ForwardToHost is Forward with the request's own Host header, which the API server's
+// proxy for Services passes on.
+func (p *Proxy) ForwardToHost(req *http.Request) (*http.Response, error) {
+	addressed := p.upstream.address(req)
+	addressed.Host = req.Host
+	return p.upstream.transport.RoundTrip(addressed)
+}
+
+// inNamespace narrows a list or a watch of all namespaces to one.
+func inNamespace(req *http.Request, c apiresource.Collection, namespace string) *http.Request {
+	req = req.Clone(req.Context())
+	req.URL.Path, req.URL.RawPath = path.Join(path.Dir(path.Clean(req.URL.Path)), "namespaces", namespace, c.Resource.Resource), ""
+	return req
+}
 
 // NoAdapter is the [Adapter] of a program that needs none.
 type NoAdapter struct{ *Proxy }
