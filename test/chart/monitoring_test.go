@@ -24,6 +24,9 @@ const everyMonitor = "monitoring: {serviceMonitor: {enabled: true}, prometheusRu
 
 type query struct {
 	Expr string `json:"expr"`
+	// Format is "table" in the dashboard's table of tenants, whose columns have names as their RefID.
+	Format string `json:"format"`
+	RefID  string `json:"refId"`
 }
 
 func specOf(t *testing.T, objects cluster.Objects, kind string) []byte {
@@ -88,6 +91,18 @@ func TestDashboardQueriesParse(t *testing.T) {
 	promtool(t, rules, "check", "rules", "rules.yaml")
 }
 
+func TestDashboardHasTheFiguresOfEachTenant(t *testing.T) {
+	t.Parallel()
+	variables := strings.NewReplacer("$__rate_interval", "2m", "$job", "nsregistry")
+	rules := []byte("groups:\n- name: dashboard\n  rules:\n")
+	for _, q := range dashboardQueries(t, render(t, everyMonitor), "nsregistry") {
+		if q.Format == "table" {
+			rules = fmt.Appendf(rules, "  - {record: %s, expr: %q}\n", q.RefID, variables.Replace(q.Expr))
+		}
+	}
+	promtool(t, rules, "test", "rules", "tenants_test.yaml")
+}
+
 func TestServiceMonitorFindsTheMetricsPort(t *testing.T) {
 	t.Parallel()
 	objects := render(t, everyMonitor)
@@ -121,6 +136,9 @@ func TestEveryQueriedSeriesExists(t *testing.T) {
 
 	objects := render(t, everyMonitor)
 	for _, q := range append(alertQueries(t, objects), dashboardQueries(t, objects, "nsregistry")...) {
+		if q.Format == "table" {
+			continue // These series are not the registry's.
+		}
 		selectors := selectorPattern.FindAllStringSubmatch(q.Expr, -1)
 		assert.NotEmpty(t, selectors, q.Expr)
 		for _, selector := range selectors {
