@@ -22,6 +22,8 @@ type adminFlags struct {
 	format     cli.Format
 	// acts reports whether the command needs the operator's account. Nil means never.
 	acts func() bool
+	// asDeveloper, if set, runs instead for one who may not ask the registry.
+	asDeveloper func(ctx context.Context, output cli.Output, args []string) error
 }
 
 type (
@@ -43,11 +45,14 @@ func (f *adminFlags) bind(cmd *cobra.Command, action adminAction, moreFormats ..
 		if f.acts != nil && f.acts() {
 			f.connection.Account = remote.Operator
 		}
-		admin, err := cli.Connect(cmd.Context(), f.connection, cli.Output{
+		output := cli.Output{
 			Format: f.format, Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(),
 			Invocation: cli.Invocation{Program: cmd.Root().DisplayName()},
-		})
-		if err != nil {
+		}
+		admin, err := cli.Connect(cmd.Context(), f.connection, output)
+		if f.asDeveloper != nil && cli.MayNotAskRegistry(err) {
+			return f.asDeveloper(cmd.Context(), output, args)
+		} else if err != nil {
 			return err
 		}
 		defer admin.Close()

@@ -52,8 +52,10 @@ func newDescribeCommand() *cobra.Command {
 	var flags adminFlags
 	cmd := &cobra.Command{
 		Use:   "describe NAME",
-		Short: "Say how far a namespace has come, or why it is not served",
-		Long: `Show how far a namespace has come, each part's state, its quota, and the next step.
+		Short: "Say why a tenant is not served, or why its functions do not answer",
+		Long: `Show a tenant's state, its URL prefix, its quota, and each function that cannot
+answer, with the cause and the next step. A developer's rights in the tenant are
+enough. One who may ask the registry also sees the state of each part.
 For a namespace that is not a tenant, say why and how to change that, and exit 1.`,
 		Example: "  nsregistry describe team-a",
 		Args: func(_ *cobra.Command, args []string) error {
@@ -68,6 +70,9 @@ For a namespace that is not a tenant, say why and how to change that, and exit 1
 			}
 			return flags.complete((*cli.Admin).CompleteNamespaces)(cmd, args, prefix)
 		},
+	}
+	flags.asDeveloper = func(ctx context.Context, output cli.Output, args []string) error {
+		return cli.DescribeAsDeveloper(ctx, flags.connection, output, args[0])
 	}
 	flags.bind(cmd, func(ctx context.Context, admin *cli.Admin, args []string) error {
 		return admin.Describe(ctx, args[0])

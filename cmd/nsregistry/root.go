@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
@@ -23,8 +24,8 @@ or no connection.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	addGroup(root, "For a tenant's developers:", newDescribeCommand())
-	addGroup(root, "For on-call:", newStatusCommand(), newListCommand(), newResyncCommand(), newApproveRemovalsCommand())
+	addGroup(root, "For a tenant's developers:", newExecCommand(), newDescribeCommand())
+	addGroup(root, "For on-call:", newStatusCommand(), newTopCommand(), newListCommand(), newResyncCommand(), newApproveRemovalsCommand())
 	addGroup(root, "For those who onboard tenants:", append(newTenantCommands(), newWaitCommand())...)
 	addGroup(root, "For the cluster's administrators:",
 		newDoctorCommand(), newAuditCommand(), newPlanCommand(), newInjectCommand(), newCleanupCommand())
@@ -63,6 +64,9 @@ func execute(ctx context.Context, root *cobra.Command) int {
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return cli.ExitOK
+	}
+	if code, ok := errors.AsType[exitCodeError](err); ok {
+		return int(code)
 	}
 	failure := cli.AsError(err)
 	if !ran {

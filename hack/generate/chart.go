@@ -26,7 +26,7 @@ func chartFiles(dir string) (map[string]string, error) {
 	}
 	return map[string]string{
 		"values.yaml":             componentsValue.ReplaceAllLiteralString(string(values), defaultComponents()),
-		"files/fission.yaml":      header + versions() + components(),
+		"files/fission.yaml":      header + versions() + kinds() + components(),
 		"files/tenant-rules.yaml": header + tenantRules(),
 		"files/guard-fields.yaml": header + guardedFields(),
 	}, nil
@@ -62,6 +62,14 @@ since:
   sidecar: %q
   tenantKeys: %q
 `, list(known), fission.InternalAuthSince, fission.LeaderElectionSince, fission.SidecarSince, fission.TenantKeysSince)
+}
+
+func kinds() string {
+	var resources []string
+	for _, kind := range fission.Kinds {
+		resources = append(resources, kind.Resource.Resource)
+	}
+	return "\n# The resources that a tenant makes.\nkinds: " + list(resources) + "\n"
 }
 
 func components() string {

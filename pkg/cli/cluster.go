@@ -42,6 +42,14 @@ func (k *Kubeconfig) Contexts() []string {
 	return slices.Sorted(maps.Keys(loaded.Contexts))
 }
 
+// ExplainInOneLine is [ExplainCluster] with the fix for a missing right on the same line.
+func ExplainInOneLine(err error) error {
+	if errors.As(err, new(*remote.RefusedError)) {
+		return Usage(remote.WithFix(err))
+	}
+	return ExplainCluster(err)
+}
+
 // ExplainCluster gives an error from the Kubernetes API its exit code and
 // hint. It returns nil for nil.
 func ExplainCluster(err error) error {

@@ -14,7 +14,6 @@ import (
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/fission-nsregistry/nsregistry/internal/dial"
 	"github.com/fission-nsregistry/nsregistry/pkg/cli/remote"
@@ -55,10 +54,8 @@ func (c Connection) resolve(getenv func(string) string) (Connection, error) {
 	if c.RequestTimeout <= 0 {
 		return c, errors.New("--request-timeout must be above zero, such as 30s")
 	}
-	for flag, value := range map[string]string{"--namespace": c.Target.Namespace, "--name": c.Target.Name} {
-		if value != "" && len(validation.IsDNS1123Label(value)) > 0 {
-			return c, fmt.Errorf("%s: %q is not a valid name; use up to 63 lower-case letters, digits and inner hyphens", flag, value)
-		}
+	if err := c.Target.Validate(); err != nil {
+		return c, err
 	}
 	if c.Address == "" {
 		return c, nil

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -13,53 +14,75 @@ import (
 	"google.golang.org/grpc/status"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/cli/diagnose"
+	"github.com/fission-nsregistry/nsregistry/pkg/cli/remote"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 )
 
-// Describe prints how far a namespace has come, each part, its quota, and the next step.
+// Describe prints how far a namespace has come, each part, its quota, and the next step. Through
+// a kubeconfig, it adds what the tenant's developers see of their routes and functions.
 // For a namespace without a record, the error has the registry's explanation.
 func (a *Admin) Describe(ctx context.Context, name string) error {
-	names, err := namespaceNames([]string{name})
+	name, err := NamespaceName(name)
 	if err != nil {
 		return err
 	}
-	response, err := a.api.GetNamespace(ctx, &nsregistryv1.GetNamespaceRequest{Name: names[0]})
+	response, err := a.api.GetNamespace(ctx, &nsregistryv1.GetNamespaceRequest{Name: name})
 	if status.Code(err) == codes.NotFound {
-		hint := "to see what would make it a tenant: " + a.out.invocation.adapt("nsregistry onboard "+names[0]+" --dry-run")
+		hint := "to see what would make it a tenant: " + a.out.invocation.adapt("nsregistry onboard "+name+" --dry-run")
 		return &Error{Err: a.explain(err), Code: ExitFailed, Hint: hint}
 	} else if err != nil {
 		return a.explain(err)
 	}
-	if a.format.Structured() {
-		return a.out.Document(a.format, description{response})
+	d := description{GetNamespaceResponse: response}
+	if a.install != nil {
+		ctx, cancel := context.WithTimeout(ctx, a.connection.RequestTimeout)
+		defer cancel()
+		if d.report, err = examine(ctx, a.cluster, remote.Target{Namespace: a.install.Namespace, Name: a.install.Name}, name); err != nil {
+			d.report = &diagnose.Report{Problems: []diagnose.Problem{}, Unchecked: []string{remote.WithFix(err).Error()}}
+		}
+		d.report.Quota = nil // The registry's answer has it.
 	}
-	printDescription(a.out, response, time.Now())
+	if a.format.Structured() {
+		return a.out.Document(a.format, d)
+	}
+	printDescription(a.out, d, time.Now())
 	return a.out.Err()
 }
 
-// description is the document of describe: the record, with the quota's fields added if there are any.
+// description is the document of describe: the record, with the fields of the quota and of the report if there are any.
 type description struct {
 	*nsregistryv1.GetNamespaceResponse
+
+	report *diagnose.Report
 }
 
 func (d description) MarshalJSON() ([]byte, error) {
-	record, err := message{d.GetNamespace()}.MarshalJSON()
-	if err != nil || len(d.GetQuota()) == 0 && d.GetQuotaError() == "" {
-		return record, err
+	parts := []any{message{d.GetNamespace()}}
+	if len(d.GetQuota()) > 0 || d.GetQuotaError() != "" {
+		parts = append(parts, message{&nsregistryv1.GetNamespaceResponse{Quota: d.GetQuota(), QuotaError: d.GetQuotaError()}})
 	}
-	quota, err := message{&nsregistryv1.GetNamespaceResponse{Quota: d.GetQuota(), QuotaError: d.GetQuotaError()}}.MarshalJSON()
-	if err != nil {
-		return nil, err
+	if d.report != nil {
+		parts = append(parts, d.report)
 	}
-	// Joining the two objects as text keeps the order of their fields.
-	return slices.Concat(bytes.TrimSuffix(record, []byte("}")), []byte(","), bytes.TrimPrefix(quota, []byte("{"))), nil
+	// Joining the objects as text keeps the order of their fields.
+	var joined bytes.Buffer
+	encoder := json.NewEncoder(&joined)
+	encoder.SetEscapeHTML(false)
+	for _, part := range parts {
+		if err := encoder.Encode(part); err != nil {
+			return nil, err
+		}
+	}
+	return bytes.ReplaceAll(joined.Bytes(), []byte("}\n{"), []byte(",")), nil
 }
 
-func printDescription(out *Terminal, response *nsregistryv1.GetNamespaceResponse, now time.Time) {
-	record := response.GetNamespace()
-	printFields(out, record, now)
+func printDescription(out *Terminal, d description, now time.Time) {
+	record, report := d.GetNamespace(), cmp.Or(d.report, &diagnose.Report{})
+	printFields(out, record, report, now)
 	printParts(out, record, now)
-	printQuota(out, response)
+	printQuota(out, d.GetNamespaceResponse)
+	printFunctions(out, report)
 	if objects := record.GetPendingDeletions(); len(objects) > 0 {
 		out.Heading("To be deleted, since the config no longer wants them:")
 		for _, object := range objects {
@@ -81,7 +104,7 @@ func printDescription(out *Terminal, response *nsregistryv1.GetNamespaceResponse
 	}
 }
 
-func printFields(out *Terminal, record *nsregistryv1.NamespaceRecord, now time.Time) {
+func printFields(out *Terminal, record *nsregistryv1.NamespaceRecord, report *diagnose.Report, now time.Time) {
 	fields := out.Table()
 	field := func(name string, value Span) {
 		if value.Text != "" {
@@ -93,6 +116,7 @@ func printFields(out *Terminal, record *nsregistryv1.NamespaceRecord, now time.T
 	field("Reason:", Plain(record.GetReason()))
 	field("Source:", Plain(sourceWord(record.GetSource())))
 	field("Profile:", Plain(record.GetProfile()))
+	addRoutes(fields, report)
 	field("UID:", Plain(record.GetUid()))
 	title := "Labels:"
 	for _, key := range slices.Sorted(maps.Keys(record.GetLabels())) {

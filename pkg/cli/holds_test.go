@@ -53,7 +53,9 @@ func TestAContestedObjectShowsInEachView(t *testing.T) {
 
 	assert.Regexp(t, `a +Active,Contested .* `+message,
 		printed(func(out *Terminal) { printRecords(recordTable(out, true), []*nsregistryv1.NamespaceRecord{r}, now) }))
-	assert.Contains(t, printed(func(out *Terminal) { printDescription(out, &nsregistryv1.GetNamespaceResponse{Namespace: r}, now) }),
+	assert.Contains(t, printed(func(out *Terminal) {
+		printDescription(out, description{GetNamespaceResponse: &nsregistryv1.GetNamespaceResponse{Namespace: r}}, now)
+	}),
 		"Warnings:\n  "+message+"\n    Fix: exempt it\n")
 	assert.Contains(t, lacking(r), "  warning: "+message)
 }

@@ -34,5 +34,9 @@ func (i Invocation) adapt(command string) string {
 	if !ours {
 		return command
 	}
+	// What follows the dashes of exec is another program's.
+	if own, theirs, found := strings.Cut(arguments, " -- "); found {
+		return cmp.Or(i.Program, program) + " " + own + i.flags + " -- " + theirs
+	}
 	return cmp.Or(i.Program, program) + " " + arguments + i.flags
 }

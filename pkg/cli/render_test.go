@@ -91,7 +91,9 @@ Next step:
     nsregistry resync team-c --component buildermgr
   Start what is not connected, or read in its log why it cannot connect. Then check:
     nsregistry status
-`, printed(func(out *Terminal) { printDescription(out, &nsregistryv1.GetNamespaceResponse{Namespace: r}, now) }))
+`, printed(func(out *Terminal) {
+		printDescription(out, description{GetNamespaceResponse: &nsregistryv1.GetNamespaceResponse{Namespace: r}}, now)
+	}))
 }
 
 func TestAnInstanceIsNotBlamedBeforeItIsAsked(t *testing.T) {

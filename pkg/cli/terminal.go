@@ -98,6 +98,14 @@ func (t *Terminal) labelled(label Span, message string) {
 	}
 }
 
+// Clear empties the screen, and reports whether there is one.
+func (t *Terminal) Clear() bool {
+	if t.columns > 0 {
+		t.write("\x1b[H\x1b[2J")
+	}
+	return t.columns > 0
+}
+
 // showTransient writes a line that the next write replaces, on a terminal only.
 func (t *Terminal) showTransient(line string) {
 	if t.columns == 0 {

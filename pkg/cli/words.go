@@ -181,6 +181,15 @@ func some(names []string, total int) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), total-len(shown))
 }
 
+// NamespaceName checks one argument, which may be written as namespace/NAME.
+func NamespaceName(arg string) (string, error) {
+	names, err := namespaceNames([]string{arg})
+	if err != nil {
+		return "", err
+	}
+	return names[0], nil
+}
+
 // namespaceNames checks arguments, and returns them sorted and each once. It
 // accepts kubectl's "namespace/NAME" too, so that its -o name can be passed on.
 func namespaceNames(args []string) ([]string, error) {

@@ -36,6 +36,7 @@ var suites = []struct {
 	{"limit", bench.atLimit},
 	{"scope", bench.scope},
 	{"sidecar", bench.sidecar},
+	{"top", bench.top},
 }
 
 func main() {

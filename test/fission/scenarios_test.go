@@ -40,6 +40,9 @@ var scenarios = []struct {
 	{"hanging-newcomer-in-fission", hangingNewcomerInFission},
 	{"api-server-restart", apiServerRestart},
 	{"route-when-ready", routeWhenReady},
+	{"developer", developerWorks},
+	{"broken-functions", brokenFunctionsAreExplained},
+	{"top", topFindsAFlood},
 	{"archives", archivesOutliveThePruner},
 	{"five-minutes", fiveMinutesOfResyncs},
 }

@@ -95,11 +95,17 @@ func (n tenant) answer() string { return "hello from " + string(n) }
 // writeSource writes a package for the program builder. It is large enough for the CLI to put it into storagesvc.
 func (n tenant) writeSource(t rig.T) string {
 	t.Helper()
-	padding := make([]byte, 300<<10)
+	return writeArchive(t, "source", n.answer(), 300<<10)
+}
+
+// writeArchive writes a zip file with one file in it, and with padding that cannot be compressed.
+func writeArchive(t rig.T, name, text string, paddingBytes int) string {
+	t.Helper()
+	padding := make([]byte, paddingBytes)
 	_, _ = rand.Read(padding)
 	var content bytes.Buffer
 	archive := zip.NewWriter(&content)
-	for name, data := range map[string][]byte{"source": []byte(n.answer()), "padding": padding} {
+	for name, data := range map[string][]byte{name: []byte(text), "padding": padding} {
 		file, err := archive.Create(name)
 		rig.Must(t, err)
 		_, err = file.Write(data)

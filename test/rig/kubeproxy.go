@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"regexp"
 	"sync"
 	"sync/atomic"
 
@@ -26,6 +27,7 @@ type KubeProxy struct {
 	t     T
 	mu    sync.Mutex
 	holds []*Hold
+	pods  map[string]http.Handler
 }
 
 // Hold keeps requests from the API server.
@@ -55,10 +57,14 @@ func (in *Install) NewKubeProxyFor(account cluster.Account) *KubeProxy {
 	forward.Transport, err = rest.TransportFor(rest.AnonymousClientConfig(config))
 	Must(in.t, err)
 
-	p := &KubeProxy{t: in.t}
+	p := &KubeProxy{t: in.t, pods: map[string]http.Handler{}}
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if code := p.wait(r); code != 0 {
 			http.Error(w, "the test refuses this request", code)
+			return
+		}
+		if pod := p.pod(r); pod != nil {
+			pod.ServeHTTP(w, r)
 			return
 		}
 		forward.ServeHTTP(w, r)
@@ -73,6 +79,26 @@ func (in *Install) NewKubeProxyFor(account cluster.Account) *KubeProxy {
 	p.Kubeconfig, err = in.Cluster.WriteKubeconfig(config)
 	Must(in.t, err)
 	return p
+}
+
+// ServePod answers the requests for a pod's subresource proxy, since the API server
+// does not pass those on to loopback.
+func (p *KubeProxy) ServePod(name string, handler http.Handler) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.pods[name] = handler
+}
+
+var podProxyPath = regexp.MustCompile(`/pods/([^/:]+):\d+/proxy/`)
+
+func (p *KubeProxy) pod(r *http.Request) http.Handler {
+	match := podProxyPath.FindStringSubmatch(r.URL.Path)
+	if match == nil {
+		return nil
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.pods[match[1]]
 }
 
 // wait returns the code that a request is to fail with, or zero once it may pass.

@@ -131,6 +131,12 @@ tenantGuard:
     # For example ${namespace}.fn.example.com
     host: ""
 
+developers:
+  # Who may reach the router and storagesvc through the API server, which
+  # `nsregistry exec` needs for `fission fn test` and for large archives. It gives
+  # no right in any tenant. For example [{kind: Group, name: developers}].
+  subjects: []
+
 # Lets a console create tenants through the API.
 ensureNamespace:
   # How their names must start, such as user-. Empty turns it off.

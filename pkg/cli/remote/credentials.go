@@ -42,7 +42,7 @@ func (i *Install) CA(ctx context.Context) ([]byte, error) {
 	if apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("the registry's CA is missing: there is no ConfigMap or Secret %s/%s; upgrade the chart, or pass --ca-file", i.FissionNamespace, name)
 	}
-	return nil, i.cluster.explain(ctx, err, needed, Viewer.grant(i.Name, i.FissionNamespace))
+	return nil, i.cluster.Explain(ctx, err, needed, Viewer.grant(i.Name, i.FissionNamespace))
 }
 
 // Tokens gives short-lived tokens for one of the chart's accounts.
@@ -75,7 +75,7 @@ func (t *Tokens) Token(ctx context.Context) (string, error) {
 		return "", fmt.Errorf("there is no ServiceAccount %s/%s; upgrade the chart, or pass --token-file", install.Namespace, name)
 	} else if err != nil {
 		needed := kube.Permission{Verb: "create", Resource: "serviceaccounts/token", Name: name}
-		return "", install.cluster.explain(ctx, err, needed, t.account.grant(install.Name, install.Namespace))
+		return "", install.cluster.Explain(ctx, err, needed, t.account.grant(install.Name, install.Namespace))
 	}
 	t.token, t.renewAt = request.Status.Token, now.Add(tokenLifetime/2)
 	return t.token, nil

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
 	"github.com/fission-nsregistry/nsregistry/pkg/kube"
@@ -24,6 +25,16 @@ const (
 
 // Target narrows the search for an install. An empty field matches any.
 type Target struct{ Namespace, Name string }
+
+// Validate names the flag whose value cannot work.
+func (t Target) Validate() error {
+	for flag, value := range map[string]string{"--namespace": t.Namespace, "--name": t.Name} {
+		if value != "" && len(validation.IsDNS1123Label(value)) > 0 {
+			return fmt.Errorf("%s: %q is not a valid name; use up to 63 lower-case letters, digits and inner hyphens", flag, value)
+		}
+	}
+	return nil
+}
 
 // Install is a release of the chart, as its Deployment describes it.
 type Install struct {
@@ -105,7 +116,7 @@ func (c *Cluster) findByName(ctx context.Context, target Target) (*Install, erro
 		return nil, NotFoundError{likeliest}
 	}
 	needed := kube.Permission{Verb: "get", Group: appsv1.GroupName, Resource: "deployments", Name: likeliest.Name}
-	return nil, c.explain(ctx, failure, needed, Viewer.grant(likeliest.Name, likeliest.Namespace))
+	return nil, c.Explain(ctx, failure, needed, Viewer.grant(likeliest.Name, likeliest.Namespace))
 }
 
 // installOf returns nil for a Deployment that does not run a registry.

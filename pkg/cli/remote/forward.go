@@ -41,7 +41,7 @@ func (i *Install) forward(ctx context.Context, to pod) (net.Conn, error) {
 	case opened := <-done:
 		if opened.err != nil {
 			needed := kube.Permission{Verb: "create", Resource: "pods/portforward", Name: to.name}
-			return nil, i.cluster.explain(ctx, opened.err, needed, Viewer.grant(i.Name, i.Namespace))
+			return nil, i.cluster.Explain(ctx, opened.err, needed, Viewer.grant(i.Name, i.Namespace))
 		}
 		return opened.conn, nil
 	}

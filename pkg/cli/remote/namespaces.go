@@ -19,12 +19,12 @@ const fieldManager = "nsregistry.fission.io/cli"
 // Namespaces reads and labels Namespaces as the kubeconfig's user.
 type Namespaces struct {
 	cluster *Cluster
-	role    grant
+	role    Grant
 }
 
 // Namespaces returns a client whose refusals name a role of the given install.
 func (c *Cluster) Namespaces(install string) Namespaces {
-	return Namespaces{cluster: c, role: grant{role: install + "-onboarder"}}
+	return Namespaces{cluster: c, role: Grant{role: install + "-onboarder"}}
 }
 
 // Get returns nil for a namespace that does not exist.
@@ -79,7 +79,7 @@ func (n Namespaces) explain(ctx context.Context, err error, verb, name string) e
 	if err == nil {
 		return nil
 	}
-	return n.cluster.explain(ctx, err, kube.Permission{Verb: verb, Resource: "namespaces", Name: name}, n.role)
+	return n.cluster.Explain(ctx, err, kube.Permission{Verb: verb, Resource: "namespaces", Name: name}, n.role)
 }
 
 func dryRunOption(dryRun bool) []string {

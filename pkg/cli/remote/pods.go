@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -67,7 +68,7 @@ func (i *Install) pods(ctx context.Context) ([]pod, error) {
 		List(ctx, metav1.ListOptions{LabelSelector: discoveryv1.LabelServiceName + "=" + i.Name})
 	if err != nil {
 		needed := kube.Permission{Verb: "list", Group: discoveryv1.GroupName, Resource: "endpointslices"}
-		return nil, i.cluster.explain(ctx, err, needed, Viewer.grant(i.Name, i.Namespace))
+		return nil, i.cluster.Explain(ctx, err, needed, Viewer.grant(i.Name, i.Namespace))
 	}
 	var pods []pod
 	for _, slice := range list.Items {
@@ -82,4 +83,11 @@ func (i *Install) pods(ctx context.Context) ([]pod, error) {
 		}
 	}
 	return pods, nil
+}
+
+// PodReady reports whether a pod has the condition Ready.
+func PodReady(pod corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
 }

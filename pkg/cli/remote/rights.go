@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -23,12 +24,29 @@ const (
 	Operator Account = "operator"
 )
 
-// grant is a role of the chart. An empty namespace makes it a ClusterRole.
-type grant struct{ role, namespace string }
+// Grant is how an administrator gives a right: by binding a role, or by a value of the chart.
+type Grant struct {
+	// An empty namespace means the whole cluster.
+	role, namespace string
+	// clusterRole is set for a ClusterRole that is bound in one namespace.
+	clusterRole bool
+	value       string
+}
+
+// EditIn is the binding that a tenant's developers have.
+func EditIn(tenant string) Grant { return Grant{role: "edit", namespace: tenant, clusterRole: true} }
+
+// Developers is the value that gives them their few rights outside their tenant.
+func Developers(_, namespace string) Grant {
+	return Grant{value: "developers.subjects", namespace: namespace}
+}
+
+// Top is the Role for the command top or, with no namespace, its ClusterRole.
+func Top(install, namespace string) Grant { return Grant{role: install + "-top", namespace: namespace} }
 
 // grant returns the Role that lets a person use the account.
-func (a Account) grant(install, namespace string) grant {
-	return grant{role: install + "-cli-" + string(a), namespace: namespace}
+func (a Account) grant(install, namespace string) Grant {
+	return Grant{role: install + "-cli-" + string(a), namespace: namespace}
 }
 
 // RefusedError is a right that the kubeconfig's user lacks.
@@ -36,7 +54,7 @@ type RefusedError struct {
 	// User is empty if the API server would not say.
 	User   string
 	Needed kube.Permission
-	grant  grant
+	grant  Grant
 	err    error
 }
 
@@ -67,7 +85,27 @@ func (e *RefusedError) Command() string {
 	if e.grant.namespace == "" {
 		return fmt.Sprintf("kubectl create clusterrolebinding %s --clusterrole %s %s %s", binding, e.grant.role, subject, ShellQuote(user))
 	}
-	return fmt.Sprintf("kubectl -n %s create rolebinding %s --role %s %s %s", e.grant.namespace, binding, e.grant.role, subject, ShellQuote(user))
+	kind := "--role"
+	if e.grant.clusterRole {
+		kind = "--clusterrole"
+	}
+	return fmt.Sprintf("kubectl -n %s create rolebinding %s %s %s %s %s", e.grant.namespace, binding, kind, e.grant.role, subject, ShellQuote(user))
+}
+
+// Fix says in one line how to get the right.
+func (e *RefusedError) Fix() string {
+	if e.grant.value != "" {
+		return "ask an administrator to add you to " + e.grant.value + " in nsregistry's chart"
+	}
+	return "ask an administrator to run: " + e.Command()
+}
+
+// WithFix adds its fix to a [RefusedError], and returns any other error as it is.
+func WithFix(err error) error {
+	if refused, ok := errors.AsType[*RefusedError](err); ok {
+		return fmt.Errorf("%w; %s", err, refused.Fix())
+	}
+	return err
 }
 
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
@@ -80,11 +118,16 @@ func ShellQuote(s string) string {
 	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }
 
-// explain turns a refusal by RBAC into a RefusedError, and says of any other error what was tried.
-func (c *Cluster) explain(ctx context.Context, err error, needed kube.Permission, role grant) error {
+// Explain turns a refusal by RBAC into a RefusedError, and says of any other error what was tried.
+func (c *Cluster) Explain(ctx context.Context, err error, needed kube.Permission, role Grant) error {
 	if !kube.RefusedByRBAC(err) {
 		return fmt.Errorf("%s failed: %w", needed, err)
 	}
+	return c.Refused(ctx, err, needed, role)
+}
+
+// Refused asks the API server whom it has refused.
+func (c *Cluster) Refused(ctx context.Context, err error, needed kube.Permission, role Grant) *RefusedError {
 	refused := &RefusedError{Needed: needed, grant: role, err: err}
 	review, err := c.Client.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
 	if err == nil {

@@ -22,7 +22,8 @@ func build(w http.ResponseWriter, r *http.Request) {
 	}
 	artifact := request.SrcPkgFilename + "-built"
 	if err := convert(filepath.Join(os.Args[1], request.SrcPkgFilename), filepath.Join(os.Args[1], artifact)); err != nil {
-		http.Error(w, err.Error(), http.StatusInternalServerError)
+		w.WriteHeader(http.StatusInternalServerError)
+		_ = json.NewEncoder(w).Encode(map[string]string{"buildLogs": err.Error() + "\n"})
 		return
 	}
 	_ = json.NewEncoder(w).Encode(map[string]string{"artifactFilename": artifact})

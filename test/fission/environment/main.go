@@ -1,7 +1,8 @@
 // Command environment is the runtime of a Fission environment. A function is a
-// package with a file named "answer", and each call returns that file.
+// single file, or a package with a file named "answer". Each call returns that file.
 //
-// It tells the caller of each call that comes from a timer or a watch trigger.
+// It tells the caller of each call that comes from a timer or a watch trigger. With
+// the variable CRASH, it exits at once.
 package main
 
 import (
@@ -35,12 +36,17 @@ func (s *server) specialize(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	answer, err := os.ReadFile(filepath.Join(request.FilePath, "answer"))
+	file := request.FilePath
+	if info, err := os.Stat(file); err == nil && info.IsDir() {
+		file = filepath.Join(file, "answer")
+	}
+	answer, err := os.ReadFile(file)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}
 	s.loaded.Store(&function{tenant: request.FunctionMetadata.Namespace, answer: answer})
+	log.Printf("loaded a function of %s", request.FunctionMetadata.Namespace)
 }
 
 func (s *server) call(w http.ResponseWriter, r *http.Request) {
@@ -89,6 +95,9 @@ func (f *function) report(r *http.Request) error {
 }
 
 func main() {
+	if os.Getenv("CRASH") != "" {
+		log.Fatal("told to crash")
+	}
 	s := new(server)
 	http.HandleFunc("POST /v2/specialize", s.specialize)
 	http.HandleFunc("/", s.call)

@@ -9,6 +9,9 @@ since:
   sidecar: "1.27"
   tenantKeys: "1.27"
 
+# The resources that a tenant makes.
+kinds: ["environments", "packages", "functions", "httptriggers", "kuberneteswatchtriggers", "messagequeuetriggers", "timetriggers", "canaryconfigs"]
+
 components:
   buildermgr: {lease: "fission-buildermgr", sweeps: true}
   executor: {lease: "fission-executor", sweeps: true}

@@ -22,6 +22,8 @@ tenantGuard:
 flowSchema:
   enabled: {{ dig "flowSchema" "enabled" true $given }}
 leaderElection: {{ dig "leaderElection" dict $given | toJson }}
+developers:
+  subjects: {{ dig "developers" "subjects" list $given | toJson }}
 ensureNamespace:
   prefix: {{ dig "ensureNamespace" "prefix" "" $given | quote }}
   labels: {{ dig "ensureNamespace" "labels" dict $given | toJson }}
