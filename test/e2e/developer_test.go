@@ -270,4 +270,5 @@ func TestDescribeForADeveloper(t *testing.T) {
 	tm.Unlabel(tm.tenant)
 	tm.AwaitRemoved(tm.tenant)
 	assert.Contains(t, jane.exits(1, tm.args("describe", tm.tenant)...).Stderr, "is not a tenant")
+	assert.Contains(t, jane.exits(0, tm.exec("true")...).Stderr, "is not a tenant")
 }

@@ -14,11 +14,13 @@ import (
 	"path/filepath"
 	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/cli"
 	"github.com/fission-nsregistry/nsregistry/pkg/cli/remote"
 	"github.com/fission-nsregistry/nsregistry/pkg/fission"
+	"github.com/fission-nsregistry/nsregistry/pkg/kube"
 	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/proxy"
 )
 
@@ -94,8 +96,15 @@ func (s *session) check(ctx context.Context) (err error) {
 	if s.settings, err = s.Cluster.Settings(ctx, s.Install, remote.Developers); err != nil && !errors.As(err, new(*remote.RefusedError)) {
 		return err
 	}
-	_, err = remote.ListIn[struct{}](ctx, s.Cluster, s.Tenant, fission.Environments)
-	return err
+	if _, err := remote.ListIn[struct{}](ctx, s.Cluster, s.Tenant, fission.Environments); err != nil {
+		return err
+	}
+	// A former tenant's developers may still want to fetch their source, so this stops nothing.
+	namespace, err := s.Cluster.Client.CoreV1().Namespaces().Get(ctx, s.Tenant, metav1.GetOptions{})
+	if kube.NamespaceNotFound(err, s.Tenant) || err == nil && s.settings.Condition(namespace) == nil {
+		s.note(fmt.Errorf("%s is not a tenant, so Fission runs nothing in it", s.Tenant))
+	}
+	return nil
 }
 
 // note does nothing for nil.
