@@ -1,9 +1,16 @@
 package config
 
+// ownPrefix starts the keys of the registry's own labels and annotations.
+const ownPrefix = "nsregistry.fission.io/"
+
 const (
 	// AnnotationPrune says whether a template's objects are deleted once they are
 	// no longer wanted. It is "true" or "false". Without it, their kind decides.
 	AnnotationPrune = "nsregistry.fission.io/prune"
+	// AnnotationSync, with the value SyncOnce, has a template's object created, and
+	// then neither repaired nor deleted.
+	AnnotationSync = "nsregistry.fission.io/sync"
+	SyncOnce       = "once"
 	// AnnotationKept marks an object that is no longer wanted, and was not deleted.
 	AnnotationKept = "nsregistry.fission.io/kept"
 )

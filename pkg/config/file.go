@@ -38,6 +38,9 @@ type fileProfile struct {
 	NetworkPolicies   []NetworkPolicy   `json:"networkPolicies"`
 	Objects           []manifest        `json:"objects"`
 	Copies            []Copy            `json:"copies"`
+
+	NamespaceLabels      NamespaceMetadata `json:"namespaceLabels"`
+	NamespaceAnnotations NamespaceMetadata `json:"namespaceAnnotations"`
 }
 
 type (
@@ -80,6 +83,9 @@ func (c *Config) read(d *document, standard quota) (err error) {
 		}
 	}
 	if c.Profiles, err = readNamed(d, field.NewPath("profiles"), given.Profiles, func(p fileProfile) string { return p.Name }, d.readProfile); err != nil {
+		return err
+	}
+	if err := c.checkNamespaceMetadata(field.NewPath("profiles")); err != nil {
 		return err
 	}
 	c.InternalAuth, c.EnsureNamespace = given.InternalAuth, given.EnsureNamespace
@@ -141,7 +147,10 @@ func readComponent(at *field.Path, given fileComponent) (Component, error) {
 }
 
 func (d *document) readProfile(at *field.Path, given fileProfile) (p Profile, err error) {
-	p = Profile{Name: given.Name, Quota: corev1.ResourceList(given.Quota), Copies: given.Copies}
+	p = Profile{
+		Name: given.Name, Quota: corev1.ResourceList(given.Quota), Copies: given.Copies,
+		NamespaceLabels: given.NamespaceLabels, NamespaceAnnotations: given.NamespaceAnnotations,
+	}
 	if p.Selector, err = given.Selector.parse(at.Child("selector")); err != nil {
 		return p, err
 	}

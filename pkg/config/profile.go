@@ -18,6 +18,8 @@ type Profile struct {
 	NetworkPolicies   []NetworkPolicy
 	Objects           []Template
 	Copies            []Copy
+
+	NamespaceLabels, NamespaceAnnotations NamespaceMetadata
 }
 
 // ContainerDefaults is what a container gets for the resources it leaves out.

@@ -1,17 +1,17 @@
 package config
 
 import (
-	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
+
+// DefaultAccount is the ServiceAccount of a pod that names none, such as a container function's.
+const DefaultAccount = "default"
 
 // Template is an object that each tenant of a profile gets.
 type Template struct {
@@ -24,25 +24,10 @@ type Template struct {
 	object unstructured.Unstructured
 }
 
-// MissingLabelError says that a template uses a label that the tenant lacks.
-type MissingLabelError struct {
-	Template Template
-	Label    string
-}
-
-func (e *MissingLabelError) Error() string {
-	return fmt.Sprintf("the template of %s %s uses the label %s, which the namespace lacks", e.Template.Kind.Kind, e.Template.Name, e.Label)
-}
-
 // Render returns the tenant's object, in the tenant's namespace. Its only error
 // is a *MissingLabelError.
 func (t Template) Render(tenant string, labels map[string]string) (*unstructured.Unstructured, error) {
-	object, err := t.render(tenant, nil, func(key string) (string, error) {
-		if value, found := labels[key]; found {
-			return value, nil
-		}
-		return "", &MissingLabelError{Template: t, Label: key}
-	})
+	object, err := t.render(tenant, nil, readFrom(labels, "the template of "+t.Kind.Kind+" "+t.Name))
 	if err != nil {
 		return nil, err
 	}
@@ -50,32 +35,15 @@ func (t Template) Render(tenant string, labels map[string]string) (*unstructured
 	return object, nil
 }
 
-// variable also matches the escape "$${", and a "${" that is never closed.
-var variable = regexp.MustCompile(`\$\$\{|\$\{[^}]*\}?`)
+// IsDefaultAccount reports whether it names the ServiceAccount that Kubernetes makes in every namespace.
+func (t Template) IsDefaultAccount() bool {
+	return t.Kind.GroupKind().String() == "ServiceAccount" && t.Name == DefaultAccount
+}
 
 // render replaces variables inside string values only, so that a label cannot add a field.
-func (t Template) render(tenant string, at *field.Path, label func(key string) (string, error)) (*unstructured.Unstructured, error) {
+func (t Template) render(tenant string, at *field.Path, label labelReader) (*unstructured.Unstructured, error) {
 	object := t.object.DeepCopy()
-	_, err := replaceStrings(object.Object, at, func(at *field.Path, text string) (string, error) {
-		var failure error
-		text = variable.ReplaceAllStringFunc(text, func(match string) (value string) {
-			key, isLabel := strings.CutPrefix(match, "${labels.")
-			key, closed := strings.CutSuffix(key, "}")
-			switch {
-			case failure != nil:
-			case match == "$${":
-				value = "${"
-			case match == "${namespace}":
-				value = tenant
-			case isLabel && closed && len(validation.IsQualifiedName(key)) == 0:
-				value, failure = label(key)
-			default:
-				failure = invalid(at, "%s is not a variable; use ${namespace} or ${labels.KEY}, or write $${ for a literal ${", quote(match))
-			}
-			return value
-		})
-		return text, failure
-	})
+	_, err := replaceStrings(object.Object, at, func(at *field.Path, text string) (string, error) { return expand(at, text, tenant, label) })
 	return object, err
 }
 

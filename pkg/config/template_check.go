@@ -77,8 +77,7 @@ func (t Template) check(at *field.Path) error {
 	if err := t.checkMetadata(at.Child("metadata")); err != nil {
 		return err
 	}
-	// "1" is valid as a name, a label and a quantity.
-	sample, err := t.render("tenant", at, func(string) (string, error) { return "1", nil })
+	sample, err := t.render("tenant", at, sampleLabel)
 	if err != nil {
 		return err
 	}
@@ -112,13 +111,19 @@ func (t Template) checkAnnotations(at *field.Path) error {
 	annotations := t.object.GetAnnotations()
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
 		switch value := annotations[key]; {
-		case !strings.HasPrefix(key, "nsregistry.fission.io/"):
-		case key != AnnotationPrune:
-			return invalid(at.Key(key), "is not an annotation that a template can set; the only one is %s", AnnotationPrune)
-		case value != "true" && value != "false":
+		case !strings.HasPrefix(key, ownPrefix):
+		case key != AnnotationPrune && key != AnnotationSync:
+			return invalid(at.Key(key), "is not an annotation that a template can set; those are %s and %s", AnnotationPrune, AnnotationSync)
+		case key == AnnotationPrune && value != "true" && value != "false":
 			return invalid(at.Key(key), `must be "true" or "false", not %s`, quote(value))
-		case value == "false" && t.Kind.GroupKind().String() == "RoleBinding.rbac.authorization.k8s.io":
+		case key == AnnotationSync && value != SyncOnce:
+			return invalid(at.Key(key), "must be %q, not %s; without the annotation, the object is kept in sync", SyncOnce, quote(value))
+		case value != "true" && t.Kind.GroupKind().String() == "RoleBinding.rbac.authorization.k8s.io":
 			return invalid(at.Key(key), "a RoleBinding is never kept, since access must end; remove this annotation")
+		case key == AnnotationSync && annotations[AnnotationPrune] == "true":
+			return invalid(at.Key(key), "an object that is created once may hold a tenant's changes, and is always kept; remove %s", AnnotationPrune)
+		case key == AnnotationSync && t.IsDefaultAccount():
+			return invalid(at.Key(key), "Kubernetes creates the account %s itself, so the template would never apply; remove this annotation", DefaultAccount)
 		}
 	}
 	return nil

@@ -77,7 +77,10 @@ func TestBadTemplatesAndCopiesAreRefused(t *testing.T) {
 		{configMap("metadata: {name: x, labels: {a: 1}}"), `metadata.labels: must map keys to text`},
 		{configMap("metadata: {name: x, labels: {nsregistry.fission.io/tenant: b}}"), `the registry sets this label`},
 		{configMap("metadata: {name: x, annotations: {nsregistry.fission.io/prune: never}}"), `nsregistry.fission.io/prune: must be "true" or "false", not "never"`},
-		{configMap("metadata: {name: x, annotations: {nsregistry.fission.io/purne: 'false'}}"), `the only one is nsregistry.fission.io/prune`},
+		{configMap("metadata: {name: x, annotations: {nsregistry.fission.io/purne: 'false'}}"), `those are nsregistry.fission.io/prune and nsregistry.fission.io/sync`},
+		{configMap("metadata: {name: x, annotations: {nsregistry.fission.io/sync: never}}"), `must be "once", not "never"`},
+		{configMap("metadata: {name: x, annotations: {nsregistry.fission.io/sync: once, nsregistry.fission.io/prune: 'true'}}"), `is always kept`},
+		{object("apiVersion: v1, kind: ServiceAccount, metadata: {name: default, annotations: {nsregistry.fission.io/sync: once}}"), `would never apply`},
 		{
 			object("apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: x, annotations: {nsregistry.fission.io/prune: 'false'}}"),
 			`a RoleBinding is never kept`,
@@ -92,7 +95,20 @@ func TestBadTemplatesAndCopiesAreRefused(t *testing.T) {
 
 		{copies("{kind: Role, name: x}"), `copies[0].kind: expected "Secret" or "ConfigMap", found "Role"`},
 		{copies("{kind: Secret, name: other/x}"), `expected the name of a Secret in the registry's namespace`},
-		{copies("{kind: Secret, name: x, namespace: b}"), `namespace: unknown key; use one of kind, name, imagePullSecret`},
+		{copies("{kind: Secret, name: x, namespace: b}"), `namespace: unknown key; use one of kind, name, as, keys, imagePullSecret`},
+		{copies("{kind: Secret, name: x, as: Y}"), `config.yaml:3:36: profiles[0].copies[0].as: expected a name for the Secret in each tenant`},
+		{copies("{kind: Secret, name: x, keys: []}"), `keys: is empty`},
+		{copies("{kind: Secret, name: x, keys: [a/b]}"), `expected a key of the Secret`},
+		{copies("{kind: Secret, name: x}, {kind: Secret, name: y, as: x}"), `copies[1].as: "x" is already copied`},
+
+		{"profiles:\n- name: a\n  namespaceLabels: {fission.io/managed: x}", `config.yaml:3:21: profiles[0].namespaceLabels.fission.io/managed: a selector or a variable reads this label`},
+		{"profiles: [{name: a, namespaceLabels: {tier: x}}, {name: b, selector: tier}]", `a selector or a variable reads this label`},
+		{configMap(`metadata: {name: "${labels.team}"}`) + "  namespaceLabels: {team: x}", `a selector or a variable reads this label`},
+		{"profiles: [{name: a, namespaceLabels: {nsregistry.fission.io/suspended: 'true'}}]", `this key is reserved`},
+		{"profiles: [{name: a, namespaceLabels: {a: not valid}}]", `expected a label's value`},
+		{"profiles: [{name: a, namespaceAnnotations: {a b: c}}]", `expected a key such as`},
+		{`profiles: [{name: a, namespaceAnnotations: {a: "${team}"}}]`, `is not a variable`},
+
 		{copies("{kind: ConfigMap, name: x, imagePullSecret: true}"), `only a Secret can pull images`},
 		{copies("{kind: Secret, name: x}, {kind: Secret, name: x}"), `"x" is already copied on line 3`},
 	} {

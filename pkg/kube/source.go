@@ -47,7 +47,8 @@ type Source struct {
 	Labels, Fields string
 	// Trim returns what to cache of an object. It sees each object once, a page
 	// at a time, so a long list is never whole in memory. Its result is a
-	// metav1.Object or a metav1.ObjectMetaAccessor with the name and namespace.
+	// metav1.Object or a metav1.ObjectMetaAccessor with the name and namespace,
+	// or nil to treat the object as absent.
 	Trim func(runtime.Object) runtime.Object
 	// Listed, if set, is called once a list has been reported. The cache then
 	// overrules whatever was learned before the list began, even at a higher
@@ -89,7 +90,9 @@ func (s Source) list(ctx context.Context) (items []runtime.Object, version strin
 			return nil, "", err
 		}
 		err = meta.EachListItemWithAlloc(page, func(item runtime.Object) error {
-			items = append(items, s.Trim(item))
+			if trimmed := s.Trim(item); trimmed != nil {
+				items = append(items, trimmed)
+			}
 			return nil
 		})
 		if options.Continue = position.GetContinue(); err != nil || options.Continue == "" {

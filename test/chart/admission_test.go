@@ -21,7 +21,7 @@ import (
 const (
 	wrongSubject = "may only bind each of its roles"
 	protected    = "may not write in a protected namespace"
-	notOurs      = "objects that carry its own labels"
+	notOurs      = "may only write and delete its own objects"
 )
 
 // confined is an install, with a client that acts as the registry's account.
@@ -211,4 +211,30 @@ func TestWithoutThePolicyRBACAllowsABindingToItself(t *testing.T) {
 	t.Parallel()
 	c := confine(t, "admissionPolicy: {enabled: false}")
 	assert.NoError(t, c.tryCreate(t, c.binding(createNamespace(t, "tenant", nil), "executor", account(c.Namespace, c.Name))))
+}
+
+func TestOnlyTheRegistryAndAdministratorsMarkANamespaceAsEnsured(t *testing.T) {
+	t.Parallel()
+	c, creator := confine(t), cluster.Account{Namespace: "default", Name: unique("creator")}
+	apply(t, "", fmt.Sprintf(`
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: %[1]s}
+roleRef: {kind: ClusterRole, name: %s-onboarder}
+subjects: [{kind: ServiceAccount, namespace: default, name: %[1]s}]
+`, creator.Name, c.Name))
+	require.NoError(t, plane.AwaitRBAC(t.Context()))
+	restConfig, err := plane.ConfigFor(t.Context(), creator)
+	require.NoError(t, err)
+	namespaces, mark := kubernetes.NewForConfigOrDie(restConfig).CoreV1().Namespaces(), map[string]string{"nsregistry.fission.io/created-by": c.Name}
+	const denied = "marks the namespaces that EnsureNamespace made"
+	label := func(namespace, key string) error {
+		_, err := namespaces.Patch(t.Context(), namespace, types.MergePatchType, fmt.Appendf(nil, `{"metadata": {"labels": {%q: %q}}}`, key, c.Name), metav1.PatchOptions{FieldManager: c.Name})
+		return err
+	}
+
+	_, err = namespaces.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: unique("user"), Labels: mark}}, metav1.CreateOptions{FieldManager: c.Name})
+	assert.ErrorContains(t, err, denied)
+	assert.ErrorContains(t, label(createNamespace(t, "user", nil), "nsregistry.fission.io/created-by"), denied)
+	assert.NoError(t, label(createNamespace(t, "restored", mark), "team"))
 }

@@ -156,11 +156,22 @@ func TestBadValuesAreRefused(t *testing.T) {
 		object("v1", "Service", "status: {}"): "objects[0].status: belongs to the object's controller",
 		"profiles: [{name: a, objects: [{apiVersion: v1, kind: Service, metadata: {name: x, namespace: b}}]}]": "objects[0].metadata.namespace: a template's",
 
-		annotated("v1", "ConfigMap", "nsregistry.fission.io/prune: false"):                               `must be "true" or "false", in quotes`,
-		annotated("v1", "ConfigMap", "nsregistry.fission.io/purne: 'false'"):                             "the only one is nsregistry.fission.io/prune",
+		annotated("v1", "ConfigMap", "nsregistry.fission.io/prune: false"):                               "must be text: put it in quotes",
+		annotated("v1", "ConfigMap", "nsregistry.fission.io/purne: 'false'"):                             "those are nsregistry.fission.io/prune and",
+		annotated("v1", "ConfigMap", "nsregistry.fission.io/sync: never"):                                `annotations[nsregistry.fission.io/sync]: must be "once"`,
+		annotated("rbac.authorization.k8s.io/v1", "RoleBinding", "nsregistry.fission.io/sync: once"):     "a RoleBinding is never kept",
 		annotated("rbac.authorization.k8s.io/v1", "RoleBinding", "nsregistry.fission.io/prune: 'false'"): "a RoleBinding is never kept",
 
 		object("rbac.authorization.k8s.io/v1", "RoleBinding", `roleRef: {kind: ClusterRole, name: "${labels.role}"}`): "bind roles only by name",
+
+		object("v1", "ConfigMap", `data: {a: "${team}"}`):                                          "objects[0]: ${team} is not a variable",
+		"profiles: [{name: a, copies: [{kind: Secret, name: a, as: B}]}]":                          "copies/0/as",
+		"profiles: [{name: a, copies: [{kind: Secret, name: a, keys: [a/b]}]}]":                    "copies/0/keys/0",
+		"profiles: [{name: a, copies: [{kind: Secret, name: a}, {kind: Secret, name: b, as: a}]}]": "copies[1]: the registry already makes Secret/a",
+		"profiles: [{name: a, copies: [{kind: Secret, name: fission-internal-auth, as: a}]}]":      "Fission's own keys",
+		"profiles: [{name: a, selector: tier, namespaceLabels: {tier: a}}]":                        "namespaceLabels[tier]: a selector or a variable reads",
+		"profiles: [{name: a, namespaceLabels: {a: not valid}}]":                                   "is not a label's value",
+		"profiles: [{name: a, namespaceAnnotations: {nsregistry.fission.io/a: b}}]":                "this key is reserved",
 
 		"profiles: [{name: a, copies: [{kind: Secret, name: nsregistry-tls}]}]":                    "the registry's private key",
 		"extraEnv: [{name: FISSION_RESOURCE_NAMESPACES, value: a}]":                                "set the value staticNamespaces",

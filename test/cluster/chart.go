@@ -31,6 +31,8 @@ type Chart struct {
 	Values []string
 	// Checkout is the source tree whose chart is used, if not this one.
 	Checkout string
+	// Kubeconfig, if set, lets the chart look up what that cluster has, as in a real upgrade.
+	Kubeconfig string
 }
 
 func (c Chart) namespace() string { return cmp.Or(c.Namespace, "fission") }
@@ -65,7 +67,7 @@ func Parse(manifest []byte) (Objects, error) {
 	}
 }
 
-// Render runs helm template, which needs no cluster.
+// Render runs helm template.
 func Render(ctx context.Context, chart Chart) (Objects, error) {
 	helm, err := Tool("helm")
 	if err != nil {
@@ -84,6 +86,9 @@ func Render(ctx context.Context, chart Chart) (Objects, error) {
 		"template", cmp.Or(chart.Release, "nsregistry"), filepath.Join(cmp.Or(chart.Checkout, root), "deploy", "helm", "nsregistry"),
 		"--namespace", chart.namespace(), "--skip-tests",
 	}
+	if chart.Kubeconfig != "" {
+		args = append(args, "--dry-run=server", "--take-ownership", "--kubeconfig", chart.Kubeconfig)
+	}
 	for _, values := range chart.Values {
 		path, err := files.WriteFile("values.yaml", []byte(values))
 		if err != nil {
@@ -93,7 +98,7 @@ func Render(ctx context.Context, chart Chart) (Objects, error) {
 	}
 	var stderr strings.Builder
 	cmd := exec.CommandContext(ctx, helm, args...)
-	cmd.Env, cmd.Stderr = proc.Environ(), &stderr
+	cmd.Env, cmd.Stderr = append(proc.Environ(), "KUBECACHEDIR="+files.Dir), &stderr
 	manifest, err := cmd.Output()
 	if err != nil {
 		return nil, fmt.Errorf("helm template: %w: %s", err, stderr.String())

@@ -1,4 +1,4 @@
-// Package compat_test holds this checkout to the last release, which it takes
+// Package compat_test holds this checkout to the releases, which it takes
 // from the repository's history.
 package compat_test
 
@@ -17,7 +17,14 @@ import (
 	"github.com/fission-nsregistry/nsregistry/test/cluster"
 )
 
-const releasedCommit = "a1e7cbc"
+// release is the commit of one.
+type release string
+
+// Each of these is also the first with a format of what is stored in a cluster.
+const (
+	firstRelease release = "a1e7cbc"
+	lastRelease  release = "d58a5cb"
+)
 
 func run(ctx context.Context, dir, program string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, program, args...)
@@ -43,41 +50,31 @@ func root(t *testing.T) string {
 	return dir
 }
 
-// A lasting place lets the next run use Go's build cache.
-var unpack = sync.OnceValues(func() (string, error) {
-	checkout, err := cluster.Root()
-	if err != nil {
-		return "", err
-	}
-	dir := filepath.Join(checkout, "bin", "release-"+releasedCommit)
-	if err := os.MkdirAll(dir, 0o750); err != nil {
-		return "", err
-	}
-	if _, err := run(context.Background(), checkout, "git", "archive", "--output="+dir+".tar", releasedCommit); err != nil {
-		return "", fmt.Errorf("these tests need the full history (git fetch --unshallow): %w", err)
-	}
-	_, err = run(context.Background(), dir, "tar", "-xf", dir+".tar")
-	return dir, err
-})
+var unpacking, building sync.Mutex
 
-// released returns the release's source tree.
-func released(t *testing.T) string {
+// source returns the release's source tree. A lasting place lets the next run use Go's build cache.
+func (r release) source(t *testing.T) string {
 	t.Helper()
-	dir, err := unpack()
-	require.NoError(t, err)
+	unpacking.Lock()
+	defer unpacking.Unlock()
+	dir := filepath.Join(root(t), "bin", "release-"+string(r))
+	if _, err := os.Stat(filepath.Join(dir, "go.sum")); err != nil {
+		require.NoError(t, os.MkdirAll(dir, 0o750))
+		_, err := run(t.Context(), root(t), "git", "archive", "--output="+dir+".tar", string(r))
+		require.NoError(t, err, "these tests need the full history: git fetch --unshallow")
+		mustRun(t, dir, "tar", "-xf", dir+".tar")
+	}
 	return dir
 }
 
-var building sync.Mutex
-
-// releasedBinary builds one of the release's programs.
-func releasedBinary(t *testing.T, program string) string {
+// binary builds one of the release's programs.
+func (r release) binary(t *testing.T, program string) string {
 	t.Helper()
 	building.Lock()
 	defer building.Unlock()
-	output := filepath.Join(released(t), "bin", path.Base(program))
+	output := filepath.Join(r.source(t), "bin", path.Base(program))
 	if _, err := os.Stat(output); err != nil {
-		mustRun(t, released(t), "go", "build", "-tags=grpcnotrace", "-buildvcs=false", "-o", output, "./"+program)
+		mustRun(t, r.source(t), "go", "build", "-tags=grpcnotrace", "-buildvcs=false", "-o", output, "./"+program)
 	}
 	return output
 }

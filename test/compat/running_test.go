@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
@@ -23,19 +25,20 @@ func TestAgainstTheRelease(t *testing.T) {
 	plane := rig.New(t, cluster.Options{NoControllers: true})
 	for name, test := range map[string]func(*testing.T, *rig.Rig){
 		"its client and CLI with this server":     releasedClient,
-		"upgrade from it":                         upgrade,
+		"upgrade from the first release":          upgrade,
+		"upgrade with templates and copies":       upgradeWithTemplates,
 		"its metrics keep their names and labels": metricNames,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, plane) })
 	}
 }
 
-func serveRelease(t *testing.T, plane *rig.Rig, options rig.Options) (*rig.Install, *rig.Registry) {
+func (r release) serve(t *testing.T, plane *rig.Rig, options rig.Options) (*rig.Install, *rig.Registry) {
 	t.Helper()
-	options.Checkout = released(t)
+	options.Checkout = r.source(t)
 	in := plane.Install(t, options)
 	registry := in.NewRegistry()
-	registry.Binary = releasedBinary(t, rig.RegistryProgram)
+	registry.Binary = r.binary(t, rig.RegistryProgram)
 	registry.Start()
 	registry.AwaitReady()
 	return in, registry
@@ -47,7 +50,7 @@ func releasedClient(t *testing.T, plane *rig.Rig) {
 	var components []*rig.Component
 	for _, name := range rig.Required() {
 		component := in.NewComponent(name)
-		component.Binary = releasedBinary(t, rig.ComponentProgram)
+		component.Binary = lastRelease.binary(t, rig.ComponentProgram)
 		component.Start()
 		components = append(components, component)
 	}
@@ -57,7 +60,7 @@ func releasedClient(t *testing.T, plane *rig.Rig) {
 	in.AwaitPhase(tenant, rig.Suspended)
 
 	list := rig.Run(t, proc.Command{
-		Path: releasedBinary(t, rig.RegistryProgram), Args: []string{"list"}, Env: in.ClientEnv(in.Address, in.TokenFile(in.AdminAccount("viewer"))),
+		Path: lastRelease.binary(t, rig.RegistryProgram), Args: []string{"list"}, Env: in.ClientEnv(in.Address, in.TokenFile(in.AdminAccount("viewer"))),
 	})
 	assert.Equal(t, 0, list.Code, list.Stderr)
 	assert.Contains(t, list.Stdout, tenant)
@@ -78,7 +81,7 @@ func releasedClient(t *testing.T, plane *rig.Rig) {
 }
 
 func upgrade(t *testing.T, plane *rig.Rig) {
-	in, registry := serveRelease(t, plane, rig.Options{Values: `
+	in, registry := firstRelease.serve(t, plane, rig.Options{Values: `
 removal: {strategy: track-only, revokeDelay: 1h}
 standardQuota: {enabled: true}
 tenantIsolation: {enabled: true}`})
@@ -148,6 +151,45 @@ tenantIsolation: {enabled: true}`})
 	in.AwaitRemoved(held)
 }
 
+func upgradeWithTemplates(t *testing.T, plane *rig.Rig) {
+	in, registry := lastRelease.serve(t, plane, rig.Options{Values: `
+profiles:
+  - name: data
+    objects:
+      - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: about}, data: {a: b}}
+      - {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: owners}, roleRef: {kind: ClusterRole, name: view}, subjects: [{kind: Group, name: a}]}
+    copies: [{kind: Secret, name: login}]`})
+	core := plane.Client.CoreV1()
+	_, err := core.Secrets(in.Namespace).Create(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "login"}}, metav1.CreateOptions{})
+	require.NoError(t, err)
+	in.SubscribeAll()
+	staying, leaving := in.Tenant("staying"), in.Tenant("leaving")
+	in.AwaitActive(staying, leaving, in.Static)
+
+	registry.Kill()
+	in.Unlabel(leaving)
+	upgraded := time.Now()
+	in.UpgradeTo("", "")
+	registry.Binary = ""
+	registry.Restart()
+	in.AwaitRemoved(leaving)
+	in.Marker()
+
+	var deleted []string
+	for _, write := range in.Writes(upgraded) {
+		assert.NotEqual(t, staying, write.Namespace, write)
+		if write.Verb == "delete" {
+			deleted = append(deleted, write.Name)
+		}
+	}
+	assert.Subset(t, deleted, []string{"about", "owners", "login"})
+	claim, err := core.PersistentVolumeClaims(leaving).Get(t.Context(), "data", metav1.GetOptions{})
+	require.NoError(t, err)
+	assert.Nil(t, claim.DeletionTimestamp)
+	assert.Contains(t, claim.Annotations, config.AnnotationKept)
+}
+
 var labelValue = regexp.MustCompile(`="(?:[^"\\]|\\.)*"`)
 
 func metricNames(t *testing.T, plane *rig.Rig) {
@@ -168,7 +210,7 @@ func metricNames(t *testing.T, plane *rig.Rig) {
 		slices.Sort(names)
 		return slices.Compact(names)
 	}
-	before := series(serveRelease(t, plane, rig.Options{}))
+	before := series(lastRelease.serve(t, plane, rig.Options{}))
 	require.Contains(t, before, "nsregistry_held_removals")
 
 	in := plane.Install(t, rig.Options{})

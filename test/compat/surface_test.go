@@ -17,16 +17,16 @@ import (
 
 func TestProtoHasNoBreakingChange(t *testing.T) {
 	cluster.SkipIfShort(t)
-	_, err := run(t.Context(), root(t), rig.Tool(t, "buf"), "breaking", "--against", released(t))
+	_, err := run(t.Context(), root(t), rig.Tool(t, "buf"), "breaking", "--against", lastRelease.source(t))
 	assert.NoError(t, err)
 }
 
 func TestGoAPIHasNoIncompatibleChange(t *testing.T) {
 	cluster.SkipIfShort(t)
 	apidiff := rig.Tool(t, "apidiff")
-	for pkg := range strings.FieldsSeq(mustRun(t, released(t), "go", "list", "./client/...", "./proto/...")) {
+	for pkg := range strings.FieldsSeq(mustRun(t, lastRelease.source(t), "go", "list", "./client/...", "./proto/...")) {
 		exported := filepath.Join(t.TempDir(), "api")
-		mustRun(t, released(t), apidiff, "-w", exported, pkg)
+		mustRun(t, lastRelease.source(t), apidiff, "-w", exported, pkg)
 		var changes []string
 		for line := range strings.Lines(mustRun(t, root(t), apidiff, "-incompatible", exported, pkg)) {
 			// A new RPC adds a method to the generated client, and gRPC does not count that as a break.
@@ -59,7 +59,7 @@ func flags(t *testing.T, binary, command string) (all []string) {
 
 func TestCommandsKeepTheirFlags(t *testing.T) {
 	cluster.SkipIfShort(t)
-	before, now := releasedBinary(t, rig.RegistryProgram), rig.Binary(t, rig.RegistryProgram)
+	before, now := lastRelease.binary(t, rig.RegistryProgram), rig.Binary(t, rig.RegistryProgram)
 	commands := commandLine.FindAllStringSubmatch(mustRun(t, "", before, "--help"), -1)
 	require.Greater(t, len(commands), 10)
 	for _, command := range commands {
@@ -90,12 +90,12 @@ func chartFile(t *testing.T, checkout, name string) []byte {
 
 func TestChartKeepsItsValuesAndObjects(t *testing.T) {
 	var before, now schema
-	require.NoError(t, yaml.Unmarshal(chartFile(t, released(t), "values.schema.json"), &before))
+	require.NoError(t, yaml.Unmarshal(chartFile(t, lastRelease.source(t), "values.schema.json"), &before))
 	require.NoError(t, yaml.Unmarshal(chartFile(t, root(t), "values.schema.json"), &now))
 	require.Contains(t, before.keys(""), "removal.grace")
 	assert.Subset(t, now.keys(""), before.keys(""))
 
-	values := []string{string(chartFile(t, released(t), "values.yaml")), `
+	values := []string{string(chartFile(t, lastRelease.source(t), "values.yaml")), `
 standardQuota: {enabled: true}
 tenantIsolation: {enabled: true}
 clusterWideWatch: {enabled: true}
@@ -109,5 +109,5 @@ monitoring: {serviceMonitor: {enabled: true}, prometheusRule: {enabled: true}, d
 		}
 		return names
 	}
-	assert.Subset(t, rendered(""), rendered(released(t)))
+	assert.Subset(t, rendered(""), rendered(lastRelease.source(t)))
 }

@@ -39,6 +39,9 @@ profiles:
       - {apiVersion: v1, kind: ServiceAccount, metadata: {name: deployer}, automountServiceAccountToken: false}
       - {apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: budget, annotations: {nsregistry.fission.io/prune: "true"}}, spec: {minAvailable: 1}}
       - {apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{port: 80}]}}
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: settings, annotations: {nsregistry.fission.io/sync: once}}}
+    namespaceLabels: {mesh: enabled}
+    namespaceAnnotations: {contact: "${namespace}"}
     copies:
       - {kind: Secret, name: admitted-pull, imagePullSecret: true}
       - {kind: ConfigMap, name: admitted-ca}

@@ -32,6 +32,7 @@ profiles:
         subjects: [{kind: Group, name: "${labels.team}"}]
       - {apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{port: 80}]}}
     copies: [{kind: Secret, name: $NAME-pull, imagePullSecret: true}]
+    namespaceLabels: {mesh: enabled}
 `
 
 func TestTemplatesAndCopiesFromOnboardingToCleanup(t *testing.T) {
@@ -90,7 +91,7 @@ func TestTemplatesAndCopiesFromOnboardingToCleanup(t *testing.T) {
 	require.NoError(t, registry.Stop())
 	holdBinding(t, in, a, "owners", `["example.com/hold"]`)
 	output := cleanupRun(t, in, 0, "--confirm").Stdout
-	for _, row := range [][]string{{a, "Service", "web"}, {a, "Secret", source.Name}, {in.Namespace, "ConfigMap", in.Name + "-kinds"}} {
+	for _, row := range [][]string{{a, "Service", "web"}, {a, "Secret", source.Name}, {a, "NamespaceLabel", "mesh"}, {a, "ServiceAccount", "default", "remove"}, {in.Namespace, "ConfigMap", in.Name + "-kinds"}} {
 		assert.Regexp(t, cliRow(row...), output)
 	}
 	assert.Empty(t, holdBinding(t, in, a, "owners", `["example.com/hold"]`).Subjects)
@@ -100,6 +101,9 @@ func TestTemplatesAndCopiesFromOnboardingToCleanup(t *testing.T) {
 	services, err := core.Services(a).List(ctx, ours)
 	require.NoError(t, err)
 	assert.Empty(t, secrets.Items)
+	account, err := core.ServiceAccounts(a).Get(ctx, "default", metav1.GetOptions{})
+	require.NoError(t, err)
+	assert.Empty(t, account.ImagePullSecrets)
 	require.Len(t, services.Items, 1, "a Service is kept")
 	assert.Regexp(t, cliRow(a, "Service", "web", "keep,"), output)
 	assert.Contains(t, cleanupRun(t, in, 0).Stdout, "has left nothing")

@@ -57,6 +57,12 @@ func (w *world) drawChanges(round int) []func() {
 			func() { w.relabel(t, round) },
 			func() { w.setSuspended(t, !t.suspended) },
 			func() { w.setSuspended(t, true); w.sleep(away / 2); w.setSuspended(t, false) },
+			func() { w.setTeam(t, "blue") },
+			func() { w.setTeam(t, "") },
+			func() { w.slipTeam(t, away) },
+			func() { w.copyLabels(t, round); w.unselectFor(t, away) },
+			func() { w.editBindings(t) },
+			func() { w.unselect(t); w.sleep(grace); w.editBindings(t) },
 			func() { w.remove(t) },
 			func() { w.remove(t); w.create(t) },
 		}

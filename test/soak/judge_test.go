@@ -6,9 +6,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
 
@@ -28,6 +30,15 @@ func TestOnlyARemovalAfterTheGraceIsJustified(t *testing.T) {
 	require.Len(t, found, 2)
 	require.Contains(t, found[0], "untouched")
 	require.Contains(t, found[1], "in-grace")
+}
+
+func TestDeletingDataIsNeverJustified(t *testing.T) {
+	now := time.Now()
+	w := &world{tally: newTally(), tenants: map[string]*tenant{"a": {removableFrom: now}}}
+	for _, name := range []string{claimName, ownPrefix + "1", templateName} {
+		w.judgeDeletion(cluster.Request{Namespace: "a", Name: name, Time: now})
+	}
+	require.Len(t, w.tally.findings[lostData], 2)
 }
 
 func TestAnyEventForASteadyTenantCountsAtAWitness(t *testing.T) {
@@ -52,6 +63,7 @@ func TestEachDifferenceFromTheTruthIsFound(t *testing.T) {
 		v := view{
 			namespaces: map[string]*corev1.Namespace{"a": namespace},
 			records:    map[string]*rig.Record{"a": {Uid: "1", Phase: rig.Active}},
+			bindings:   []rbacv1.RoleBinding{{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: ownersName}, Subjects: []rbacv1.Subject{{}}}},
 			objects:    map[string]int{"a": accessObjects + profileObjects},
 			copies:     map[string]string{"a": "2"},
 			held:       []map[string]string{{"a": "1"}},
@@ -71,6 +83,10 @@ func TestEachDifferenceFromTheTruthIsFound(t *testing.T) {
 			func(v view) { v.held[0]["a"] = "an earlier UID" },
 			func(v view) { v.held[0]["gone"] = "2" },
 			func(v view) { v.told[0]["a"] = relabelled.Add(-time.Second) },
+		},
+		keptAccess: {
+			func(v view) { v.bindings[0].Subjects[0].Name = "another-team" },
+			func(v view) { v.bindings[0].Namespace, v.namespaces["gone"] = "gone", &corev1.Namespace{} },
 		},
 		neverConverged: {
 			func(v view) { v.records["a"].Phase = rig.Failed },

@@ -28,7 +28,7 @@ func (w *world) report(out io.Writer, seed uint64, took time.Duration) {
 	}
 	row("")
 	var faulty []string
-	for _, kind := range []findingKind{wrongfulRemoval, lostEvent, neverConverged, needlessEvent, crash} {
+	for _, kind := range []findingKind{wrongfulRemoval, lostData, keptAccess, lostEvent, neverConverged, needlessEvent, crash} {
 		found := t.findings[kind]
 		row("  %s\t%d", kind, len(found))
 		faulty = append(faulty, found[:min(len(found), 10)]...)

@@ -73,8 +73,9 @@ type view struct {
 	namespaces map[string]*corev1.Namespace
 	records    map[string]*rig.Record
 	// objects counts those that are as they should be, and copies has what each copy holds.
-	objects map[string]int
-	copies  map[string]string
+	objects  map[string]int
+	copies   map[string]string
+	bindings []rbacv1.RoleBinding
 	// held has each component's UIDs by name, and told when each was last added or resynced.
 	held []map[string]string
 	told []map[string]time.Time
@@ -88,7 +89,7 @@ func (w *world) look(ctx context.Context) (view, error) {
 	records, err1 := w.admin.ListNamespaces(ctx, &nsregistryv1.ListNamespacesRequest{})
 	namespaces, err2 := kube.CoreV1().Namespaces().List(ctx, metav1.ListOptions{})
 	accounts, err3 := kube.CoreV1().ServiceAccounts("").List(ctx, ours)
-	bindings, err4 := kube.RbacV1().RoleBindings("").List(ctx, ours)
+	bindings, err4 := kube.RbacV1().RoleBindings("").List(ctx, metav1.ListOptions{})
 	configMaps, err5 := kube.CoreV1().ConfigMaps("").List(ctx, ours)
 	secrets, err6 := kube.CoreV1().Secrets("").List(ctx, ours)
 	if err := errors.Join(err1, err2, err3, err4, err5, err6); err != nil {
@@ -103,8 +104,9 @@ func (w *world) look(ctx context.Context) (view, error) {
 	for _, account := range accounts.Items {
 		v.objects[account.Labels[config.LabelTenant]]++
 	}
+	v.bindings = bindings.Items
 	for _, binding := range bindings.Items {
-		if !slices.ContainsFunc(binding.Subjects, func(s rbacv1.Subject) bool { return s.Name == cluster.HostileManager }) {
+		if binding.Labels[config.LabelManagedBy] == config.ManagedBy && binding.Name != ownersName && !slices.ContainsFunc(binding.Subjects, func(s rbacv1.Subject) bool { return s.Name == cluster.HostileManager }) {
 			v.objects[binding.Labels[config.LabelTenant]]++
 		}
 	}
@@ -135,7 +137,7 @@ func (w *world) look(ctx context.Context) (view, error) {
 }
 
 func (w *world) compare(v view) []finding {
-	var differences []finding
+	differences := w.lingeringAccess(v)
 	for name, t := range w.tenants {
 		if !w.isRight(t, v) {
 			differences = append(differences, finding{neverConverged, fmt.Sprintf(
@@ -203,8 +205,8 @@ func (w *world) judgeRemovals() {
 		}
 	}
 	for _, write := range w.in.Writes(since) {
-		if t := w.tenants[write.Namespace]; write.Verb == "delete" && isNew(write.Time) && (t == nil || !t.mayBeRemoved(write.Time)) {
-			w.tally.note(wrongfulRemoval, "the registry sent %s", write)
+		if write.Verb == "delete" && isNew(write.Time) {
+			w.judgeDeletion(write)
 		}
 	}
 }

@@ -10,6 +10,8 @@ type findingKind string
 
 const (
 	wrongfulRemoval findingKind = "wrongful removals"
+	lostData        findingKind = "deletions of data or of others' objects"
+	keptAccess      findingKind = "bindings that outlived their cause"
 	lostEvent       findingKind = "events lost"
 	neverConverged  findingKind = "tenants that never converged"
 	needlessEvent   findingKind = "events for unchanged tenants"
@@ -71,5 +73,5 @@ func (t *tally) faultCount() (count int) {
 func (t *tally) stuck() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return len(t.findings[lostEvent])+len(t.findings[neverConverged]) > 0
+	return len(t.findings[lostEvent])+len(t.findings[neverConverged])+len(t.findings[keptAccess]) > 0
 }

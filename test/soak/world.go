@@ -33,10 +33,21 @@ removal: {grace: %s, revokeDelay: 1s, timeout: 8s, brakeWindow: 5s}
 resyncPeriod: 0s
 extraArgs: [--pprof]
 profiles:
+  - name: team
+    selector: %[4]s
+    objects:
+      - &info {apiVersion: v1, kind: ConfigMap, metadata: {name: %[2]s}, data: {tenant: "${namespace}"}}
+      - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: %[5]s}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}
+      - apiVersion: rbac.authorization.k8s.io/v1
+        kind: RoleBinding
+        metadata: {name: %[6]s}
+        roleRef: {kind: ClusterRole, name: view}
+        subjects: [{kind: Group, name: "${labels.%[4]s}"}]
+    copies: [{kind: Secret, name: %[3]s}]
   - name: standard
-    objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: %s}, data: {tenant: "${namespace}"}}]
-    copies: [{kind: Secret, name: %s}]
-`, grace, templateName, copyName)
+    objects: [*info]
+    copies: [{kind: Secret, name: %[3]s}]
+`, grace, templateName, copyName, teamLabel, claimName, ownersName)
 
 // world is the system under test, and what the soak knows to be true of it.
 type world struct {
@@ -106,6 +117,7 @@ func newWorld(t rig.T, seed uint64) *world {
 	}
 	for _, name := range in.Tenants("churning", churningTenants) {
 		w.churning = append(w.churning, w.addTenant(name))
+		w.setTeam(w.tenants[name], "red")
 	}
 	w.contested = in.Tenants("contested", contestedTenants)
 	for _, name := range w.contested {

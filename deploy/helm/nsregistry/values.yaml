@@ -98,9 +98,10 @@ ackTimeout: 30s
 resyncPeriod: 30m
 
 # What labelled tenants get, as in the config file: quota, containerDefaults,
-# networkPolicies, objects (templates of any namespaced kind) and copies (of
-# Secrets and ConfigMaps in the registry's namespace). The first profile whose
-# selector matches applies. The registry's rights follow from what is listed.
+# networkPolicies, objects (templates of any namespaced kind), copies (of
+# Secrets and ConfigMaps in the registry's namespace), namespaceLabels and
+# namespaceAnnotations. The first profile whose selector matches applies. The
+# registry's rights follow from what is listed.
 #
 # With a quota on memory, a container that sets no limit gets 128Mi, which is too
 # little for a Go build. Set containerDefaults.limits.memory to 512Mi, or give the

@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/provision"
 )
 
 // The values of Item.Kind beside those of provisioning.
@@ -33,11 +34,15 @@ type Item struct {
 	PassTo string `json:"passTo,omitempty"`
 	// Keep is true of an object that may hold data. It is marked as kept, and not deleted.
 	Keep bool `json:"keep,omitempty"`
+	// Revert is true of the account default, which only loses the registry's fields.
+	Revert bool `json:"revert,omitempty"`
 
 	resource     schema.GroupVersionResource
 	uid          types.UID
 	version      string
 	passToTenant string
+	// keyOf is the kind of a label or annotation on a Namespace.
+	keyOf *provision.Kind
 	// held is true of a binding that is deleted, and that a finalizer keeps in force.
 	held bool
 	// record is true of the ConfigMap by which the templates and copies are found.

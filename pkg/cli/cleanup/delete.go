@@ -83,6 +83,10 @@ func (c *Cleaner) remove(ctx context.Context, item Item) error {
 	if item.Kind == KindCondition {
 		return report.NewConditions(c.client, c.install).Write(ctx, item.Namespace, lifecycle.UID(item.uid), lifecycle.Condition{})
 	}
+	if item.keyOf != nil {
+		_, err := c.metadata.Resource(namespaces).Patch(ctx, item.Namespace, types.MergePatchType, item.keyOf.KeyPatch(item.Name, nil), metav1.PatchOptions{})
+		return err
+	}
 	objects := c.metadata.Resource(item.resource).Namespace(item.Namespace)
 	var patch []byte
 	switch {
@@ -99,6 +103,14 @@ func (c *Cleaner) remove(ctx context.Context, item Item) error {
 		patch = provision.UnbindPatch(item.version)
 	case item.Keep:
 		patch = provision.KeepPatch(item.version)
+	case item.Revert:
+		account, err := c.client.CoreV1().ServiceAccounts(item.Namespace).Get(ctx, item.Name, metav1.GetOptions{})
+		if err == nil {
+			patch, err = provision.RevertPatch(account)
+		}
+		if err != nil {
+			return err
+		}
 	default:
 		return objects.Delete(ctx, item.Name, metav1.DeleteOptions{
 			Preconditions: &metav1.Preconditions{UID: &item.uid, ResourceVersion: &item.version},

@@ -19,7 +19,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/pager"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
@@ -43,15 +42,15 @@ func (c *Cleaner) find(ctx context.Context) ([]Item, error) {
 	if err != nil {
 		return nil, err
 	}
-	seen := map[types.UID]bool{}
+	seen := map[string]bool{}
 	for _, scope := range scopes {
 		found, err := c.findScope(ctx, scope)
 		if err != nil {
 			return nil, err
 		}
 		for _, item := range found {
-			if !seen[item.uid] {
-				seen[item.uid], items = true, append(items, item)
+			if id := item.resource.Group + " " + item.String(); !seen[id] {
+				seen[id], items = true, append(items, item)
 			}
 		}
 	}
@@ -95,7 +94,11 @@ func (c *Cleaner) findScope(ctx context.Context, scope provision.Scope) ([]Item,
 		}
 		return nil, err
 	}
-	options := metav1.ListOptions{LabelSelector: c.install.Selector()}
+	if kind.OnNamespace() {
+		return c.findNamespaceKeys(ctx, kind)
+	}
+	// Labels would miss an object of ours that another tool has relabelled.
+	var options metav1.ListOptions
 	if scope.Name != "" {
 		options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, scope.Name).String()
 	}
@@ -109,13 +112,12 @@ func (c *Cleaner) findScope(ctx context.Context, scope provision.Scope) ([]Item,
 func (c *Cleaner) findObjects(ctx context.Context, kind *provision.Kind, options metav1.ListOptions) ([]Item, error) {
 	var items []Item
 	err := c.each(ctx, kind.Resource(), options, func(object metav1.Object) error {
-		if !kind.Made(object) {
+		if !kind.Made(c.install.Name, object) || kind.Kept(object.GetAnnotations()) {
 			return nil
 		}
 		item := newItem(kind.String(), kind.Resource(), object)
-		if item.Keep = kind.Keeps(object.GetAnnotations()); item.Keep && object.GetAnnotations()[config.AnnotationKept] != "" {
-			return nil
-		}
+		item.Keep = kind.Keeps(object.GetAnnotations())
+		item.Revert = !item.Keep && kind == provision.ServiceAccount && item.Name == config.DefaultAccount
 		if object.GetDeletionTimestamp() != nil && kind == provision.RoleBinding {
 			binding, err := c.client.RbacV1().RoleBindings(item.Namespace).Get(ctx, item.Name, metav1.GetOptions{})
 			if err != nil && !apierrors.IsNotFound(err) {
@@ -125,6 +127,18 @@ func (c *Cleaner) findObjects(ctx context.Context, kind *provision.Kind, options
 		}
 		if object.GetDeletionTimestamp() == nil || item.held {
 			items = append(items, item)
+		}
+		return nil
+	})
+	return items, err
+}
+
+// findNamespaceKeys finds the labels or annotations that profiles have put on Namespaces.
+func (c *Cleaner) findNamespaceKeys(ctx context.Context, kind *provision.Kind) ([]Item, error) {
+	var items []Item
+	err := c.each(ctx, namespaces, metav1.ListOptions{}, func(namespace metav1.Object) error {
+		for _, key := range kind.KeysSetBy(c.install.Name, namespace) {
+			items = append(items, Item{Kind: kind.String(), Namespace: namespace.GetName(), Name: key, uid: namespace.GetUID(), keyOf: kind})
 		}
 		return nil
 	})

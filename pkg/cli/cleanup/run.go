@@ -34,7 +34,7 @@ func (c *Cleaner) Run(ctx context.Context, output cli.Output, confirmed bool) er
 			Deleted bool   `json:"deleted"`
 		}{items, confirmed})
 	case len(items) == 0:
-		out.Linef("The install %q has left nothing in this cluster.", c.install.Name)
+		out.Linef("The install %q has left nothing to clean up.", c.install.Name)
 	case confirmed:
 		out.Linef("Cleaned up %s.", cli.Count(len(items), "item"))
 	default:
@@ -54,6 +54,8 @@ func printItems(out *cli.Terminal, items []Item) {
 			action = "empty its subjects, since a finalizer holds it"
 		case item.Keep:
 			action = "keep, since it may hold data"
+		case item.Revert:
+			action = "remove the registry's fields"
 		}
 		table.Row(cli.Plain(item.Namespace), cli.Plain(item.Kind), cli.Plain(item.Name), cli.Plain(action))
 	}

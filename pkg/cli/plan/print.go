@@ -42,7 +42,8 @@ func (p Plan) Print(out *cli.Terminal) error {
 	out.Linef("Objects: %s", counts(
 		count{objects[provision.Create], "to create"}, count{objects[provision.Update], "to change"},
 		count{objects[provision.Replace], "to replace"}, count{objects[provision.Delete], "to delete"},
-		count{objects[provision.Keep], "to keep"}, count{objects[provision.Unbind], "to unbind"}, count{objects[provision.Blocked], "blocked"}))
+		count{objects[provision.Keep], "to keep"}, count{objects[provision.Revert], "to revert"},
+		count{objects[provision.Unbind], "to unbind"}, count{objects[provision.Blocked], "blocked"}))
 	if tenants[Hold] > 0 {
 		out.Linef("A held tenant is served as it is until it is selected again, or released with 'nsregistry approve-removals'.")
 	}

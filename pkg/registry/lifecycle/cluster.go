@@ -27,15 +27,23 @@ type Namespace struct {
 type Objects struct {
 	// Any is true if at least one object of ours carries the tenant's name.
 	Any bool
+	// Stray is true if all of those are bindings that were made for another
+	// namespace. They must go, and do not show that this one was ever served.
+	Stray bool
 	// Bound lists the components whose own access is complete.
 	Bound []string
 }
 
 // Provisioning asks for a tenant's objects to be made as they should be.
 type Provisioning struct {
-	Name   string
-	UID    UID
+	Name string
+	UID  UID
+	// Labels are the last that selected the tenant, or nil to leave its profile's objects as they are.
 	Labels map[string]string
+	// Unselected is true while the tenant waits for its removal. It keeps its profile
+	// meanwhile, but who has access follows CurrentLabels.
+	Unselected    bool
+	CurrentLabels map[string]string
 	// Access and Profile say which parts to work on.
 	Access, Profile bool
 	// Prune names the Surplus objects that may now be deleted.

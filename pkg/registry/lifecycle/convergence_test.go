@@ -29,6 +29,9 @@ func (w *world) checkConverged() {
 		default:
 			w.checkGone(record, truth)
 		}
+		if owners := w.cluster.owners[name]; owners != "" && owners != truth.Labels[teamLabel] && name != w.brokenAccess {
+			w.broken("access ends", "the group %s keeps its access to %s", owners, name)
+		}
 		if len(w.cluster.surplus[name]) > 0 && !record.RemovalHeld && name != w.brokenAccess {
 			w.broken("convergence", "%s keeps objects that the config does not want", name)
 		}

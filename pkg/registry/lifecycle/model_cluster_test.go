@@ -11,6 +11,7 @@ import (
 const (
 	selectorLabel = "managed"
 	suspendLabel  = "suspended"
+	teamLabel     = "team"
 	staticName    = "static"
 )
 
@@ -22,11 +23,16 @@ type modelCluster struct {
 	objects map[string][]string
 	// surplus holds the objects of ours that the config no longer wants.
 	surplus map[string][]lifecycle.Surplus
-	made    int
+	// owners holds the group that a template's binding names. It comes from teamLabel.
+	owners map[string]string
+	made   int
 }
 
 func newModelCluster() *modelCluster {
-	return &modelCluster{namespaces: map[string]lifecycle.Namespace{}, objects: map[string][]string{}, surplus: map[string][]lifecycle.Surplus{}}
+	return &modelCluster{
+		namespaces: map[string]lifecycle.Namespace{}, objects: map[string][]string{}, surplus: map[string][]lifecycle.Surplus{},
+		owners: map[string]string{},
+	}
 }
 
 var (
@@ -83,6 +89,7 @@ func (c *modelCluster) bind(name string, components ...string) {
 func (c *modelCluster) deleteObjects(name string) {
 	delete(c.objects, name)
 	delete(c.surplus, name)
+	delete(c.owners, name)
 }
 
 // unwant makes one of a tenant's objects surplus.

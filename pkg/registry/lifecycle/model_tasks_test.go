@@ -83,7 +83,7 @@ func (w *world) provision(job lifecycle.ObjectsJob, f fault) func() {
 	name, live := job.Name, w.cluster.get(job.Name)
 	complete := len(w.cluster.objects[name]) == len(w.config.Components)
 	result := lifecycle.Provisioned{Profile: job.Labels["profile"], Warnings: w.warnings[name]}
-	if job.Profile && result.Profile != "" && (f != noFault || name == w.brokenProfile) {
+	if job.Profile && (result.Profile != "" || w.cluster.owners[name] != live.Labels[teamLabel]) && (f != noFault || name == w.brokenProfile) {
 		result.ProfileErr, f = errInjected, noFault
 	}
 	switch {
@@ -107,6 +107,9 @@ func (w *world) provision(job lifecycle.ObjectsJob, f fault) func() {
 		w.writes++
 		w.cluster.surplus[name] = slices.DeleteFunc(slices.Clone(w.cluster.surplus[name]), job.Prunes)
 	}
+	if f == noFault && job.Profile && result.ProfileErr == nil && live.UID == job.UID {
+		w.bindOwners(job)
+	}
 	result.Bound, result.Surplus = w.cluster.objects[name], w.cluster.surplus[name]
 	result.Interrupted = f == interrupted
 	result.Deferred = w.defers && job.BeforeFission && name == staticName
@@ -124,6 +127,18 @@ func (w *world) provision(job lifecycle.ObjectsJob, f fault) func() {
 			w.failureReported[name] = true
 		}
 		w.machine.FinishProvision(w.now, job, result)
+	}
+}
+
+func (w *world) bindOwners(job lifecycle.ObjectsJob) {
+	team := job.Labels[teamLabel]
+	if job.Unselected {
+		team = job.CurrentLabels[teamLabel]
+	}
+	if owners := w.cluster.owners[job.Name]; owners != team && (owners != "" || job.Labels != nil) {
+		w.writes++
+		w.cluster.bind(job.Name)
+		w.cluster.owners[job.Name] = team
 	}
 }
 

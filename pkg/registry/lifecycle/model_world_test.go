@@ -206,6 +206,9 @@ func (w *world) settle(watching bool) {
 			worked = w.serve(c, "") || worked
 		}
 		if !worked {
+			if watching {
+				w.checkAccess()
+			}
 			return
 		}
 	}

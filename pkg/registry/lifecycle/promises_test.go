@@ -295,8 +295,8 @@ func (w *world) checkEvent(c *modelClient, event delivery.Event) {
 }
 
 func (w *world) checkProvisioning(job lifecycle.ObjectsJob) {
-	if job.Name != staticName && job.Labels[selectorLabel] == "" {
-		w.broken("only ours", "%s is provisioned unselected", job.Name)
+	if job.Labels == nil && job.Access && !w.machine.Served(job.Name) || job.Labels != nil && job.Name != staticName && job.Labels[selectorLabel] == "" {
+		w.broken("only ours", "%s is provisioned with labels that do not select it", job.Name)
 	}
 	if len(job.Prune) > 0 && w.records[job.Name].RemovalHeld {
 		w.broken("ignorance removes nothing", "the held objects of %s are deleted", job.Name)
@@ -309,6 +309,16 @@ func (w *world) checkProvisioning(job lifecycle.ObjectsJob) {
 	}
 	if early(surplusBinding, w.config.Timing.RemovalTimeout) {
 		w.broken("access outlives use", "a component that left the config loses %s before the timeout", job.Name)
+	}
+}
+
+// checkAccess holds whenever no work is left: neither the grace nor the brake delays it.
+func (w *world) checkAccess() {
+	for _, name := range names {
+		owners, truth := w.cluster.owners[name], w.cluster.get(name)
+		if owners != "" && owners != truth.Labels[teamLabel] && w.kept(w.records[name]) && !w.failureReported[name] {
+			w.broken("access ends", "the group %s keeps its access to %s", owners, name)
+		}
 	}
 }
 

@@ -47,7 +47,10 @@ const (
 	normal mode = iota
 	// firstAttempt was selected at the start, and has yet to be attempted.
 	firstAttempt
-	// readOnly was unselected at the start, so its labels no longer say what it should have.
+	// profileUnknown was served and unselected at the start, so its labels no longer say
+	// which profile it has. Only its access is repaired.
+	profileUnknown
+	// readOnly was unselected at the start, and nothing shows that it should have any access.
 	readOnly
 )
 
@@ -88,7 +91,7 @@ func (m *Machine) objectsDue(t *tenant) Priority {
 	switch {
 	case t.state == stateRevoking && t.confirmation == confirmed:
 		return objects.priority(Removal)
-	case !t.in(kept) || t.mode == readOnly || (t.loss.kind == lossRemoval && !t.served()):
+	case !t.in(kept):
 		return notDue
 	case m.hasNewWork(t):
 		return max(t.need, objects.priority(Removal))
@@ -147,6 +150,14 @@ func (m *Machine) BeginObjects(name string) (ObjectsJob, bool) {
 		Name: name, UID: t.uid, Labels: t.labels, Access: t.needsAccess || all, Profile: t.needsProfile || all,
 		Prune: m.prunable(t), Attempted: t.attempted, Reported: t.surplus, BeforeFission: m.beforeFission(),
 	}}
+	if ns := m.namespaces[name]; !ns.Selected {
+		job.Unselected, job.CurrentLabels = true, ns.Labels
+		// What has not been given to the components must not get ready for them now.
+		job.Access = job.Access && t.served() && t.mode != readOnly
+		if !t.served() || t.mode == readOnly || t.mode == profileUnknown {
+			job.Labels = nil
+		}
+	}
 	t.needsAccess, t.needsProfile, t.need, t.drifted = false, false, notDue, false
 	return job, true
 }
@@ -174,7 +185,9 @@ func (m *Machine) FinishProvision(now time.Time, job ObjectsJob, result Provisio
 		m.recordParts(t, job, result)
 		m.recordFindings(t, job, result, failed)
 	}
-	t.mode = normal
+	if t.mode == firstAttempt {
+		t.mode = normal
+	}
 	if ns := m.namespaces[t.name]; !void && ns.Selected && !ns.Suspended && t.provisioned() {
 		t.release = released
 	}

@@ -29,7 +29,10 @@ func (m *Machine) Observe(now time.Time, ns Namespace) {
 	case !ns.wanted() && t.in(kept) && m.deleted(t):
 		m.beginRemoval(t)
 	case !ns.wanted():
-		// updateLoss starts the grace.
+		// updateLoss starts the grace, which does not cover the access that labels give.
+		if t.in(kept) && !maps.Equal(before.Labels, ns.Labels) {
+			m.reprovision(t, Urgent)
+		}
 	case !t.in(kept) || ns.UID != t.uid:
 		if t.state != stateWaiting {
 			t.source = m.sourceOf(t.name, SourceWatcher)
@@ -39,7 +42,7 @@ func (m *Machine) Observe(now time.Time, ns Namespace) {
 		m.onboard(t, onResume)
 		m.notify(t, Notice{Kind: NoticeResumed})
 	case t.loss.kind == lossRemoval || !maps.Equal(t.labels, ns.Labels):
-		if t.labels = ns.Labels; t.mode == readOnly {
+		if t.labels = ns.Labels; t.mode == readOnly || t.mode == profileUnknown {
 			t.mode = normal
 		}
 		m.reprovision(t, Urgent)

@@ -72,6 +72,14 @@ var moves = []move{
 	{"label-all", 2, func(w *world, _ int) { w.labelAll(selectorLabel, "true") }},
 	{"unlabel-all", 1, func(w *world, _ int) { w.labelAll(selectorLabel, "") }},
 	{"change-profile", 2, func(w *world, n int) { w.cluster.label(pick(names, n), "profile", pick([]string{"s", "l", ""}, n)) }},
+	{"change-team", 3, func(w *world, n int) {
+		w.cluster.label(pick(names, n), teamLabel, pick([]string{"blue", "red", ""}, n))
+	}},
+	{"edit-owners", 1, onName(func(w *world, name string) {
+		if _, exists := w.cluster.objects[name]; exists {
+			w.tamper(name, func() { w.cluster.owners[name] = "others" })
+		}
+	})},
 	{"suspend", 4, onName(func(w *world, name string) { w.cluster.label(name, suspendLabel, "true") })},
 	{"resume", 4, onName(func(w *world, name string) { w.cluster.label(name, suspendLabel, "") })},
 	{"suspend-all", 1, func(w *world, n int) { w.labelAll(suspendLabel, pick([]string{"true", ""}, n)) }},

@@ -37,13 +37,16 @@ func (m *Machine) start(objects map[string]Objects) {
 // inherit takes over a name that an earlier leader worked on.
 func (m *Machine) inherit(t *tenant, objects Objects) {
 	ns, stored := m.namespaces[t.name], t.stored
-	if ns.UID == "" || ns.Terminating || (!ns.Selected && stored.Reason == ReasonRemoving) {
+	leaves := stored.Reason == ReasonRemoving || (stored.Reason == "" && objects.Stray)
+	if ns.UID == "" || ns.Terminating || (!ns.Selected && leaves) {
 		m.resumeRemoval(t, objects)
 		return
 	}
 	m.onboard(t, onSelected)
 	t.bound, t.mode = objects.Bound, firstAttempt
-	if !ns.Selected {
+	if !ns.Selected && stored.Served() && (stored.Reason == ReasonActive || m.requiredBound(t)) {
+		t.mode = profileUnknown
+	} else if !ns.Selected {
 		t.mode = readOnly
 		m.judgeReadOnlyAccess(t)
 	}

@@ -14,7 +14,7 @@ const requestTimeout = 30 * time.Second
 
 // get returns nil if the object does not exist.
 func (p *Provisioner) get(ctx context.Context, ref Ref) (body, *object, error) {
-	full, found, err := p.do(ctx, "get", ref, func(c rest.Interface) *rest.Request { return c.Get().Name(ref.Name) })
+	full, found, err := p.do(ctx, "get", ref, func(c rest.Interface) *rest.Request { return c.Get().Name(ref.storedAs()) })
 	if isAbsent(err, ref) {
 		return nil, nil, nil
 	}
@@ -30,7 +30,8 @@ func (p *Provisioner) create(ctx context.Context, want wanted) (*object, error) 
 
 func (p *Provisioner) patch(ctx context.Context, ref Ref, patchType types.PatchType, patch []byte) (*object, error) {
 	_, stored, err := p.do(ctx, "patch", ref, func(c rest.Interface) *rest.Request {
-		return c.Patch(patchType).Name(ref.Name).Param("fieldManager", p.rules.install.Name).Param("fieldValidation", metav1.FieldValidationStrict).Body(patch)
+		return c.Patch(patchType).Name(ref.storedAs()).Param("fieldManager", ref.Kind.FieldManager(p.rules.install.Name)).
+			Param("fieldValidation", metav1.FieldValidationStrict).Body(patch)
 	})
 	return stored, err
 }
@@ -49,7 +50,8 @@ func (p *Provisioner) do(ctx context.Context, verb string, ref Ref, build func(r
 	defer func() { p.view.end(ref, learned) }()
 
 	w := p.watchFor(ref)
-	result, err := build(w.client).Namespace(ref.Namespace).Resource(ref.Kind.Resource().Resource).Timeout(requestTimeout).Do(ctx).Get()
+	result, err := build(w.client).NamespaceIfScoped(ref.Namespace, !ref.Kind.OnNamespace()).Resource(ref.Kind.Resource().Resource).
+		Timeout(requestTimeout).Do(ctx).Get()
 	if err != nil {
 		learned.certain = verb != "create" && isAbsent(err, ref)
 		return nil, nil, &requestError{verb, ref, err}
@@ -62,10 +64,22 @@ func (p *Provisioner) do(ctx context.Context, verb string, ref Ref, build func(r
 		learned.certain = false
 		return nil, nil, &requestError{verb, ref, fmt.Errorf("the answer is a %T", result)}
 	}
-	found := summarize(ref.Kind, full)
+	if ref.Kind.OnNamespace() {
+		learned.found = p.rules.recognizeKeys(ref.Kind, full).find(ref)
+		return full, learned.found, nil
+	}
+	found := p.rules.recognize(ref.Kind, full)
 	// The view keeps only what a watch would correct.
-	if w.seesOthers() || found.labelled {
+	if w.shows(found) {
 		learned.found = found
 	}
 	return full, found, nil
+}
+
+// storedAs returns the name to ask the API server for.
+func (r Ref) storedAs() string {
+	if r.Kind.OnNamespace() {
+		return r.Namespace
+	}
+	return r.Name
 }

@@ -27,6 +27,9 @@ const (
 // errStale means that a change rested on a stale cache, and is to be decided again.
 var errStale = errors.New("the cache was stale")
 
+// errNotNeeded means that an object which no watch shows is fine as it is.
+var errNotNeeded = errors.New("no change is needed")
+
 // converge makes the changes towards a goal that due picks, one step of each
 // group at a time, and decides afresh after each.
 func (p *Provisioner) converge(ctx context.Context, g goal, due func(Change) bool) outcome {
@@ -48,12 +51,14 @@ func (p *Provisioner) converge(ctx context.Context, g goal, due func(Change) boo
 
 	// In a namespace new to us, all but certainly nothing is in the way. In any
 	// other, reading first keeps a blocked tenant from writing at every retry.
-	readFirst := slices.ContainsFunc(p.view.around(g.tenant), func(o *object) bool { return o.Namespace == g.tenant })
+	readFirst := slices.ContainsFunc(p.view.around(g.tenant), func(o *object) bool { return o.Namespace == g.tenant && p.rules.owns(o) })
 	for round := 0; ; round++ {
-		result.left = p.rules.changes(g, p.view.around(g.tenant))
+		result.left = slices.DeleteFunc(p.rules.changes(g, p.view.around(g.tenant)), func(change Change) bool {
+			return change.Action == Create && slices.Contains(result.notNeeded, change.Ref)
+		})
 		batch := slices.DeleteFunc(firstSteps(result.left), func(change Change) bool {
 			// A webhook that strips our annotations is no reason to fail the tenant.
-			stripped := change.Action == Update && change.have.matches(change.want.object) && slices.Contains(result.written, change.String())
+			stripped := change.Action == Update && change.want.metBy(change.have) && slices.Contains(result.written, change.String())
 			return !due(change) || result.failed(change.group) || stripped
 		})
 		if len(batch) == 0 {
@@ -95,10 +100,12 @@ func (p *Provisioner) note(result *outcome, tenant string, change Change, err er
 		if change.Action == Keep {
 			result.kept = appendNew(result.kept, change.String())
 		}
-		if change.Action == Delete {
+		if change.Action == Delete || change.Action == Revert {
 			result.deleted = appendNew(result.deleted, change.String())
 		}
 	case errors.Is(err, errStale):
+	case errors.Is(err, errNotNeeded):
+		result.notNeeded = append(result.notNeeded, change.Ref)
 	case change.Action == Unbind:
 		result.fail(about, failure(lifecycle.CodeAccessLingers, "remove the finalizer, or have its controller finish",
 			"%s still grants access, since the finalizer %s holds it: %w", change.Ref, change.have.finalizers, err))
@@ -141,20 +148,25 @@ func inParallel[T any](items []T, do func(int, T) error) []error {
 // apply makes one change. It returns nil only if it wrote.
 func (p *Provisioner) apply(ctx context.Context, change Change, readFirst bool) error {
 	if change.Action == Create && readFirst && !p.watchFor(change.Ref).seesOthers() {
-		if found, err := p.reread(ctx, change); found || err != nil {
-			return cmp.Or(err, errStale)
+		if _, have, err := p.get(ctx, change.Ref); err != nil {
+			return err
+		} else if have != nil {
+			return p.applyTo(ctx, change, have)
 		}
 	}
 	stored, err := p.write(ctx, change)
 	switch {
 	case apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err):
-		_, err := p.reread(ctx, change)
+		_, have, err := p.get(ctx, change.Ref)
+		if have != nil && change.Action == Create {
+			return p.applyTo(ctx, change, have)
+		}
 		return cmp.Or(err, errStale)
 	case change.Action != Create && isAbsent(err, change.Ref):
 		return errStale
 	case kube.NamespaceNotFound(err, change.Namespace):
 		return p.confirmGone(ctx, change.Namespace, err)
-	case err == nil && stored != nil && change.Action != Unbind && change.want.object != nil && !stored.matches(change.want.object):
+	case err == nil && stored != nil && change.Action != Unbind && change.want.object != nil && !change.want.metBy(stored):
 		return failure(lifecycle.CodeAdmissionRefused, "exempt it from the admission webhook or policy that changes it",
 			"the API server stored %s with other labels or content than we sent", change.Ref)
 	default:
@@ -164,8 +176,12 @@ func (p *Provisioner) apply(ctx context.Context, change Change, readFirst bool) 
 
 func (p *Provisioner) write(ctx context.Context, change Change) (*object, error) {
 	switch {
+	case change.Kind.OnNamespace():
+		return p.writeKey(ctx, change)
 	case change.Action == Update:
 		return p.update(ctx, change.have, change.want)
+	case change.Action == Revert:
+		return p.patchLive(ctx, change.have, revertPatch)
 	case change.Action == Unbind:
 		return p.patch(ctx, change.Ref, types.MergePatchType, UnbindPatch(change.have.resourceVersion()))
 	case change.Action == Keep:
@@ -184,13 +200,21 @@ func (p *Provisioner) write(ctx context.Context, change Change) (*object, error)
 	return p.create(ctx, change.want)
 }
 
-// reread corrects the view, and fails if it finds the name taken.
-func (p *Provisioner) reread(ctx context.Context, change Change) (found bool, err error) {
-	_, have, err := p.get(ctx, change.Ref)
-	if err == nil && change.Action == Create && p.rules.toReach(change.want, have) == Blocked {
-		err = notOurs(change.want)
+// applyTo goes on with a create that has found an object under its name. If no watch
+// shows that object, the view will not have it in the next round either.
+func (p *Provisioner) applyTo(ctx context.Context, change Change, have *object) error {
+	if p.watchFor(change.Ref).shows(have) {
+		return errStale
 	}
-	return have != nil, err
+	change.have, change.Action = have, p.rules.toReach(change.want, have)
+	switch change.Action {
+	case "":
+		return errNotNeeded
+	case Blocked:
+		return change.Problem()
+	default:
+		return p.apply(ctx, change, false)
+	}
 }
 
 // confirmGone returns notFound only if it is true. With an admission policy in

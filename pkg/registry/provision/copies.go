@@ -1,18 +1,15 @@
 package provision
 
 import (
+	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
 	"github.com/fission-nsregistry/nsregistry/pkg/registry/lifecycle"
 )
-
-// annotationPullSecrets lists the entries of an account's imagePullSecrets that
-// are ours. Others, such as OpenShift, add their own.
-const annotationPullSecrets = "nsregistry.fission.io/image-pull-secrets"
 
 var copyKinds = map[config.CopyKind]*Kind{config.CopySecret: Secret, config.CopyConfigMap: ConfigMap}
 
@@ -36,74 +33,64 @@ func (r rules) sources() []Ref {
 // copies returns the profile's copies. They have their source's data and none of
 // its labels or annotations, which may tell other tools to prune or spread it.
 func (r rules) copies(tenant string, profile *config.Profile, read sourceReader) []wanted {
-	if tenant == r.install.Namespace {
-		return nil // It has the sources themselves.
-	}
 	var all []wanted
 	for _, c := range profile.Copies {
-		kind, meta := copyKinds[c.Kind], r.meta(tenant, tenant, c.Name)
-		source, err := read(Ref{kind, r.install.Namespace, c.Name})
-		switch source := source.(type) {
-		case *corev1.ConfigMap:
-			all = append(all, want(kind, &corev1.ConfigMap{ObjectMeta: meta, Data: source.Data, BinaryData: source.BinaryData}))
-		case *corev1.Secret:
-			if source.Type == corev1.SecretTypeServiceAccountToken || source.Type == corev1.SecretTypeBootstrapToken {
-				err = failure(lifecycle.CodeObjectInvalid, "copy a Secret of another type", "the source Secret %s/%s is a token of the cluster's", source.Namespace, source.Name)
-			} else {
-				all = append(all, want(kind, &corev1.Secret{ObjectMeta: meta, Type: source.Type, Data: source.Data}))
-			}
+		source, ref := Ref{copyKinds[c.Kind], r.install.Namespace, c.Name}, Ref{copyKinds[c.Kind], tenant, c.As}
+		if ref == source {
+			continue
+		}
+		full, err := read(source)
+		if err == nil {
+			full, err = copyOf(source, full, c.Keys, r.meta(tenant, tenant, c.As))
 		}
 		if err != nil {
-			all = append(all, r.unavailable(tenant, Ref{kind, tenant, c.Name}, err))
+			all = append(all, r.unavailable(tenant, ref, err))
+		} else {
+			all = append(all, want(ref.Kind, full))
 		}
 	}
 	return all
 }
 
-// withPullSecrets adds the profile's pull secrets to an account. One that the
-// profile has dropped stays until its copy is deleted, which the brake may hold.
-func (r rules) withPullSecrets(account wanted, g goal, existing objects) wanted {
-	var names []string
-	if g.profile != nil {
-		for _, c := range g.profile.Copies {
-			if c.ImagePullSecret {
-				names = append(names, c.Name)
-			}
+func copyOf(ref Ref, source body, keys []string, meta metav1.ObjectMeta) (body, error) {
+	var copied body
+	var found []string
+	switch source := source.(type) {
+	case *corev1.ConfigMap:
+		data, binary := only(keys, source.Data), only(keys, source.BinaryData)
+		copied, found = &corev1.ConfigMap{ObjectMeta: meta, Data: data, BinaryData: binary}, slices.AppendSeq(slices.Collect(maps.Keys(data)), maps.Keys(binary))
+	case *corev1.Secret:
+		if source.Type == corev1.SecretTypeServiceAccountToken || source.Type == corev1.SecretTypeBootstrapToken {
+			return nil, failure(lifecycle.CodeObjectInvalid, "copy a Secret of another type", "the source %s is a token of the cluster's", ref)
 		}
-	}
-	if have := existing.find(account.Ref); have != nil {
-		for name := range strings.FieldsSeq(have.pullSecrets) {
-			ref := Ref{Secret, account.Namespace, name}
-			stored := existing.find(ref)
-			remains := stored != nil && r.owns(stored) || slices.Contains(g.unreadable, Scope{Secret, name})
-			if remains && findWanted(g.wanted, ref).object == nil {
-				names = append(names, name)
-			}
+		secret := &corev1.Secret{ObjectMeta: meta, Type: source.Type, Data: only(keys, source.Data)}
+		// The API server would refuse, say, a TLS Secret of which only ca.crt is copied.
+		if slices.ContainsFunc(keysOfType[source.Type], func(key string) bool { return source.Data[key] != nil && secret.Data[key] == nil }) {
+			secret.Type = corev1.SecretTypeOpaque
 		}
+		copied, found = secret, slices.Collect(maps.Keys(secret.Data))
 	}
-	if len(names) == 0 {
-		return account
+	if i := slices.IndexFunc(keys, func(key string) bool { return !slices.Contains(found, key) }); i >= 0 {
+		return nil, failure(lifecycle.CodeSourceMissing, "add it, or take it out of the copy's keys", "the source %s has no key %q", ref, keys[i])
 	}
-	slices.Sort(names)
-	full := &corev1.ServiceAccount{ObjectMeta: r.meta(g.tenant, account.Namespace, account.Name)}
-	full.Annotations = merged(ourAnnotations, map[string]string{annotationPullSecrets: strings.Join(names, " ")})
-	for _, name := range names {
-		full.ImagePullSecrets = append(full.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
-	}
-	return want(ServiceAccount, full)
+	return copied, nil
 }
 
-// splitPullSecrets returns the entries of an account that one of the annotations lists, and the others.
-func splitPullSecrets(account document, annotations ...string) (listed, others []any) {
-	names := strings.Fields(strings.Join(annotations, " "))
-	entries, _ := account["imagePullSecrets"].([]any)
-	for _, entry := range entries {
-		reference, _ := entry.(document)
-		if name, _ := reference["name"].(string); slices.Contains(names, name) {
-			listed = append(listed, entry)
-		} else {
-			others = append(others, entry)
-		}
+// keysOfType are those that the API server demands of a Secret.
+var keysOfType = map[corev1.SecretType][]string{
+	corev1.SecretTypeTLS:              {corev1.TLSCertKey, corev1.TLSPrivateKeyKey},
+	corev1.SecretTypeDockercfg:        {corev1.DockerConfigKey},
+	corev1.SecretTypeDockerConfigJson: {corev1.DockerConfigJsonKey},
+	corev1.SecretTypeBasicAuth:        {corev1.BasicAuthUsernameKey, corev1.BasicAuthPasswordKey},
+	corev1.SecretTypeSSHAuth:          {corev1.SSHAuthPrivateKey},
+}
+
+// only returns the entries with those keys, or all of them if keys is nil.
+func only[Value string | []byte](keys []string, data map[string]Value) map[string]Value {
+	if keys == nil {
+		return data
 	}
-	return listed, others
+	chosen := maps.Clone(data)
+	maps.DeleteFunc(chosen, func(key string, _ Value) bool { return !slices.Contains(keys, key) })
+	return chosen
 }

@@ -102,7 +102,7 @@ func TestPullSecretJoinsOthersAndLeavesWithItsCopy(t *testing.T) {
 	assert.Equal(t, []string{"another", ours}, pullSecretsOf(t, a.name))
 
 	held := p.Provision(t.Context(), lifecycle.Provisioning{Name: a.name, UID: "first", Labels: labelled(), Access: true, Profile: true})
-	assert.Len(t, held.Surplus, 2)
+	assert.Len(t, held.Surplus, 3, "the two copies, and the account default")
 	assert.Empty(t, held.Written)
 	p.provision(a.name)
 	assert.Equal(t, []string{"another"}, pullSecretsOf(t, a.name))
@@ -130,7 +130,9 @@ func TestSecretDataIsNeverShown(t *testing.T) {
 
 	var differences []provision.Difference
 	for _, change := range changes[a.name] {
-		differences = append(differences, change.Differences...)
+		if change.Kind != provision.ServiceAccount {
+			differences = append(differences, change.Differences...)
+		}
 	}
 	assert.ElementsMatch(t, []provision.Difference{
 		{Field: "data.password", New: "(hidden)"}, {Field: "data.ca", New: `"one"`}, {Field: "data.old", New: `"two"`},
@@ -139,4 +141,19 @@ func TestSecretDataIsNeverShown(t *testing.T) {
 	shown := fmt.Sprint(refusal, p.logs.All())
 	assert.NotContains(t, shown, "hunter2")
 	assert.NotContains(t, shown, base64.StdEncoding.EncodeToString([]byte("hunter2")))
+}
+
+func TestACopyTakesAnotherNameAndChosenKeys(t *testing.T) {
+	s := installed(t, `profiles: [{name: all, copies: [{kind: Secret, name: $NAME-cert, as: ca, keys: [ca.crt]}]}]`)
+	source := provision.Ref{Kind: provision.Secret, Namespace: "fission", Name: s.install + "-cert"}
+	create(t, source.Namespace, `{apiVersion: v1, kind: Secret, metadata: {name: `+source.Name+`}, type: kubernetes.io/tls, stringData: {tls.crt: a, tls.key: b}}`)
+	p, a := start(t, s), newTenant(t, nil)
+
+	assert.ErrorContains(t, requireFailure(t, p.attempt(a.name).ProfileErr, lifecycle.CodeSourceMissing), `has no key "ca.crt"`)
+
+	edit(t, source, `{"stringData": {"ca.crt": "c"}}`)
+	p.serve(a)
+	copied := read[corev1.Secret](t, provision.Ref{Kind: provision.Secret, Namespace: a.name, Name: "ca"})
+	assert.Equal(t, map[string][]byte{"ca.crt": []byte("c")}, copied.Data)
+	assert.Equal(t, corev1.SecretTypeOpaque, copied.Type)
 }

@@ -140,6 +140,8 @@ func isAbsent(err error, ref Ref) bool {
 type outcome struct {
 	written, repaired, deleted, kept []string
 	failures                         []objectFailure
+	// notNeeded is the objects that exist, and that the view lacks.
+	notNeeded []Ref
 	// left is the changes that were not made.
 	left       []Change
 	warnings   []lifecycle.Warning

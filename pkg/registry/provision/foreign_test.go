@@ -3,6 +3,7 @@ package provision_test
 import (
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -18,7 +19,6 @@ import (
 const (
 	handMadeFetcher = `{apiVersion: v1, kind: ServiceAccount, metadata: {name: fission-fetcher}, imagePullSecrets: [{name: pull}]}`
 	handMadeBinding = `{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: nsregistry-router}, roleRef: {kind: ClusterRole, name: view}}`
-	stripLabels     = `{"metadata": {"labels": null}}`
 )
 
 func TestForeignAccountIsUsedAndNeverTouched(t *testing.T) {
@@ -75,36 +75,60 @@ func TestForeignBindingFailsThePartAndRetriesWriteNothing(t *testing.T) {
 	assert.Equal(t, allComponents, p.Objects(tenant).Bound)
 }
 
-func TestObjectStrippedOfALabelIsNoLongerOurs(t *testing.T) {
-	for _, label := range []string{config.LabelManagedBy, config.LabelInstance, config.LabelTenant} {
-		t.Run(label, func(t *testing.T) {
-			p, tenant := start(t, setup{}), newNamespace(t)
-			p.provision(tenant)
-			router := binding(tenant, "nsregistry-router")
+func TestOurObjectStaysOursWhenAToolChangesItsLabels(t *testing.T) {
+	p := start(t, setup{})
+	for _, labels := range []string{
+		`{"` + config.LabelManagedBy + `": "Helm"}`, `{"` + config.LabelInstance + `": "an-application"}`, `{"` + config.LabelTenant + `": "another"}`, `null`,
+	} {
+		tenant := newNamespace(t)
+		p.provision(tenant)
+		router, relabel := binding(tenant, "nsregistry-router"), `{"metadata": {"labels": `+labels+`}}`
+		before := read[rbacv1.RoleBinding](t, router)
 
-			edit(t, router, `{"metadata": {"labels": {"`+label+`": null}}}`)
-			p.awaitDrift(tenant)
+		edit(t, router, relabel)
+		p.awaitDrift(tenant)
+		assert.Equal(t, []string{"PATCH rolebindings/nsregistry-router"}, p.provision(tenant), labels)
+		after := read[rbacv1.RoleBinding](t, router)
+		assert.Equal(t, before.UID, after.UID)
+		assert.Equal(t, before.Labels, after.Labels)
 
-			assert.ErrorContains(t, p.attempt(tenant).AccessErr, router.String()+" exists and is not this registry's")
-			assert.Empty(t, p.wire.takeWrites())
-			p.revoke(tenant)
-			assert.Equal(t, []string{router.String()}, slices.Collect(maps.Keys(contents(t, tenant))))
-		})
+		for name := range contents(t, tenant) {
+			if name, ok := strings.CutPrefix(name, "RoleBinding "+tenant+"/"); ok {
+				edit(t, binding(tenant, name), relabel)
+			}
+		}
+		restarted := start(t, setup{})
+		assert.Contains(t, restarted.Inventory(), tenant)
+		restarted.revoke(tenant)
+		assert.Empty(t, contents(t, tenant), labels)
 	}
+}
+
+func TestAnAccountThatHelmTookOverIsNoLongerOurs(t *testing.T) {
+	p, tenant := start(t, setup{}), newNamespace(t)
+	p.provision(tenant)
+	fetcher := account(tenant, fission.FetcherAccount)
+	edit(t, fetcher, `{"metadata": {"labels": {"app.kubernetes.io/managed-by": "Helm"}, "annotations": {"meta.helm.sh/release-name": "fission"}}}`)
+	p.awaitDrift(tenant)
+
+	assert.Empty(t, p.provision(tenant))
+	p.revoke(tenant)
+	assert.Equal(t, []string{fetcher.String()}, slices.Collect(maps.Keys(contents(t, tenant))))
 }
 
 func TestStaleCacheDeletesNothingOfOthers(t *testing.T) {
 	p, tenant := start(t, setup{}), newNamespace(t)
 	p.provision(tenant)
 	p.wire.stall()
-	stripped, replaced := binding(tenant, "nsregistry-router"), account(tenant, fission.FetcherAccount)
-	edit(t, stripped, stripLabels)
-	remove(t, replaced)
+	router, fetcher := binding(tenant, "nsregistry-router"), account(tenant, fission.FetcherAccount)
+	remove(t, router)
+	remove(t, fetcher)
 	create(t, tenant, handMadeFetcher)
+	create(t, tenant, handMadeBinding)
 
 	p.revoke(tenant)
 
-	assert.ElementsMatch(t, []string{stripped.String(), replaced.String()}, slices.Collect(maps.Keys(contents(t, tenant))))
+	assert.ElementsMatch(t, []string{router.String(), fetcher.String()}, slices.Collect(maps.Keys(contents(t, tenant))))
 }
 
 func TestStaleCacheChangesNothingOfOthers(t *testing.T) {
@@ -114,7 +138,8 @@ func TestStaleCacheChangesNothingOfOthers(t *testing.T) {
 	edit(t, router, `{"subjects": null}`)
 	p.awaitDrift(tenant)
 	p.wire.stall()
-	edit(t, router, stripLabels)
+	remove(t, router)
+	create(t, tenant, handMadeBinding)
 
 	assert.ErrorContains(t, p.attempt(tenant).AccessErr, "is not this registry's")
 

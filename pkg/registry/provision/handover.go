@@ -16,7 +16,7 @@ func Claim(binding *rbacv1.RoleBinding) (account Ref, by Owner, ok bool) {
 }
 
 func (o *object) claimed() (account Ref, by Owner, ok bool) {
-	if o.claim == 0 || o.Install == "" || o.deleting || o.restored {
+	if o.claim == 0 || o.Install == "" || o.deleting || o.mislabelled {
 		return Ref{}, Owner{}, false
 	}
 	return Ref{ServiceAccount, o.Namespace, podAccounts[o.claim-1].name}, o.Owner, true

@@ -20,8 +20,10 @@ func (all objects) find(ref Ref) *object {
 	return nil
 }
 
+// hasAnyOf reports whether the objects show a tenant. Of the mislabelled ones, only a
+// binding does, so that the access which it gives is ended wherever it turns up.
 func (all objects) hasAnyOf(who Owner) bool {
-	return slices.ContainsFunc(all, func(o *object) bool { return o.Owner == who && !o.restored && !o.spent() })
+	return slices.ContainsFunc(all, func(o *object) bool { return o.Owner == who && !o.spent() && (!o.mislabelled || o.Kind == RoleBinding) })
 }
 
 // spent is true of an object that leaves nothing to take away: it is someone else's,

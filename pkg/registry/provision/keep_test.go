@@ -3,17 +3,20 @@ package provision_test
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
 	"github.com/fission-nsregistry/nsregistry/pkg/registry/lifecycle"
 	"github.com/fission-nsregistry/nsregistry/pkg/registry/provision"
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
 )
 
 const withData = `
@@ -148,4 +151,61 @@ func TestObjectsWithCopiedLabelsAreLeftAlone(t *testing.T) {
 		assert.NotContains(t, read[metav1.PartialObjectMetadata](t, ref).Annotations, config.AnnotationKept)
 	}
 	assert.NotContains(t, start(t, s).Inventory(), a.name)
+}
+
+func TestATemplateThatIsCreatedOnceIsLeftToOthers(t *testing.T) {
+	const settings = `profiles: [{name: all, objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: settings%s}, data: {a: b}}]}]`
+	s, a := installed(t, fmt.Sprintf(settings, "")), newTenant(t, nil)
+	start(t, s).serve(a)
+	s = s.upgraded(t, fmt.Sprintf(settings, ", annotations: {nsregistry.fission.io/sync: once}"))
+	b, theirs := newTenant(t, nil), newTenant(t, nil)
+	create(t, theirs.name, `{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}`)
+
+	for _, n := range []*tenant{a, b, theirs} {
+		ref := configMap(n.name, "settings")
+		start(t, s).serve(n)
+		edit(t, ref, `{"data": {"a": "edited"}}`)
+		p := start(t, s)
+		p.requireQuiet(n)
+		p.revoke(n.name)
+		p.serve(n)
+
+		stored := read[corev1.ConfigMap](t, ref)
+		assert.Equal(t, "edited", stored.Data["a"])
+		assert.NotContains(t, stored.Annotations, config.AnnotationKept)
+	}
+}
+
+func TestDroppingAKindACopyAndALabelTakesOneUpgrade(t *testing.T) {
+	cluster.SkipIfShort(t)
+	s := installed(t, withData+`    copies: [{kind: Secret, name: $NAME-login}]
+    namespaceLabels: {mesh: enabled}`)
+	create(t, "fission", `{apiVersion: v1, kind: Secret, metadata: {name: `+s.install+`-login}}`)
+	a := newTenant(t, map[string]string{"tier": "data"})
+	start(t, s).serve(a)
+	// The registry writes this record, so it must not be able to gain a right through it.
+	edit(t, configMap("fission", s.install+"-kinds"), `{"data": {"Secret_database": "v1 Secret database"}}`)
+	upgrade := func() (granted []string) {
+		objects, err := admin.Install(t.Context(), cluster.Chart{Release: s.install, Kubeconfig: admin.Kubeconfig})
+		require.NoError(t, err)
+		var role rbacv1.ClusterRole
+		require.NoError(t, objects.Get("ClusterRole", s.install, &role))
+		for _, rule := range role.Rules {
+			granted = slices.Concat(granted, rule.Resources, rule.ResourceNames)
+		}
+		return granted
+	}
+	upgrade()
+	granted := upgrade()
+	assert.Subset(t, granted, []string{"persistentvolumeclaims", s.install + "-login"}, "the rights outlast a second upgrade")
+	assert.NotContains(t, granted, "database")
+
+	pruned := start(t, setup{install: s.install}).attemptWith(a.name, a.labels)
+	require.NoError(t, pruned.ProfileErr)
+	assert.Subset(t, pruned.Deleted, []string{"Secret " + a.name + "/" + s.install + "-login", "Service " + a.name + "/web", "NamespaceLabel " + a.name + "/mesh"})
+	assert.Contains(t, pruned.Kept, "PersistentVolumeClaim "+a.name+"/data")
+
+	granted = upgrade()
+	assert.NotContains(t, granted, "persistentvolumeclaims")
+	assert.NotContains(t, granted, s.install+"-login")
 }

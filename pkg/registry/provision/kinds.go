@@ -22,6 +22,8 @@ type Kind struct {
 	apiVersion, name, plural string
 	// discovered is the API server's plural for a kind that only templates name.
 	discovered *atomic.Pointer[string]
+	// metadataField is "labels" or "annotations" for the two kinds that stand for keys of a Namespace.
+	metadataField string
 	// fields are the top-level fields that are wholly ours. Of any other, only
 	// what a template sets is ours.
 	fields []string
@@ -77,7 +79,7 @@ type kindSet map[schema.GroupKind]*Kind
 
 func newKindSet() kindSet {
 	set := kindSet{}
-	for _, kind := range append(Kinds(), Secret, ConfigMap) {
+	for _, kind := range append(Kinds(), Secret, ConfigMap, NamespaceLabel, NamespaceAnnotation) {
 		set[kind.gvk().GroupKind()] = kind
 	}
 	return set

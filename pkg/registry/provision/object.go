@@ -29,7 +29,7 @@ func (r Ref) String() string {
 	return r.Kind.String() + " " + r.Namespace + "/" + r.Name
 }
 
-// Owner is what an object's labels say of it. It is zero if no install made it.
+// Owner is the install that made an object, and the tenant that it is for. It is zero if no install did.
 type Owner struct {
 	Install, Tenant string
 }
@@ -60,16 +60,19 @@ type object struct {
 	labelled bool
 	// annotated is true if it has every key of config.Annotations.
 	annotated bool
-	// restored is true if its tenant label names another namespace, as after a
-	// restore under a new name. It is adopted if its own namespace is a tenant, and does not make it one.
-	restored bool
+	// mislabelled is true if its labels do not name its install and tenant, as after a restore
+	// under a new name, or when a tool has changed them. Owner has the right ones.
+	mislabelled bool
+	// once is true of a template that is created and then left to others.
+	once     bool
 	template bool
 	// deleting is true while someone's finalizer holds the object.
 	deleting bool
 	// keeps is true if it is not to be deleted, and kept once it is marked as left behind.
 	keeps, kept bool
-	// foreign is true if someone else made it, whatever its labels say. It is never deleted.
-	foreign bool
+	// foreign is true if it has our labels, and nothing else shows that we made it. It is never
+	// deleted, and is adopted if the config gives its name and it is not controlled by another object.
+	foreign, controlled bool
 	// grants is true of a binding with subjects.
 	grants bool
 	// claim is the index, from 1, of the podAccounts entry that a binding keeps in use.
@@ -105,26 +108,22 @@ const (
 func summarize(kind *Kind, full body) *object {
 	o := &object{Ref: Ref{kind, intern(full.GetNamespace()), intern(full.GetName())}, uid: full.GetUID(), details: noDetails}
 	o.version, _ = strconv.ParseUint(full.GetResourceVersion(), 10, 64) // Empty before the first write.
-	labels, annotations := full.GetLabels(), full.GetAnnotations()
-	o.labelled = labels[config.LabelManagedBy] == config.ManagedBy
-	if install, tenant := labels[config.LabelInstance], labels[config.LabelTenant]; o.labelled && install != "" && tenant != "" {
-		// Only default has objects elsewhere, so no tenant can make another namespace look like a tenant.
-		if o.restored = tenant != o.Namespace && tenant != config.DefaultTenant; o.restored {
-			tenant = o.Namespace
-		}
-		o.Owner = Owner{intern(install), intern(tenant)}
-	}
+	annotations := full.GetAnnotations()
+	o.labelled = full.GetLabels()[config.LabelManagedBy] == config.ManagedBy
 	o.annotated = !slices.ContainsFunc(annotationKeys, func(key string) bool { return annotations[key] == "" })
 	o.template, o.deleting = annotations[annotationFields] != "", full.GetDeletionTimestamp() != nil
-	o.foreign = o.Install != "" && o.uid != "" && !kind.Made(full)
-	o.keeps = kind.Keeps(annotations)
-	o.kept = o.keeps && annotations[config.AnnotationKept] != ""
-
-	var d details
-	if managers := full.GetManagedFields(); len(managers) > 0 {
-		d.manager = otherManager(managers, o.Install)
-		full.SetManagedFields(nil)
+	o.once, o.controlled = annotations[config.AnnotationSync] == config.SyncOnce, metav1.GetControllerOfNoCopy(full) != nil
+	o.keeps, o.kept = kind.Keeps(annotations), kind.Kept(annotations)
+	if owner := labelledOwner(full); owner.Install != "" {
+		// Only default has objects elsewhere, so no tenant can make another namespace look like a tenant.
+		if o.mislabelled = owner.Tenant != o.Namespace && (owner.Tenant != config.DefaultTenant || !o.givesAccess()); o.mislabelled {
+			owner.Tenant = o.Namespace
+		}
+		o.Owner = Owner{intern(owner.Install), intern(owner.Tenant)}
 	}
+
+	full.SetManagedFields(nil)
+	var d details
 	if o.deleting {
 		d.finalizers = text.Line(strings.Join(full.GetFinalizers(), ", "), maxDetailBytes)
 	}
@@ -148,7 +147,7 @@ func summarize(kind *Kind, full body) *object {
 func otherManager(managers []metav1.ManagedFieldsEntry, install string) string {
 	var last metav1.ManagedFieldsEntry
 	for _, entry := range managers {
-		if install != "" && entry.Manager != install && entry.Subresource == "" && !entry.Time.Before(last.Time) {
+		if entry.Manager != install && entry.Subresource == "" && !entry.Time.Before(last.Time) {
 			last = entry
 		}
 	}
@@ -160,14 +159,16 @@ func intern(s string) string { return unique.Make(s).Value() }
 
 // matches compares all that we own of two objects of one name, the annotations for other tools aside.
 func (o *object) matches(other *object) bool {
-	return o.Owner == other.Owner && o.restored == other.restored && o.content == other.content && o.fixed == other.fixed
+	return o.Owner == other.Owner && o.mislabelled == other.mislabelled && o.content == other.content && o.fixed == other.fixed
 }
 
 // marked reports whether the object has the labels and annotations of all that we make.
-func (o *object) marked() bool { return o.annotated && !o.restored }
+func (o *object) marked() bool { return o.annotated && !o.mislabelled }
 
 // recorded reports whether only the kinds ConfigMap would find the object once it has left the config.
-func (o *object) recorded() bool { return o.template || o.Kind == Secret || o.Kind == ConfigMap }
+func (o *object) recorded() bool {
+	return o.template || o.Kind == Secret || o.Kind == ConfigMap || o.isDefaultAccount() || o.Kind.OnNamespace()
+}
 
 // templateBinding reports whether the object gives access by a profile, and not to a part of Fission.
 func (o *object) templateBinding() bool { return o.template && o.Kind == RoleBinding }
@@ -185,8 +186,12 @@ func (o *object) group() group {
 		// Nothing else that fails may keep access from ending.
 		return group{profile: true, name: "binding " + o.Name}
 	}
-	access := !o.template && (o.Kind == ServiceAccount || o.Kind == RoleBinding || o.holdsKeys())
-	return group{profile: !access, name: o.Kind.group}
+	return group{profile: !o.givesAccess(), name: o.Kind.group}
+}
+
+// givesAccess reports whether it is one of the accounts, bindings and keys that Fission needs.
+func (o *object) givesAccess() bool {
+	return !o.template && (o.Kind == ServiceAccount && !o.isDefaultAccount() || o.Kind == RoleBinding || o.holdsKeys())
 }
 
 // GetObjectMeta lets an informer key and store the object.

@@ -10,12 +10,22 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
+// annotationAdopted is written only to put our field manager on an object, by which Made knows it.
+const annotationAdopted = "nsregistry.fission.io/adopted"
+
 // update sets the fields that we own, if the object is still at have's version.
 func (p *Provisioner) update(ctx context.Context, have *object, want wanted) (*object, error) {
 	if want.body == nil {
 		return p.patch(ctx, have.Ref, types.MergePatchType, toJSON(document{
 			"metadata": document{"resourceVersion": have.resourceVersion(), "labels": want.Labels()},
 		}))
+	}
+	if want.once {
+		return p.patch(ctx, have.Ref, types.MergePatchType, oncePatch(have.resourceVersion()))
+	}
+	if have.foreign && have.annotated && have.matches(want.object) {
+		// A restored object may have the annotation already, but never with its new UID.
+		return p.patch(ctx, have.Ref, types.MergePatchType, annotationsPatch(have.resourceVersion(), document{annotationAdopted: have.uid}))
 	}
 	if have.Owner == want.Owner && have.marked() && !have.template && !want.template && len(have.Kind.fields) > 0 {
 		// Replacing whole fields needs no read, which halves the requests when a source is rotated.
@@ -27,13 +37,18 @@ func (p *Provisioner) update(ctx context.Context, have *object, want wanted) (*o
 		return p.patch(ctx, have.Ref, types.JSONPatchType, toJSON(operations))
 	}
 
+	return p.patchLive(ctx, have, func(live body) ([]byte, error) { return mergePatch(have.Kind, live, want.body) })
+}
+
+// patchLive sends a merge patch that is made from the whole object, if that is still at have's version.
+func (p *Provisioner) patchLive(ctx context.Context, have *object, makePatch func(live body) ([]byte, error)) (*object, error) {
 	live, found, err := p.get(ctx, have.Ref)
 	if err != nil {
 		return nil, err
 	} else if found == nil || found.version != have.version {
 		return nil, errStale
 	}
-	patch, err := mergePatch(have.Kind, live, want.body)
+	patch, err := makePatch(live)
 	if err != nil {
 		return nil, err
 	}

@@ -20,7 +20,11 @@ func Permissions(cfg config.Config, install config.Install) []kube.Permission {
 		scopes = append(scopes, Scope{Kind: kind})
 	}
 	for _, scope := range append(scopes, r.scopes()...) {
-		for _, verb := range []string{"get", "list", "watch", "create", "patch", "delete"} {
+		verbs := []string{"get", "list", "watch", "create", "patch", "delete"}
+		if scope.Kind.OnNamespace() {
+			verbs = []string{"patch"}
+		}
+		for _, verb := range verbs {
 			permissions = appendNew(permissions, scope.permission(verb))
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/lifecycle"
 )
 
 // previewReads bounds the requests that a preview has in flight.
@@ -29,7 +30,7 @@ type Difference struct {
 func (p *Provisioner) Preview(ctx context.Context, served map[string]map[string]string, removed []string) (map[string][]Change, error) {
 	var goals []goal
 	for _, tenant := range defaultLast(slices.Collect(maps.Keys(served))) {
-		goals = append(goals, p.goal(tenant, served[tenant]))
+		goals = append(goals, p.goal(lifecycle.Provisioning{Name: tenant, Labels: served[tenant]}))
 	}
 	for _, tenant := range defaultLast(slices.Clone(removed)) {
 		goals = append(goals, goal{tenant: tenant})
@@ -95,7 +96,7 @@ func (p *Provisioner) addDifferences(ctx context.Context, byTenant map[string][]
 	reads.SetLimit(previewReads)
 	for _, changes := range byTenant {
 		for i, change := range changes {
-			if change.Action == Blocked || change.want.body == nil || !change.want.recorded() {
+			if change.Action == Blocked || change.want.body == nil || change.Action == Update && change.want.once || !change.want.recorded() {
 				continue
 			}
 			reads.Go(func() (err error) {
@@ -103,7 +104,7 @@ func (p *Provisioner) addDifferences(ctx context.Context, byTenant map[string][]
 				if change.have != nil {
 					live, _, err = p.get(ctx, change.Ref)
 				}
-				changes[i].Differences = differences(change.Kind, live, change.want.body)
+				changes[i].Differences = differences(change.Ref, live, change.want.body)
 				return err
 			})
 		}
@@ -111,12 +112,18 @@ func (p *Provisioner) addDifferences(ctx context.Context, byTenant map[string][]
 	return reads.Wait()
 }
 
-func differences(kind *Kind, live, want body) []Difference {
-	before, after := map[string]string{}, map[string]string{}
-	if live != nil {
-		flatten(before, "", ownedFields(kind, toDocument(live)))
+func differences(ref Ref, live, want body) []Difference {
+	kind, before, after := ref.Kind, map[string]string{}, map[string]string{}
+	owned := func(full body) document {
+		if kind.OnNamespace() {
+			return document{"value": kind.valuesOn(full)[ref.Name]}
+		}
+		return ownedFields(kind, toDocument(full))
 	}
-	flatten(after, "", ownedFields(kind, toDocument(want)))
+	if live != nil {
+		flatten(before, "", owned(live))
+	}
+	flatten(after, "", owned(want))
 	var found []Difference
 	for _, field := range slices.Sorted(maps.Keys(merged(before, after))) {
 		if before[field] == after[field] || field == ".metadata.annotations."+annotationFields {

@@ -57,20 +57,25 @@ func (p *Provisioner) Inventory() map[string]lifecycle.Objects {
 	all := p.view.snapshot()
 	inventory := make(map[string]lifecycle.Objects, len(all.byNamespace))
 	for tenant := range all.tenants() {
-		inventory[tenant] = lifecycle.Objects{Any: true, Bound: p.rules.bound(tenant, all.around(tenant))}
+		inventory[tenant] = p.rules.summary(tenant, all.around(tenant))
 	}
 	return inventory
 }
 
 // Objects returns, from the caches, what exists for one tenant.
 func (p *Provisioner) Objects(tenant string) lifecycle.Objects {
-	existing := p.view.around(tenant)
-	return lifecycle.Objects{Any: existing.hasAnyOf(p.rules.owner(tenant)), Bound: p.rules.bound(tenant, existing)}
+	return p.rules.summary(tenant, p.view.around(tenant))
+}
+
+func (r rules) summary(tenant string, existing objects) lifecycle.Objects {
+	found := lifecycle.Objects{Any: existing.hasAnyOf(r.owner(tenant)), Bound: r.bound(tenant, existing)}
+	found.Stray = found.Any && !slices.ContainsFunc(existing, func(o *object) bool { return o.Owner == r.owner(tenant) && !o.spent() && !o.mislabelled })
+	return found
 }
 
 // goal returns all that a served tenant should have, as far as the caches can tell.
-func (p *Provisioner) goal(tenant string, labels map[string]string) goal {
-	g := p.rules.goal(tenant, labels, p.readSource)
+func (p *Provisioner) goal(request lifecycle.Provisioning) goal {
+	g := p.rules.goal(request, p.readSource)
 	g.unreadable = p.unreadable()
 	for i, want := range g.wanted {
 		if want.err == nil && want.recorded() {
@@ -85,7 +90,7 @@ func (p *Provisioner) goal(tenant string, labels map[string]string) goal {
 func (p *Provisioner) Provision(ctx context.Context, request lifecycle.Provisioning) lifecycle.Provisioned {
 	tenant := request.Name
 	p.view.setUID(tenant, request.UID)
-	g := p.goal(tenant, request.Labels)
+	g := p.goal(request)
 	g.beforeFission = request.BeforeFission && p.rules.config.IsStatic(tenant)
 	g.unrecorded = p.updateRecord(ctx)
 	result := p.converge(ctx, g, func(change Change) bool {
@@ -96,6 +101,7 @@ func (p *Provisioner) Provision(ctx context.Context, request lifecycle.Provision
 		return change.group.profile && request.Profile || !change.group.profile && (request.Access || len(request.Prune) > 0)
 	})
 	p.view.contests.report(g, &result)
+	p.dropPrunedScopes(ctx, result)
 
 	existing := p.view.around(tenant)
 	warnings := append(result.warnings, p.rules.limitWarnings(g, existing)...) //nolint:gocritic // The result is not used again.
@@ -146,6 +152,7 @@ func (c Change) surplus() lifecycle.Surplus {
 // hold data. One that another tenant or install still needs is relabelled for them.
 func (p *Provisioner) Revoke(ctx context.Context, tenant string) (kept []string, err error) {
 	result := p.converge(ctx, goal{tenant: tenant}, func(Change) bool { return true })
+	p.dropPrunedScopes(ctx, result)
 	err = cmp.Or(result.err(false), result.err(true))
 	if err == nil {
 		p.view.setUID(tenant, "")

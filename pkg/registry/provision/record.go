@@ -42,10 +42,18 @@ func (r rules) scopes() []Scope {
 	}
 	for _, profile := range r.config.Profiles {
 		for _, c := range profile.Copies {
-			scopes = appendNew(scopes, Scope{copyKinds[c.Kind], c.Name})
+			scopes = appendNew(scopes, Scope{copyKinds[c.Kind], c.As})
 		}
 		for _, template := range profile.Objects {
 			scopes = appendNew(scopes, Scope{Kind: r.kindOf(template)})
+		}
+		if len(pullSecretsOf(&profile)) > 0 || slices.ContainsFunc(profile.Objects, config.Template.IsDefaultAccount) {
+			scopes = appendNew(scopes, Scope{ServiceAccount, config.DefaultAccount})
+		}
+		for _, kind := range []*Kind{NamespaceLabel, NamespaceAnnotation} {
+			if len(kind.valuesIn(&profile)) > 0 {
+				scopes = appendNew(scopes, Scope{Kind: kind})
+			}
 		}
 	}
 	return scopes
@@ -120,6 +128,30 @@ func (p *Provisioner) updateRecord(ctx context.Context) error {
 	}
 }
 
+// dropPrunedScopes takes a retired scope out of the record when its last object has gone.
+// The chart's next upgrade then withdraws the right to it.
+func (p *Provisioner) dropPrunedScopes(ctx context.Context, result outcome) {
+	if len(result.deleted)+len(result.kept) == 0 {
+		return
+	}
+	newly := false
+	for _, w := range p.allWatches() {
+		if w.retired && !w.pruned.Load() && p.isEmpty(w) {
+			newly = !w.pruned.Swap(true) || newly
+		}
+	}
+	if !newly {
+		return
+	}
+	if err := p.writeRecord(ctx); err != nil {
+		p.log.Info("cannot drop the pruned kinds from the record", zap.Error(err))
+	}
+}
+
+func (p *Provisioner) isEmpty(w *watch) bool {
+	return w.listed.Load() && !p.view.hasOurs(p.covers(w))
+}
+
 // writeRecord adds the config's scopes, and drops the retired ones that have nothing left.
 func (p *Provisioner) writeRecord(ctx context.Context) error {
 	current := p.rules.scopes()
@@ -140,7 +172,7 @@ func (p *Provisioner) writeRecord(ctx context.Context) error {
 		if record.Data[w.key()] == "" || slices.Contains(current, w.Scope) || w.namespace != "" {
 			continue
 		}
-		if !w.optional || w.listed.Load() && !p.view.hasOurs(p.covers(w)) {
+		if !w.optional || p.isEmpty(w) {
 			changes[w.key()] = nil
 		}
 	}

@@ -38,11 +38,29 @@ func (r rules) addTemplates(all []wanted, tenant string, labels map[string]strin
 	return all
 }
 
+// templateBindings returns the bindings that labels give an unselected tenant. It is about
+// to leave, so a label that has gone is no failure.
+func (r rules) templateBindings(tenant string, labels map[string]string) []wanted {
+	profile := r.config.ProfileFor(tenant, labels)
+	if profile == nil {
+		return nil
+	}
+	return slices.DeleteFunc(r.addTemplates(r.access(tenant), tenant, labels, profile), func(w wanted) bool { return !w.templateBinding() || w.err != nil })
+}
+
+func labelMissing(tenant string, err error) error {
+	missing, ok := errors.AsType[*config.MissingLabelError](err)
+	if !ok {
+		return err
+	}
+	fix := fmt.Sprintf("add it with: kubectl label namespace %s %s=VALUE", tenant, missing.Label)
+	return &lifecycle.Failure{Code: lifecycle.CodeLabelMissing, Err: err, Fix: fix}
+}
+
 func (r rules) render(template config.Template, tenant string, labels map[string]string) (wanted, error) {
 	rendered, err := template.Render(tenant, labels)
-	if missing, ok := errors.AsType[*config.MissingLabelError](err); ok {
-		fix := fmt.Sprintf("add it with: kubectl label namespace %s %s=VALUE", tenant, missing.Label)
-		return wanted{}, &lifecycle.Failure{Code: lifecycle.CodeLabelMissing, Err: err, Fix: fix}
+	if err != nil {
+		return wanted{}, labelMissing(tenant, err)
 	}
 	invalid := func(why string) error {
 		return failure(lifecycle.CodeObjectInvalid, "correct the template, or the labels that it uses", "the template of %s %s %s", template.Kind.Kind, template.Name, why)
@@ -113,7 +131,10 @@ func Check(cfg config.Config, install config.Install) error {
 			return nil
 		}
 		for _, c := range profile.Copies {
-			if err := take(c.Position, copyKinds[c.Kind], c.Name); err != nil {
+			if source := (Ref{copyKinds[c.Kind], install.Namespace, c.Name}); source.holdsKeys() || source == r.master() {
+				return fmt.Errorf("%s: %s would let every tenant sign as Fission; copy another Secret", c.Position, c.Name)
+			}
+			if err := take(c.Position, copyKinds[c.Kind], c.As); err != nil {
 				return err
 			}
 		}

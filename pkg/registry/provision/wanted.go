@@ -2,6 +2,7 @@ package provision
 
 import (
 	"maps"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
 	"github.com/fission-nsregistry/nsregistry/pkg/fission"
+	"github.com/fission-nsregistry/nsregistry/pkg/registry/lifecycle"
 )
 
 // rules decides what tenants need and what to change. Its methods are pure.
@@ -42,6 +44,11 @@ func want(kind *Kind, full body) wanted {
 	return wanted{object: summarize(kind, full), body: full}
 }
 
+// metBy reports whether a stored object has all that we ask of it.
+func (w wanted) metBy(stored *object) bool {
+	return w.once || stored.matches(w.object) || w.Kind.OnNamespace() && stored.content == w.content
+}
+
 func (r rules) unavailable(tenant string, ref Ref, why error) wanted {
 	return wanted{object: &object{Ref: ref, Owner: r.owner(tenant), details: noDetails}, err: why}
 }
@@ -57,11 +64,11 @@ func merged(all ...map[string]string) map[string]string {
 
 // ownedBy returns the same object with other labels.
 func (w wanted) ownedBy(o Owner) wanted {
-	if w.Owner == o && !w.restored {
+	if w.Owner == o && !w.mislabelled {
 		return w
 	}
 	relabelled := *w.object
-	relabelled.Owner, relabelled.restored = o, false
+	relabelled.Owner, relabelled.mislabelled = o, false
 	w.object = &relabelled
 	if w.body != nil {
 		w.body = w.body.DeepCopyObject().(body) //nolint:forcetypeassert // A copy has its original's type.
@@ -88,13 +95,21 @@ func subject(namespace, account string) rbacv1.Subject {
 }
 
 // goal returns all that a served tenant should have.
-func (r rules) goal(tenant string, labels map[string]string, read sourceReader) goal {
+func (r rules) goal(request lifecycle.Provisioning, read sourceReader) goal {
+	tenant, labels := request.Name, request.Labels
 	keys, master := r.keys(tenant, read)
-	g := goal{tenant: tenant, profile: r.config.ProfileFor(tenant, labels), wanted: append(r.access(tenant), keys...), master: master}
+	g := goal{tenant: tenant, profileUnknown: request.Unselected && labels == nil, wanted: append(r.access(tenant), keys...), master: master}
+	if !g.profileUnknown {
+		g.profile = r.config.ProfileFor(tenant, labels)
+	}
 	if g.profile != nil {
-		g.wanted = append(g.wanted, r.bounds(tenant, g.profile)...)
-		g.wanted = append(g.wanted, r.copies(tenant, g.profile, read)...)
+		g.wanted = slices.Concat(g.wanted, r.bounds(tenant, g.profile), r.copies(tenant, g.profile, read), r.namespaceMetadata(tenant, labels, g.profile))
 		g.wanted = r.addTemplates(g.wanted, tenant, labels, g.profile)
+		g.wanted = r.addDefaultAccount(g.wanted, tenant, g.profile)
+	}
+	if request.Unselected {
+		g.wanted = slices.DeleteFunc(g.wanted, wanted.templateBinding)
+		g.wanted = append(g.wanted, r.templateBindings(tenant, request.CurrentLabels)...)
 	}
 	return g
 }

@@ -30,7 +30,9 @@ type watch struct {
 	optional bool
 	// retired is true if it has left the config, and is watched to be pruned.
 	retired bool
-	client  rest.Interface
+	// pruned is true once a retired scope has nothing left.
+	pruned atomic.Bool
+	client rest.Interface
 
 	// informer is nil until the kind is discovered, and undiscovered says why.
 	informer     atomic.Pointer[kube.Informer]
@@ -38,8 +40,22 @@ type watch struct {
 	listed       atomic.Bool
 }
 
-// seesOthers reports whether the watch also sees objects without our labels.
-func (w *watch) seesOthers() bool { return w.Name != "" || w.Kind == LimitRange }
+// seesOthers reports whether the view gets every object of the watch's scope, whoever made it.
+func (w *watch) seesOthers() bool {
+	return w.Name != "" || w.Kind == LimitRange || w.Kind.OnNamespace()
+}
+
+// byLabel reports whether the API server sends only the objects with our managed-by label.
+// Bindings and policies are all read, since access must end even if a tool has changed that label.
+func (w *watch) byLabel() bool {
+	return !w.seesOthers() && w.Kind != RoleBinding && w.Kind != NetworkPolicy
+}
+
+// shows reports whether the view gets this object. That includes every install's,
+// since their bindings show who else needs an account of ours.
+func (w *watch) shows(o *object) bool {
+	return w.seesOthers() || o.labelled || !w.byLabel() && o.Install != ""
+}
 
 func (w *watch) problem() error {
 	if informer := w.informer.Load(); informer != nil {
@@ -112,12 +128,7 @@ func (p *Provisioner) follow(ctx context.Context, w *watch) {
 	}
 	source := kube.Source{
 		Client: w.client, Resource: w.Kind.Resource().GroupResource(), Namespace: w.namespace,
-		Trim: func(item runtime.Object) runtime.Object {
-			if full, ok := item.(body); ok && w.namespace == "" {
-				return summarize(w.Kind, full)
-			}
-			return item
-		},
+		Trim: func(item runtime.Object) runtime.Object { return p.trim(w, item) },
 		Listed: func(began time.Time) {
 			p.view.listed(began, p.covers(w))
 			if first := !w.listed.Swap(true); first || kube.NotInstalled(w.problem()) {
@@ -127,8 +138,7 @@ func (p *Provisioner) follow(ctx context.Context, w *watch) {
 	}
 	if w.Name != "" {
 		source.Fields = fields.OneTermEqualSelector("metadata.name", w.Name).String()
-	} else if !w.seesOthers() {
-		// Every install's: their bindings show who else needs an account of ours.
+	} else if w.byLabel() {
 		source.Labels = config.LabelManagedBy + "=" + config.ManagedBy
 	}
 	informer := kube.NewInformer(p.log, source)
@@ -136,8 +146,27 @@ func (p *Provisioner) follow(ctx context.Context, w *watch) {
 	informer.Run(ctx, func(before, after runtime.Object) { p.observe(w, before, after) })
 }
 
+// trim returns what a watch caches of an object.
+func (p *Provisioner) trim(w *watch, item runtime.Object) runtime.Object {
+	full, ok := item.(body)
+	switch {
+	case !ok || w.namespace != "":
+		return item
+	case w.Kind.OnNamespace():
+		return p.rules.recognizeKeys(w.Kind, full)
+	}
+	if found := p.rules.recognize(w.Kind, full); w.shows(found) {
+		return found
+	}
+	return nil
+}
+
 // observe passes an informer's change to the view.
 func (p *Provisioner) observe(w *watch, before, after runtime.Object) {
+	if w.Kind.OnNamespace() {
+		p.observeKeys(before, after)
+		return
+	}
 	if w.namespace != "" {
 		was, _ := before.(body)
 		now, _ := after.(body)

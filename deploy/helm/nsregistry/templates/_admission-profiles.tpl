@@ -1,16 +1,32 @@
-{{/* The CEL that recognises the profiles' objects and copies. It reads namespaceObject, so it cannot be a matchCondition. */}}
+{{/* The CEL that recognises the profiles' objects and copies. It reads the Namespace, so it cannot be a matchCondition. */}}
 
-{{/* CEL: the request's namespace is a labelled tenant that gets this profile. Takes (dict "root" . "profile" INDEX). */}}
+{{/* The variables that the CEL below needs, as a YAML list. Takes (list ROOT CEL), where the CEL gives the Namespace. */}}
+{{- define "nsregistry.tenantVariables" -}}
+{{- $values := (first .).Values -}}
+- {name: name, expression: "{{ last . }}.metadata.name"}
+- {name: labels, expression: "{{ last . }}.metadata.labels"}
+- name: selected
+  expression: {{ include "nsregistry.selectorCEL" (dict "selector" $values.selector "labels" "variables.labels") | quote }}
+- name: awaitsRemoval
+  expression: {{ printf "!variables.selected && !(variables.name in %s) && %s" (toJson $values.staticNamespaces) (include "nsregistry.servedCEL" .) | quote }}
+{{- end }}
+
+{{/*
+CEL: the namespace is a tenant that has this profile. One that awaits its removal keeps the profile that it
+last had, which may be any, but its bindings follow its labels. Takes (dict "root" . "profile" INDEX "binding" BOOL).
+*/}}
 {{- define "nsregistry.profileCEL" -}}
-{{- $values := .root.Values }}
-{{- $labels := "namespaceObject.metadata.labels" }}
-{{- $terms := list (include "nsregistry.selectorCEL" (dict "selector" $values.selector "labels" $labels)) }}
-{{- range $i, $profile := slice $values.profiles 0 (add1 .profile | int) }}
-  {{- $matches := include "nsregistry.selectorCEL" (dict "selector" ($profile.selector | default "") "labels" $labels) }}
+{{- $terms := list }}
+{{- range $i, $profile := slice .root.Values.profiles 0 (add1 .profile | int) }}
+  {{- $matches := include "nsregistry.selectorCEL" (dict "selector" ($profile.selector | default "") "labels" "variables.labels") }}
   {{- /* The first profile that matches applies. */}}
   {{- $terms = append $terms (print (ternary "" "!" (eq $i (int $.profile))) $matches) }}
 {{- end }}
-{{- join " && " $terms }}
+{{- if .binding -}}
+((variables.selected || variables.awaitsRemoval) && {{ join " && " $terms }})
+{{- else -}}
+(variables.selected && {{ join " && " $terms }} || variables.awaitsRemoval)
+{{- end }}
 {{- end }}
 
 {{/* CEL: a field equals a string of a template, as rendered for the request's namespace. Takes (list CEL STRING). */}}
@@ -19,11 +35,11 @@
 {{- $parts := list }}
 {{- range regexFindAll `\$\$\{|\$\{[^}]*\}|[^$]+|\$` (last . | toString) -1 }}
   {{- if eq . "${namespace}" }}
-    {{- $parts = append $parts "request.namespace" }}
+    {{- $parts = append $parts "variables.name" }}
   {{- else if hasPrefix "${labels." . }}
     {{- $key := trimPrefix "${labels." . | trimSuffix "}" | toJson }}
-    {{- $terms = append $terms (printf "%s in namespaceObject.metadata.labels" $key) }}
-    {{- $parts = append $parts (printf "namespaceObject.metadata.labels[%s]" $key) }}
+    {{- $terms = append $terms (printf "%s in variables.labels" $key) }}
+    {{- $parts = append $parts (printf "variables.labels[%s]" $key) }}
   {{- else }}
     {{- $parts = append $parts (ternary "${" . (eq . "$${") | toJson) }}
   {{- end }}
@@ -47,18 +63,12 @@ object.roleRef.kind == {{ toJson .roleRef.kind }} && object.roleRef.name == {{ t
 
 {{/* CEL: the object is one of a profile's objects or copies, in a tenant of that profile. Takes (dict "root" . "policy" NAME). */}}
 {{- define "nsregistry.listedCEL" -}}
-{{- $listed := include "nsregistry.templates" .root | fromJsonArray }}
-{{- range $i, $profile := .root.Values.profiles }}
-  {{- range $profile.copies }}
-    {{- $listed = append $listed (dict "profile" $i "group" "" "kind" .kind "object" (dict "metadata" (dict "name" .name))) }}
-  {{- end }}
-{{- end }}
 {{- $cases := list }}
-{{- range $listed }}
+{{- range include "nsregistry.listed" .root | fromJsonArray }}
   {{- if eq (include "nsregistry.policyFor" .) $.policy }}
     {{- $terms := list
       (printf "request.kind.kind == %q && request.kind.group == %q" .kind .group)
-      (include "nsregistry.profileCEL" (dict "root" $.root "profile" .profile))
+      (include "nsregistry.profileCEL" (dict "root" $.root "profile" .profile "binding" (eq $.policy "bindings")))
       (include "nsregistry.equalsCEL" (list "object.metadata.name" .object.metadata.name)) }}
     {{- if eq $.policy "bindings" }}
       {{- $terms = append $terms (include "nsregistry.bindingCEL" .object) }}

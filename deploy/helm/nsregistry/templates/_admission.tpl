@@ -1,39 +1,73 @@
 {{/*
 The validations of the admission policies. An `expression` runs on every write of the registry's, so it
-compares with constants and looks nothing up. With `orListed`, the profiles' objects and copies pass too.
+compares with constants and looks nothing up. A request that fails it still passes if the CEL in `or` is true,
+or, with `orListed`, if it is for one of the profiles' objects and copies.
 
 A subject's namespace is read through dyn(), because Kubernetes 1.30 type-checks that field under another name.
 */}}
 
 {{/*
-Deleting needs only ownership, so that leftovers can always go. An update is judged by the
-labels it finds, so that one install can hand a ServiceAccount to another that still needs it.
+Deleting needs only ownership, so that leftovers can always go. An update is judged by the object that it
+finds, so that one install can hand a ServiceAccount to another. Takes (list ROOT POLICY).
 */}}
 {{- define "nsregistry.validations.owned" -}}
+{{- $root := first . }}
+{{- $install := include "nsregistry.fullname" $root }}
+{{- $made := include "nsregistry.madeCEL" . }}
+{{- $isObjects := eq (last .) "objects" }}
+{{- $default := "request.resource.resource == 'serviceaccounts' && oldObject.metadata.name == 'default'" -}}
 - expression: >-
-    [request.operation == 'CREATE' ? object : oldObject].all(o, has(o.metadata.labels) &&
-    {{ include "nsregistry.selectorCEL" (dict "labels" "o.metadata.labels" "selector" (print "app.kubernetes.io/managed-by=nsregistry,app.kubernetes.io/instance=" (include "nsregistry.fullname" .))) }})
-  message: the registry may only write and delete objects that carry its own labels
+    request.operation == 'CREATE' ? {{ include "nsregistry.labelledCEL" (list $root "object") }} :
+    request.operation == 'UPDATE' && {{ include "nsregistry.labelledCEL" (list $root "oldObject") }} ||
+    {{- if $isObjects }}
+    {{- $policies := list }}
+    {{- range include "nsregistry.profiles" $root | fromYamlArray }}
+      {{- range .networkPolicies }}
+        {{- $policies = append $policies (print $install "-" .name) }}
+      {{- end }}
+    {{- end }}
+    {{- with uniq $policies }}
+    request.operation == 'UPDATE' && request.resource.resource == 'networkpolicies' && oldObject.metadata.name in {{ toJson . }} ||
+    {{- end }}
+    {{- end }}
+    {{ $made }}
+  {{- if $isObjects }}
+  {{- with include "nsregistry.listedCEL" (dict "root" $root "policy" "objects") }}
+  or: {{ printf "request.operation == 'UPDATE' && %s && (%s)" $default . | quote }}
+  {{- end }}
+  {{- end }}
+  message: the registry may only write and delete its own objects
+{{- if not (has (last .) (list "bindings" "secrets")) }}
+- expression: >-
+    request.operation != 'DELETE' || !{{ include "nsregistry.keepsCEL" (last .) }}{{ if $isObjects }} && !({{ $default }}){{ end }}
+  message: the registry may not delete an object that may hold data, or the account default
+{{- end }}
+{{- end }}
+
+{{/* The namespaces that no label makes a tenant, as JSON. */}}
+{{- define "nsregistry.protectedNamespaces" -}}
+{{- $protected := list "kube-system" "kube-public" "kube-node-lease" .Release.Namespace .Values.fissionNamespace | uniq }}
+{{- range concat .Values.staticNamespaces (list .Values.functionNamespace .Values.builderNamespace) }}
+  {{- $protected = without $protected . }}
+{{- end }}
+{{- toJson $protected }}
 {{- end }}
 
 {{/* CEL: the request is not a write in a protected namespace. */}}
 {{- define "nsregistry.unprotectedCEL" -}}
-{{- $protected := list "kube-system" "kube-public" "kube-node-lease" .Release.Namespace .Values.fissionNamespace | uniq }}
-{{- range concat .Values.staticNamespaces (list .Values.functionNamespace .Values.builderNamespace) }}
-  {{- $protected = without $protected . }}
-{{- end -}}
-request.operation == 'DELETE' || !(request.namespace in {{ toJson $protected }})
+request.operation == 'DELETE' || !(request.namespace in {{ include "nsregistry.protectedNamespaces" . }})
 {{- end }}
 
+{{/* Takes (list ROOT POLICY). */}}
 {{- define "nsregistry.validations.provisioned" -}}
 {{ include "nsregistry.validations.owned" . }}
 - expression: >-
-    {{ include "nsregistry.unprotectedCEL" . }}
+    {{ include "nsregistry.unprotectedCEL" (first .) }}
   message: the registry may not write in a protected namespace, unless the chart's staticNamespaces lists it
 {{- end }}
 
 {{- define "nsregistry.validations.objects" -}}
-{{ include "nsregistry.validations.provisioned" . }}
+{{ include "nsregistry.validations.provisioned" (list . "objects") }}
 - expression: >-
     request.operation != 'CREATE' || request.resource.resource != 'serviceaccounts' ||
     object.metadata.name in ['fission-fetcher', 'fission-builder']
@@ -48,7 +82,7 @@ request.operation == 'DELETE' || !(request.namespace in {{ toJson $protected }})
 {{- range $name, $component := include "nsregistry.components" . | fromYaml }}
   {{- $_ := set $accounts (printf "%s-%s" $install $name) $component.serviceAccount }}
 {{- end -}}
-{{ include "nsregistry.validations.owned" . }}
+{{ include "nsregistry.validations.owned" (list . "bindings") }}
 {{- $emptied := "request.operation == 'UPDATE' && (!has(object.subjects) || size(object.subjects) == 0)" }}
 - expression: >-
     {{ include "nsregistry.unprotectedCEL" . }} || {{ $emptied }}
@@ -70,7 +104,7 @@ request.operation == 'DELETE' || !(request.namespace in {{ toJson $protected }})
 
 {{/* Kubernetes fills a Secret of the first type with any account's token, and the registry can read its copies. */}}
 {{- define "nsregistry.validations.secrets" -}}
-{{ include "nsregistry.validations.provisioned" . }}
+{{ include "nsregistry.validations.provisioned" (list . "secrets") }}
 - expression: >-
     request.operation == 'DELETE' || !(object.type in ['kubernetes.io/service-account-token', 'bootstrap.kubernetes.io/token'])
   message: the registry may not write a Secret of a token's type
@@ -88,15 +122,13 @@ request.operation == 'UPDATE' &&
     o[0].all(key, key == 'metadata' || key in o[1] && o[0][key] == o[1][key]) &&
     o[0].metadata.?annotations.orValue({}).all(key,
     key == 'nsregistry.fission.io/kept' || o[0].metadata.annotations[?key] == o[1].metadata.?annotations[?key])) &&
-    {{- range list "labels" "finalizers" "ownerReferences" }}
-    object.metadata.?{{ . }} == oldObject.metadata.?{{ . }} &&
-    {{- end }}
+    {{ include "nsregistry.unchangedCEL" (list "labels" "finalizers" "ownerReferences") }} &&
     object.metadata.?annotations[?'nsregistry.fission.io/kept'] == optional.of('true')
 {{- end }}
 
 {{- define "nsregistry.validations.templates" -}}
 {{- $kinds := printf "request.resource.resource == 'configmaps' && request.namespace == '%s' && request.name == '%s-kinds'" .Release.Namespace (include "nsregistry.fullname" .) -}}
-{{ include "nsregistry.validations.owned" . }}
+{{ include "nsregistry.validations.owned" (list . "templates") }}
 - expression: >-
     {{ include "nsregistry.unprotectedCEL" . }} || {{ $kinds }}
   message: the registry may not write in a protected namespace, unless the chart's staticNamespaces lists it
@@ -105,16 +137,6 @@ request.operation == 'UPDATE' &&
     {{ include "nsregistry.onlyKeptCEL" . }}
   orListed: true
   message: the registry may only write the objects and copies of the tenant's profile
-{{- end }}
-
-{{/* The right to patch namespaces/status covers these fields too. The API server itself guards the rest. */}}
-{{- define "nsregistry.validations.namespaces" -}}
-- expression: >-
-    {{- range list "labels" "annotations" "finalizers" "ownerReferences" }}
-    object.metadata.?{{ . }} == oldObject.metadata.?{{ . }} &&
-    {{- end }}
-    object.metadata.?generateName == oldObject.metadata.?generateName
-  message: the registry may change nothing of a Namespace but its conditions
 {{- end }}
 
 {{- define "nsregistry.validations.new-namespaces" -}}
@@ -150,15 +172,24 @@ namespaces:
 new-namespaces:
   - {apiGroups: [""], apiVersions: [v1], resources: [namespaces], operations: [CREATE]}
 {{- end }}
-{{- if or (include "nsregistry.tenantSecret" .) (include "nsregistry.copyNames" . | fromJson).secrets }}
+{{- $scopes := include "nsregistry.scopes" . | fromJsonArray }}
+{{- $resources := list }}
+{{- range $scopes }}
+  {{- $resources = append $resources .resource }}
+{{- end }}
+{{- if has "namespaces" $resources }}
+namespace-metadata:
+  - {apiGroups: [""], apiVersions: [v1], resources: [namespaces], operations: [UPDATE]}
+{{- end }}
+{{- if has "secrets" $resources }}
 secrets:
   - {apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [CREATE, UPDATE, DELETE]}
 {{- end }}
-{{- if include "nsregistry.recordsKinds" . }}
+{{- if $scopes }}
 templates:
   - {apiGroups: [""], apiVersions: [v1], resources: [configmaps], operations: [CREATE, UPDATE, DELETE]}
-  {{- range include "nsregistry.templates" . | fromJsonArray }}
-  {{- if eq (include "nsregistry.policyFor" .) "templates" }}
+  {{- range $scopes }}
+  {{- if and (ne .resource "namespaces") (eq (include "nsregistry.policyFor" .) "templates") }}
   {{- /* A CRD's plural may be irregular, and then granted by hand, so its whole group is matched. */}}
   {{- $builtIn := or (not (contains "." .group)) (hasSuffix ".k8s.io" .group) }}
   - {apiGroups: [{{ quote .group }}], apiVersions: ["*"], resources: [{{ ternary .resource "*" $builtIn | quote }}], operations: [CREATE, UPDATE, DELETE]}

@@ -27,17 +27,34 @@
       {{- fail (printf "profiles[%d].objects[%d].metadata.%s: a template's metadata takes name, labels and annotations: remove this key" $i $j .) }}
     {{- end }}
     {{- $isBinding := eq (print .kind "." $group) "RoleBinding.rbac.authorization.k8s.io" }}
-    {{- range $key, $value := dig "metadata" "annotations" dict . }}
-      {{- $at := printf "profiles[%d].objects[%d].metadata.annotations[%s]" $i $j $key }}
-      {{- if not (hasPrefix "nsregistry.fission.io/" $key) }}
-      {{- else if ne $key "nsregistry.fission.io/prune" }}
-        {{- fail (print $at ": is not an annotation that a template can set: the only one is nsregistry.fission.io/prune") }}
-      {{- else if not (has $value (list "true" "false")) }}
-        {{- fail (print $at `: must be "true" or "false", in quotes`) }}
-      {{- else if and $isBinding (eq $value "false") }}
-        {{- fail (print $at ": a RoleBinding is never kept, since access must end: remove this annotation") }}
+    {{- range $field := list "labels" "annotations" }}
+      {{- range $key, $value := get $object.metadata $field | default dict }}
+        {{- $at := printf "profiles[%d].objects[%d].metadata.%s[%s]" $i $j $field $key }}
+        {{- if not (kindIs "string" $value) }}
+          {{- fail (print $at ": must be text: put it in quotes") }}
+        {{- else if and (eq $field "labels") (has $key (list "app.kubernetes.io/managed-by" "app.kubernetes.io/instance" "nsregistry.fission.io/tenant")) }}
+          {{- fail (print $at ": the registry sets this label to mark its objects: remove it") }}
+        {{- end }}
       {{- end }}
     {{- end }}
+    {{- $annotations := .metadata.annotations | default dict }}
+    {{- range $key, $value := $annotations }}
+      {{- $at := printf "profiles[%d].objects[%d].metadata.annotations[%s]" $i $j $key }}
+      {{- $isSync := eq $key "nsregistry.fission.io/sync" }}
+      {{- if not (hasPrefix "nsregistry.fission.io/" $key) }}
+      {{- else if not (or $isSync (eq $key "nsregistry.fission.io/prune")) }}
+        {{- fail (print $at ": is not an annotation that a template can set: those are nsregistry.fission.io/prune and nsregistry.fission.io/sync") }}
+      {{- else if not (has $value (ternary (list "once") (list "true" "false") $isSync)) }}
+        {{- fail (print $at ": must be " (ternary `"once"` `"true" or "false", in quotes` $isSync)) }}
+      {{- else if and $isBinding (ne $value "true") }}
+        {{- fail (print $at ": a RoleBinding is never kept, since access must end: remove this annotation") }}
+      {{- else if and $isSync (eq (get $annotations "nsregistry.fission.io/prune") "true") }}
+        {{- fail (print $at ": an object that is created once is always kept: remove nsregistry.fission.io/prune") }}
+      {{- else if and $isSync (eq (print $object.kind "/" $object.metadata.name) "ServiceAccount/default") }}
+        {{- fail (print $at ": Kubernetes creates the account default itself, so the template would never apply: remove this annotation") }}
+      {{- end }}
+    {{- end }}
+    {{- include "nsregistry.checkVariables" (list (printf "profiles[%d].objects[%d]" $i $j) (toJson .)) }}
     {{- if $isBinding }}
       {{- $role := dig "roleRef" "name" "" . | toString }}
       {{- if or (not $role) (contains "${" $role) (not (has (dig "roleRef" "kind" "" .) (list "Role" "ClusterRole"))) }}
@@ -61,57 +78,99 @@
 {{- end }}
 {{- end }}
 
-{{/* The names of the profiles' copies by resource, as JSON. */}}
-{{- define "nsregistry.copyNames" -}}
-{{- $names := dict }}
-{{- range $i, $profile := .Values.profiles }}
-  {{- range $j, $_ := $profile.copies }}
-    {{- if and (eq .kind "Secret") (has .name (list (include "nsregistry.tlsSecretName" $) (print (include "nsregistry.fullname" $) "-root"))) }}
-      {{- fail (printf "profiles[%d].copies[%d]: %s holds the registry's private key: copy a ConfigMap with only the CA instead" $i $j .name) }}
-    {{- end }}
-    {{- $resource := include "nsregistry.plural" .kind }}
-    {{- $_ := set $names $resource (append (get $names $resource | default list) .name | uniq) }}
+{{/* Refuses an unknown variable in a text. Takes (list PLACE TEXT). */}}
+{{- define "nsregistry.checkVariables" -}}
+{{- range regexFindAll `\$\$\{|\$\{[^}"]*\}?` (last .) -1 }}
+  {{- if not (regexMatch `^(\$\$\{|\$\{namespace\}|\$\{labels\.([a-z0-9.-]+/)?[A-Za-z0-9]([A-Za-z0-9_.-]*[A-Za-z0-9])?\})$` .) }}
+    {{- fail (printf "%s: %s is not a variable: use ${namespace} or ${labels.KEY}, or write $${ for a literal ${" (first $) .) }}
   {{- end }}
 {{- end }}
-{{- toJson $names }}
+{{- end }}
+
+{{/* All that a profile puts in a tenant by name: its objects, its copies and the account default. A JSON list, as of nsregistry.templates. */}}
+{{- define "nsregistry.listed" -}}
+{{- $listed := include "nsregistry.templates" . | fromJsonArray }}
+{{- $install := include "nsregistry.fullname" . }}
+{{- $private := list (include "nsregistry.tlsSecretName" .) (print $install "-root") }}
+{{- $keys := list "fission-internal-auth" "fission-internal-auth-keys" (include "nsregistry.values" . | fromYaml).fission.internalAuth.secretName }}
+{{- range $i, $profile := .Values.profiles }}
+  {{- $taken := list "ServiceAccount/fission-fetcher" "ServiceAccount/fission-builder" (print "ResourceQuota/" $install) (print "LimitRange/" $install) }}
+  {{- range concat (list "fetcher" "builder") (include "nsregistry.components" $ | fromYaml | keys) }}
+    {{- $taken = append $taken (printf "RoleBinding/%s-%s" $install .) }}
+  {{- end }}
+  {{- range $profile.networkPolicies }}
+    {{- $taken = append $taken (printf "NetworkPolicy/%s-%s" $install .name) }}
+  {{- end }}
+  {{- $names := list }}
+  {{- range $j, $_ := $profile.copies }}
+    {{- $at := printf "profiles[%d].copies[%d]" $i $j }}
+    {{- $as := .as | default .name }}
+    {{- range $name := ternary (list .name $as) list (eq .kind "Secret") }}
+      {{- if has $name $private }}
+        {{- fail (printf "%s: %s holds the registry's private key: copy a ConfigMap with only the CA instead" $at $name) }}
+      {{- else if has $name $keys }}
+        {{- fail (printf "%s: %s is the name of Fission's own keys: choose another" $at $name) }}
+      {{- end }}
+    {{- end }}
+    {{- if and .imagePullSecret (ne .kind "Secret") }}
+      {{- fail (print $at ".imagePullSecret: only a Secret can pull images: remove this key") }}
+    {{- end }}
+    {{- $names = append $names (list $at (print .kind "/" $as)) }}
+    {{- $listed = append $listed (dict "profile" $i "group" "" "kind" .kind "object" (dict "metadata" (dict "name" $as))) }}
+    {{- if .imagePullSecret }}
+      {{- $listed = append $listed (dict "profile" $i "group" "" "kind" "ServiceAccount" "object" (dict "metadata" (dict "name" "default"))) }}
+    {{- end }}
+  {{- end }}
+  {{- range $j, $_ := $profile.objects }}
+    {{- $kind := ternary .kind (print .kind "." .apiVersion) (regexMatch `^(v1|(rbac\.authorization|networking)\.k8s\.io/v1)$` .apiVersion) }}
+    {{- $names = append $names (list (printf "profiles[%d].objects[%d]" $i $j) (print $kind "/" .metadata.name)) }}
+  {{- end }}
+  {{- range $names }}
+    {{- if has (last .) $taken }}
+      {{- fail (printf "%s: the registry already makes %s: choose another name" (first .) (last .)) }}
+    {{- end }}
+    {{- $taken = append $taken (last .) }}
+  {{- end }}
+{{- end }}
+{{- toJson (uniq $listed) }}
+{{- end }}
+
+{{/* The profiles' namespaceLabels and namespaceAnnotations, as a JSON list of {profile, field, key, value}. */}}
+{{- define "nsregistry.namespaceKeys" -}}
+{{- $selectors := list .Values.selector }}
+{{- range .Values.profiles }}
+  {{- $selectors = append $selectors (.selector | default "") }}
+{{- end }}
+{{- $keys := list }}
+{{- range $i, $profile := .Values.profiles }}
+  {{- range $field := list "labels" "annotations" }}
+    {{- range $key, $value := get $profile (print "namespace" (title $field)) | default dict }}
+      {{- $at := printf "profiles[%d].namespace%s[%s]" $i (title $field) $key }}
+      {{- include "nsregistry.checkVariables" (list $at $value) }}
+      {{- if or (hasPrefix "nsregistry.fission.io/" $key) (eq $key "kubernetes.io/metadata.name") }}
+        {{- fail (print $at ": this key is reserved: choose another") }}
+      {{- end }}
+      {{- if eq $field "labels" }}
+        {{- $read := contains (printf "${labels.%s}" $key) (toJson $.Values.profiles) }}
+        {{- range $selectors }}
+          {{- range include "nsregistry.requirements" . | fromJsonArray }}
+            {{- $read = or $read (eq .key $key) }}
+          {{- end }}
+        {{- end }}
+        {{- if $read }}
+          {{- fail (print $at ": a selector or a variable reads this label, so the registry could change its own input: set it on the Namespace yourself") }}
+        {{- else if not (regexReplaceAll `\$\{[^}]*\}` $value "1" | regexMatch `^([A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?)?$`) }}
+          {{- fail (printf "%s: %q is not a label's value: use at most 63 letters, digits, dots, dashes and underscores" $at $value) }}
+        {{- end }}
+      {{- end }}
+      {{- $keys = append $keys (dict "profile" $i "field" $field "key" $key "value" $value) }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+{{- toJson $keys }}
 {{- end }}
 
 {{/* The name under which Fission's pods look for their internalAuth Secret, if tenants get one. */}}
 {{- define "nsregistry.tenantSecretName" -}}
 {{- get (dict "keys" "fission-internal-auth-keys" "master" "fission-internal-auth") (include "nsregistry.tenantSecret" .) }}
-{{- end }}
-
-{{/* Not empty if the registry provisions more than its built-in kinds. */}}
-{{- define "nsregistry.recordsKinds" -}}
-{{- include "nsregistry.tenantSecret" . }}
-{{- range .Values.profiles }}{{ if or .objects .copies }}true{{ end }}{{ end }}
-{{- end }}
-
-{{/* The registry's cluster-wide rules for the features that are on, as a JSON list. */}}
-{{- define "nsregistry.featureRules" -}}
-{{- $rules := list }}
-{{- $named := include "nsregistry.copyNames" . | fromJson }}
-{{- with include "nsregistry.tenantSecretName" . }}
-  {{- $_ := set $named "secrets" (append ($named.secrets | default list) . | uniq) }}
-{{- end }}
-{{- range $resource, $names := $named }}
-  {{- /* RBAC cannot limit create to a name. The admission policy does. */}}
-  {{- $rules = append $rules (dict "apiGroups" (list "") "resources" (list $resource) "verbs" (list "create")) }}
-  {{- $rules = append $rules (dict "apiGroups" (list "") "resources" (list $resource) "resourceNames" $names "verbs" (list "get" "list" "watch" "patch" "delete")) }}
-{{- end }}
-{{- if eq (include "nsregistry.tenantSecret" .) "keys" }}
-  {{- /* To see which tenants have a copy of the master, and to prune those made under copyMaster. */}}
-  {{- $rules = append $rules (dict "apiGroups" (list "") "resources" (list "secrets") "resourceNames" (list "fission-internal-auth") "verbs" (list "get" "list" "watch" "delete")) }}
-{{- end }}
-{{- range include "nsregistry.templates" . | fromJsonArray }}
-  {{- $rules = append $rules (dict "apiGroups" (list .group) "resources" (list .resource) "verbs" (list "get" "list" "watch" "create" "patch" "delete")) }}
-  {{- if eq (print .resource "." .group) "rolebindings.rbac.authorization.k8s.io" }}
-    {{- $roles := include "nsregistry.plural" .object.roleRef.kind }}
-    {{- $rules = append $rules (dict "apiGroups" (list .group) "resources" (list $roles) "resourceNames" (list .object.roleRef.name) "verbs" (list "bind")) }}
-  {{- end }}
-{{- end }}
-{{- if (include "nsregistry.values" . | fromYaml).ensureNamespace.prefix }}
-  {{- $rules = append $rules (dict "apiGroups" (list "") "resources" (list "namespaces") "verbs" (list "create")) }}
-{{- end }}
-{{- toJson (uniq $rules) }}
 {{- end }}

@@ -13,7 +13,7 @@
 - {{ include "nsregistry.host" . }}
 - {{ include "nsregistry.host" . }}.{{ .Values.clusterDomain }}
 - {{ include "nsregistry.fullname" . }}.{{ .Release.Namespace }}
-- {{ include "nsregistry.fullname" . }}
+- {{ include "nsregistry.fullname" . | quote }}
 {{- end }}
 
 {{/* The kind of the object <release>-ca in Fission's namespace. cert-manager can only write a Secret. */}}

@@ -26,10 +26,17 @@ spec:
       expression: >-
         request.userInfo.username == 'system:serviceaccount:{{ $.Release.Namespace }}:{{ $install }}' &&
         !({{ join " && " $checks }})
+  {{- if or $listed (eq $name "namespace-metadata") }}
+  variables:
+    {{- include "nsregistry.tenantVariables" (list $ (ternary "oldObject" "namespaceObject" (eq $name "namespace-metadata"))) | nindent 4 }}
+  {{- end }}
   validations:
     {{- range $validations }}
     - expression: >-
-        {{ .expression }}
+        ({{ .expression }})
+        {{- with .or }} ||
+        {{ . }}
+        {{- end }}
         {{- if and .orListed $listed }} ||
         {{ $listed }}
         {{- end }}

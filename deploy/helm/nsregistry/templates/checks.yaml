@@ -5,6 +5,8 @@
 {{- end }}
 
 {{- $_ := include "nsregistry.requirements" .Values.selector }}
+{{- $_ := include "nsregistry.listed" . }}
+{{- $_ := include "nsregistry.namespaceKeys" . }}
 
 {{- $values := include "nsregistry.values" . | fromYaml }}
 {{- $version := $values.fission.version }}

@@ -73,7 +73,7 @@ subjects:
 {{- /* The ConfigMap that records the kinds in use. It is always read, to report a kind that left the values. */}}
 {{- $kinds := print $install "-kinds" }}
 {{- $rules = list (dict "apiGroups" (list "") "resources" (list "configmaps") "resourceNames" (list $kinds) "verbs" (list "get")) }}
-{{- if include "nsregistry.recordsKinds" . }}
+{{- if include "nsregistry.scopes" . | fromJsonArray }}
   {{- $rules = append $rules (dict "apiGroups" (list "") "resources" (list "configmaps") "resourceNames" (list $kinds) "verbs" (list "patch")) }}
   {{- $rules = append $rules (dict "apiGroups" (list "") "resources" (list "configmaps") "verbs" (list "create")) }}
 {{- end }}

@@ -4,8 +4,10 @@
 {{- $read := list "get" "list" "watch" }}
 
 {{- $rules := list }}
-{{- range $resource, $names := include "nsregistry.copyNames" . | fromJson }}
-  {{- $rules = append $rules (dict "apiGroups" (list "") "resources" (list $resource) "resourceNames" $names "verbs" $read) }}
+{{- range .Values.profiles }}
+  {{- range .copies }}
+    {{- $rules = append $rules (dict "apiGroups" (list "") "resources" (list (include "nsregistry.plural" .kind)) "resourceNames" (list .name) "verbs" $read) | uniq }}
+  {{- end }}
 {{- end }}
 {{- with $rules }}
   {{- include "nsregistry.grant" (dict "root" $ "account" $account "name" (print $install "-sources") "namespace" $.Release.Namespace "rules" .) }}
