@@ -61,7 +61,7 @@ lint: kube-tools ## Lint the Go code, the API and the chart
 	$(BIN)/golangci-lint run --allow-serial-runners
 	$(BIN)/buf lint
 	$(BIN)/buf format --diff --exit-code
-	PATH="$$PATH:$(BIN)" helm lint --strict --quiet deploy/helm/nsregistry
+	PATH="$$PATH:$(BIN)" helm lint --strict --quiet deploy/helm/nsregistry --values deploy/fission/nsregistry-values.yaml
 
 generate: proto-tools ## Regenerate the Go code of the .proto files, and the chart's copy of pkg/fission
 	go run ./hack/generate

@@ -12,11 +12,13 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 	"github.com/fission-nsregistry/nsregistry/pkg/registry"
 	"github.com/fission-nsregistry/nsregistry/pkg/registry/discovery"
 	"github.com/fission-nsregistry/nsregistry/pkg/registry/lifecycle"
 	"github.com/fission-nsregistry/nsregistry/pkg/registry/provision"
 	"github.com/fission-nsregistry/nsregistry/pkg/registry/report"
+	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/inject"
 	"github.com/fission-nsregistry/nsregistry/server/service"
 )
 
@@ -28,8 +30,9 @@ const (
 
 // leadOptions are the flags of the state machine.
 type leadOptions struct {
-	timing   lifecycle.Timing
-	strategy string
+	timing         lifecycle.Timing
+	strategy       string
+	storageAccount string
 }
 
 func (o *leadOptions) addFlags(flags *pflag.FlagSet) {
@@ -39,6 +42,7 @@ func (o *leadOptions) addFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&o.timing.AckTimeout, "ack-timeout", 30*time.Second, "how long a subscriber may leave every event unanswered")
 	flags.DurationVar(&o.timing.BrakeWindow, "brake-window", 5*time.Minute, "how long the brake counts a tenant that lost something; 0 for only while that is pending")
 	flags.DurationVar(&o.timing.ResyncPeriod, "resync-period", 30*time.Minute, "how often each namespace is resynced; 0 for never")
+	flags.StringVar(&o.storageAccount, "storagesvc-account", fission.Account(fission.StorageService), "ServiceAccount of Fission's storagesvc, whose pods are checked for the sidecar")
 	flags.StringVar(&o.strategy, "removal-strategy", dispatchRemove,
 		"what a dropped label does: "+dispatchRemove+", or "+trackOnly+" to hold each removal for approval")
 }
@@ -91,6 +95,7 @@ type leadDeps struct {
 // leadWork is what only the leader does.
 type leadWork struct {
 	deps            leadDeps
+	storage         report.StorageService
 	watcher         *discovery.Watcher
 	registry        *registry.Registry
 	registryService *service.Registry
@@ -109,12 +114,21 @@ func newLeadWork(options leadOptions, deps leadDeps) *leadWork {
 		Log:          deps.log,
 	})
 	deps.metrics.MustRegister(report.NewSummaryCollector(r.Summary))
-	return &leadWork{deps: deps, watcher: watcher, registry: r, registryService: service.NewRegistry(r), adminService: newAdminService(r, options, deps)}
+	storage := report.StorageService{
+		Client: deps.client, Namespace: deps.install.FissionNamespace, Account: options.storageAccount,
+		DeletesArchives: inject.DeletesArchives, Log: deps.log, Metrics: deps.metrics,
+	}
+	return &leadWork{
+		deps: deps, storage: storage, watcher: watcher, registry: r,
+		registryService: service.NewRegistry(r), adminService: newAdminService(r, options, deps),
+	}
 }
 
 // run returns once ctx has ended and all writing has stopped.
 func (w *leadWork) run(ctx context.Context) {
-	w.registry.Run(ctx, report.StartEvents(ctx, w.deps.client, w.deps.install))
+	events := report.StartEvents(ctx, w.deps.client, w.deps.install)
+	go w.storage.Watch(ctx, events)
+	w.registry.Run(ctx, events)
 }
 
 func (w *leadWork) ready() error { return w.registry.Ready() }

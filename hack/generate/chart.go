@@ -38,7 +38,7 @@ func defaultComponents() string {
 	var b strings.Builder
 	b.WriteString("components:\n")
 	for _, c := range fission.Components {
-		fmt.Fprintf(&b, "  %s: {enabled: %t, serviceAccount: %s, required: %[2]t, stage: %[4]d", c.Name, c.Required, fission.Account(c.Name), c.Stage)
+		fmt.Fprintf(&b, "  %s: {enabled: %t, serviceAccount: %s, required: %t, stage: %d", c.Name, c.Required || c.Default, fission.Account(c.Name), c.Required, c.Stage)
 		if c.Pods != "" && c.PodsSince == 0 {
 			fmt.Fprintf(&b, ", podNamespace: %s", c.Pods)
 		}
@@ -59,9 +59,13 @@ versions: %s
 since:
   internalAuth: %q
   leaderElection: %q
+  ownWatchNamespace: %q
   sidecar: %q
   tenantKeys: %q
-`, list(known), fission.InternalAuthSince, fission.LeaderElectionSince, fission.SidecarSince, fission.TenantKeysSince)
+
+reservedLabels: %s
+`, list(known), fission.InternalAuthSince, fission.LeaderElectionSince, fission.OwnWatchNamespaceSince, fission.SidecarSince, fission.TenantKeysSince,
+		list(fission.ReservedLabels))
 }
 
 func kinds() string {
@@ -100,28 +104,6 @@ func tenantRules() string {
 				fmt.Fprintf(&b, ", since: %q", rule.Since)
 			}
 			b.WriteString("}\n")
-		}
-	}
-	return b.String()
-}
-
-// refusedInCEL is true of a VALUE that the guard refuses. An unset one is null.
-var refusedInCEL = map[fission.Refusal]string{
-	fission.IfTrue:           "VALUE == true",
-	fission.IfSet:            "VALUE != null",
-	fission.IfNotEmpty:       "VALUE != null && VALUE != ''",
-	fission.IfOtherNamespace: "VALUE != null && VALUE != '' && VALUE != request.namespace",
-}
-
-func guardedFields() string {
-	var b strings.Builder
-	b.WriteString("# The tenant guard's rules for single fields. A path starts below spec, and [] marks a list.\n")
-	for _, kind := range fission.Kinds {
-		for i, field := range kind.GuardedFields() {
-			if i == 0 {
-				fmt.Fprintf(&b, "\n%s:\n", kind.Resource.Resource)
-			}
-			fmt.Fprintf(&b, "  - {path: %q, refused: %q, message: %q}\n", field.Path, refusedInCEL[field.Refused], field.Message)
 		}
 	}
 	return b.String()

@@ -95,6 +95,12 @@ func (n *namespaceWatch) relist(ctx context.Context) (string, error) {
 }
 
 func (n *namespaceWatch) apply(e event) {
+	if n.watch.scope.api.forged(e.object) {
+		// Not even its deletion may carry the other namespace's labels.
+		if e = (event{eventType: apiwatch.Deleted, object: n.objects[e.object.Name]}); e.object == nil {
+			return
+		}
+	}
 	n.mu.Lock()
 	if e.eventType == apiwatch.Deleted {
 		delete(n.objects, e.object.Name)

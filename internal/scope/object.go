@@ -19,6 +19,8 @@ import (
 type object struct {
 	identity
 	json []byte
+	// speaksFor is the namespace of the function that an EndpointSlice is labelled for.
+	speaksFor string
 }
 
 type identity struct {
@@ -67,7 +69,19 @@ func (q query) parseObject(raw []byte) (*object, error) {
 	case head.Kind == "": // Items of built-in lists have none, but a watch event needs one.
 		raw = slices.Concat(q.opening(""), raw[1:])
 	}
-	return &object{identity: head.Metadata, json: raw}, nil
+	o := &object{identity: head.Metadata, json: raw}
+	if q.resource.GroupResource() == endpointSlices {
+		var slice struct {
+			Metadata struct {
+				Labels functionLabels `json:"labels"`
+			} `json:"metadata"`
+		}
+		if err := strictjson.Unmarshal(raw, &slice); err != nil {
+			return nil, fmt.Errorf("decode an object from the API server: %w", err)
+		}
+		o.speaksFor = slice.Metadata.Labels.Namespace
+	}
+	return o, nil
 }
 
 // opening is the start of a JSON object of q's kind; suffix is "List" or empty.
@@ -83,7 +97,7 @@ func (u *upstream) list(ctx context.Context, q query, namespace string, keep fun
 	err = u.get(ctx, r, func(body io.Reader) error {
 		l.version, err = decodeList(json.NewDecoder(body), func(raw []byte) error {
 			o, err := q.parseObject(raw)
-			if err == nil && (keep == nil || keep(o.Namespace)) {
+			if err == nil && !u.forged(o) && (keep == nil || keep(o.Namespace)) {
 				l.objects = append(l.objects, o)
 			}
 			return err

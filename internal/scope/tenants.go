@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/fission-nsregistry/nsregistry/client"
@@ -56,6 +57,9 @@ func (s *Scope) deliver(ctx context.Context, tenant client.Namespace, checkHeld 
 		if len(validation.IsDNS1123Label(namespace)) > 0 {
 			return fmt.Errorf("the registry sent %q as an access namespace, which is no namespace name", namespace)
 		}
+	}
+	if tenant.Name == metav1.NamespaceDefault {
+		s.api.namespacesOfDefault.Store(&tenant.AccessNamespaces)
 	}
 	listed, err := s.checkAccess(ctx, tenant.AccessNamespaces, checkHeld)
 	if err == nil && s.options.BeforeHold != nil {

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -39,6 +40,9 @@ const (
 // upstream calls the API server. Its transport is built from the unwrapped
 // config, because ours sits below the one that adds credentials.
 type upstream struct {
+	// namespacesOfDefault are the access namespaces of the tenant default.
+	namespacesOfDefault atomic.Pointer[[]string]
+
 	base      *url.URL
 	transport http.RoundTripper
 	slots     *limit.Semaphore

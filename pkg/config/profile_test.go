@@ -41,7 +41,8 @@ func TestStandardQuota(t *testing.T) {
 	const file = "profiles: [{name: a, quota: standard}, {name: b, quota: {pods: 1}}]"
 	assert.Equal(t, amounts{
 		"count/functions.fission.io": "20", "count/packages.fission.io": "40", "count/httptriggers.fission.io": "20",
-		"pods": "30", "requests.cpu": "1", "limits.cpu": "12", "requests.memory": "2Gi", "limits.memory": "6Gi",
+		"pods": "30", "requests.cpu": "1", "limits.cpu": "12", "requests.memory": "2Gi", "limits.memory": "24Gi",
+		"secrets": "100", "configmaps": "100",
 	}, spelled(parse(t, file, env{"QUOTA_PODS": " "}).Profiles[0].Quota))
 
 	overridden := parse(t, file, env{
@@ -51,16 +52,18 @@ func TestStandardQuota(t *testing.T) {
 	assert.Equal(t, amounts{
 		"count/functions.fission.io": "1", "count/packages.fission.io": "2", "count/httptriggers.fission.io": "3",
 		"pods": "4", "requests.cpu": "500m", "limits.cpu": "6", "requests.memory": "7Gi", "limits.memory": "8Gi",
+		"secrets": "100", "configmaps": "100",
 	}, spelled(overridden.Profiles[0].Quota))
 	assert.Equal(t, amounts{"pods": "1"}, spelled(overridden.Profiles[1].Quota))
 }
 
 func TestContainerDefaultsCoverWhatTheQuotaBounds(t *testing.T) {
 	for profile, want := range map[string][2]amounts{
-		"quota: {pods: 3}":           {{}, {}},
-		"quota: standard":            {{"cpu": "10m", "memory": "32Mi"}, {"cpu": "200m", "memory": "128Mi"}},
-		"quota: {memory: 1Gi}":       {{"memory": "32Mi"}, {"memory": "128Mi"}},
-		"quota: {requests.cpu: 20m}": {{"cpu": "10m"}, {"cpu": "200m"}},
+		"quota: {pods: 3}":              {{}, {}},
+		"quota: standard":               {{"cpu": "10m", "memory": "32Mi"}, {"cpu": "200m", "memory": "512Mi"}},
+		"quota: {limits.memory: 600Mi}": {{"memory": "32Mi"}, {"memory": "128Mi"}},
+		"quota: {memory: 1Gi}":          {{"memory": "32Mi"}, {"memory": "512Mi"}},
+		"quota: {requests.cpu: 20m}":    {{"cpu": "10m"}, {"cpu": "200m"}},
 
 		"containerDefaults: {limits: {memory: 1Gi}}":                          {{"memory": "1Gi"}, {"memory": "1Gi"}},
 		"quota: {requests.cpu: 4}, containerDefaults: {requests: {cpu: 50m}}": {{"cpu": "50m"}, {}},

@@ -24,10 +24,13 @@ func standardQuota(getenv func(string) string) (corev1.ResourceList, error) {
 		{"count/packages.fission.io", "QUOTA_PACKAGES", "40"},
 		{"count/httptriggers.fission.io", "QUOTA_HTTPTRIGGERS", "20"},
 		{corev1.ResourcePods, "QUOTA_PODS", "30"},
+		// The executor keeps every Secret and ConfigMap of every tenant in its cache.
+		{corev1.ResourceSecrets, "QUOTA_SECRETS", "100"},
+		{corev1.ResourceConfigMaps, "QUOTA_CONFIGMAPS", "100"},
 		{corev1.ResourceRequestsCPU, "QUOTA_REQ_CPU", "1"},
 		{corev1.ResourceLimitsCPU, "QUOTA_LIM_CPU", "12"},
 		{corev1.ResourceRequestsMemory, "QUOTA_REQ_MEM", "2Gi"},
-		{corev1.ResourceLimitsMemory, "QUOTA_LIM_MEM", "6Gi"},
+		{corev1.ResourceLimitsMemory, "QUOTA_LIM_MEM", "24Gi"},
 	} {
 		if override := strings.TrimSpace(getenv(limit.variable)); override != "" {
 			limit.value = override
@@ -94,7 +97,19 @@ func checkAmount(resourceName corev1.ResourceName, amount resource.Quantity) err
 // Fission's pods leave them out. These defaults fill the gap.
 var builtInDefaults = ContainerDefaults{
 	Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("32Mi")},
-	Limits:   corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("200m"), corev1.ResourceMemory: resource.MustParse("128Mi")},
+	Limits:   corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("200m"), corev1.ResourceMemory: resource.MustParse("512Mi")},
+}
+
+// leastMemoryLimit is as far as the default goes down for a small quota.
+var leastMemoryLimit = resource.MustParse("128Mi")
+
+// builtInLimit has room for a Go build, unless the quota would then have none for a pod of two containers.
+func builtInLimit(name corev1.ResourceName, quota corev1.ResourceList) resource.Quantity {
+	limit := builtInDefaults.Limits[name]
+	if hard, bounded := quota[corev1.ResourceLimitsMemory]; name == corev1.ResourceMemory && bounded && hard.Value() < 2*limit.Value() {
+		return leastMemoryLimit
+	}
+	return limit
 }
 
 // complete checks a profile's resources, and returns the defaults that go with its quota.
@@ -112,7 +127,8 @@ func (d ContainerDefaults) complete(profile *field.Path, quota corev1.ResourceLi
 	maps.Copy(full.Requests, d.Limits)
 	maps.Copy(full.Requests, d.Requests)
 
-	for name, limit := range builtInDefaults.Limits {
+	for name := range builtInDefaults.Limits {
+		limit := builtInLimit(name, quota)
 		_, boundsPlain := quota[name]
 		_, boundsRequests := quota["requests."+name]
 		_, boundsLimits := quota["limits."+name]

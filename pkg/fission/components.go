@@ -10,6 +10,8 @@ const (
 	Executor = "executor"
 	Router   = "router"
 	KEDA     = "keda"
+	Kafka    = "kafka"
+	MCP      = "mcp"
 	// StorageService has a sidecar, but never subscribes, and so is not among [Components].
 	StorageService = "storagesvc"
 )
@@ -31,8 +33,11 @@ const (
 // Component is one of Fission's programs that follow the registry.
 type Component struct {
 	Name string
-	// Required is set if a tenant cannot be active without it. Those are enabled by default.
+	// Required is set if a tenant cannot be active without it.
 	Required bool
+	// Default is set if it is not required, and the chart enables it all the same, since Fission's runs
+	// it by default. That is true of KEDA too, which cannot work with Fission's default internalAuth.
+	Default bool
 	// Stage orders the components: a lower one hears of a new tenant first.
 	Stage int
 	// Pods is set if it also works in the namespace where those pods run, from PodsSince on.
@@ -140,7 +145,7 @@ var Components = []Component{
 		Unused: []string{"pods", "services"},
 	},
 	{
-		Name: "kafka", Stage: 3, Lease: "fission-mqtrigger",
+		Name: Kafka, Stage: 3, Lease: "fission-mqtrigger",
 		Reconciles: Resources{MessageQueueTriggers}, Restarts: true,
 		Rules: []Rule{
 			checksForCRDs,
@@ -166,7 +171,7 @@ var Components = []Component{
 		Unused: []string{"environments", "packages", "configmaps", "replicationcontrollers", "services", "deployments/scale", "keda.sh", "keda.k8s.io", "metrics.k8s.io"},
 	},
 	{
-		Name: "kubewatcher", Stage: 3, Lease: "fission-kubewatcher",
+		Name: "kubewatcher", Default: true, Stage: 3, Lease: "fission-kubewatcher",
 		Reconciles: Resources{WatchTriggers}, Restarts: true,
 		Rules: []Rule{
 			checksForCRDs,
@@ -178,7 +183,7 @@ var Components = []Component{
 		Unused: []string{"environments", "packages", "configmaps", "secrets"},
 	},
 	{
-		Name: "mcp", Stage: 3,
+		Name: MCP, Stage: 3,
 		Reconciles: Resources{Functions},
 		Rules: []Rule{
 			allow(read, Group, "functions").since(26),
@@ -186,7 +191,7 @@ var Components = []Component{
 		},
 	},
 	{
-		Name: "timer", Stage: 3, Lease: "fission-timer",
+		Name: "timer", Default: true, Stage: 3, Lease: "fission-timer",
 		Reconciles: Resources{TimeTriggers}, Restarts: true,
 		Rules: []Rule{
 			checksForCRDs,

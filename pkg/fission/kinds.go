@@ -31,6 +31,8 @@ var (
 	Deployments    = schema.GroupVersionResource{Group: "apps", Version: "v1", Resource: "deployments"}
 	EndpointSlices = schema.GroupVersionResource{Group: "discovery.k8s.io", Version: "v1", Resource: "endpointslices"}
 	Events         = schema.GroupVersionResource{Version: "v1", Resource: "events"}
+	HTTPRoutes     = schema.GroupVersionResource{Group: "gateway.networking.k8s.io", Version: "v1", Resource: "httproutes"}
+	Ingresses      = schema.GroupVersionResource{Group: "networking.k8s.io", Version: "v1", Resource: "ingresses"}
 	Pods           = schema.GroupVersionResource{Version: "v1", Resource: "pods"}
 	ReplicaSets    = schema.GroupVersionResource{Group: "apps", Version: "v1", Resource: "replicasets"}
 	Secrets        = schema.GroupVersionResource{Version: "v1", Resource: "secrets"}
@@ -45,18 +47,26 @@ type Kind struct {
 	References []string
 	// PodSpecs and Containers end up in a pod.
 	PodSpecs, Containers []string
-	// WatchedNamespace names a namespace to watch, and means all of them if it is empty.
-	WatchedNamespace string
+	// CalledPaths become part of the URL at which a component calls a function.
+	CalledPaths []string
+	// MarksPods is set if the object's labels and annotations are copied to pods.
+	MarksPods bool
 }
 
 // Kinds are those that a tenant makes.
 var Kinds = []Kind{
-	{Resource: Environments, PodSpecs: []string{"runtime.podspec", "builder.podspec"}, Containers: []string{"runtime.container", "builder.container"}},
+	{
+		Resource: Environments, MarksPods: true,
+		PodSpecs: []string{"runtime.podspec", "builder.podspec"}, Containers: []string{"runtime.container", "builder.container"},
+	},
 	{Resource: Packages, References: []string{"environment"}},
-	{Resource: Functions, References: []string{"environment", "package.packageref", "secrets[]", "configmaps[]"}, PodSpecs: []string{"podspec"}},
+	{
+		Resource: Functions, MarksPods: true,
+		References: []string{"environment", "package.packageref", "secrets[]", "configmaps[]"}, PodSpecs: []string{"podspec"},
+	},
 	{Resource: HTTPTriggers},
-	{Resource: WatchTriggers, WatchedNamespace: "namespace"},
-	{Resource: MessageQueueTriggers, PodSpecs: []string{"podspec"}},
-	{Resource: TimeTriggers},
+	{Resource: WatchTriggers, CalledPaths: []string{"functionref.name"}},
+	{Resource: MessageQueueTriggers, PodSpecs: []string{"podspec"}, CalledPaths: []string{"functionref.name"}},
+	{Resource: TimeTriggers, CalledPaths: []string{"functionref.name", "subpath"}},
 	{Resource: CanaryConfigs},
 }

@@ -17,3 +17,17 @@ const InstanceID = "executorInstanceId"
 
 // PoolManager is the default executor type. It also starts the name of a pool's Deployment.
 const PoolManager = "poolmgr"
+
+// ReservedLabels are those by which Fission finds its pods and endpoints. It copies a
+// Function's or an Environment's labels to them, over its own.
+var ReservedLabels = []string{
+	LabelExecutorType, "environmentName", LabelEnvironmentNamespace, LabelEnvironmentUID,
+	"functionName", LabelFunctionNamespace, LabelFunctionUID, "functionResourceVersion", LabelManaged, InstanceID, "ociImageHash",
+	"fission.io/function-generation", "fission.io/managed-by", "fission.io/served",
+}
+
+// The labels with which the router names the trigger of an Ingress or an HTTPRoute.
+const (
+	LabelTriggerName      = "triggerName"
+	LabelTriggerNamespace = "triggerNamespace"
+)

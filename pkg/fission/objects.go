@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -86,43 +85,6 @@ func (p Package) LastLogLine() string {
 		}
 	}
 	return lines[0]
-}
-
-// HTTPTrigger is one of [HTTPTriggers].
-type HTTPTrigger struct {
-	metav1.ObjectMeta `json:"metadata"`
-
-	Spec struct {
-		Host string `json:"host"`
-		// Prefix, if set, is used instead of RelativeURL.
-		Prefix      string   `json:"prefix"`
-		RelativeURL string   `json:"relativeurl"`
-		Method      string   `json:"method"`
-		Methods     []string `json:"methods"`
-		// Function has no name if the route splits its calls among several.
-		Function Reference `json:"functionref"`
-	} `json:"spec"`
-	Status struct {
-		Conditions []metav1.Condition `json:"conditions"`
-	} `json:"status"`
-}
-
-// Methods returns the HTTP methods that the route takes.
-func (t HTTPTrigger) Methods() []string {
-	if len(t.Spec.Methods) == 0 && t.Spec.Method != "" {
-		return []string{t.Spec.Method}
-	}
-	return t.Spec.Methods
-}
-
-// Refusal returns why the router does not serve the route, or "". That the function
-// was not found does not count, since it may have been created since.
-func (t HTTPTrigger) Refusal() string {
-	admitted := meta.FindStatusCondition(t.Status.Conditions, "RouteAdmitted")
-	if admitted == nil || admitted.Status != metav1.ConditionFalse || admitted.Reason == "FunctionNotFound" {
-		return ""
-	}
-	return cmp.Or(admitted.Message, admitted.Reason)
 }
 
 // PoolLabels are on the Deployments of an Environment's pool, and on those of its pods that no function has taken.

@@ -25,6 +25,8 @@ const (
 	// InternalAuthSince signs internal calls with a master Secret. It also moved
 	// /fission-function/ off the router's public port.
 	InternalAuthSince Version = 23
+	// OwnWatchNamespaceSince takes an empty namespace in a watch trigger for the trigger's own, and no longer for all.
+	OwnWatchNamespaceSince Version = 24
 	// LeaderElectionSince lets a component elect a leader.
 	LeaderElectionSince Version = 25
 	// TenantKeysSince signs each tenant's calls with keys of its own.

@@ -42,7 +42,7 @@ func TestSelfSignedIssuerGetsACAThatSurvivesRenewal(t *testing.T) {
 	apply(t, "", "apiVersion: cert-manager.io/v1\nkind: ClusterIssuer\nmetadata: {name: self}\nspec: {selfSigned: {}}")
 	const values = "--set=tls.mode=certManager,tls.certManager.issuerRef.kind=ClusterIssuer,tls.certManager.issuerRef.name=self"
 
-	apart := helm(t, "install", r.name, chartDir, "-n", r.namespace, values, "--set=fissionNamespace="+r.fissionNamespace)
+	apart := helm(t, "install", r.name, chartDir, "-n", r.namespace, values, "--set="+plainRelease, "--set=fissionNamespace="+r.fissionNamespace)
 	assert.Contains(t, apart.Stderr, "use a CA issuer")
 
 	r.fissionNamespace = r.namespace
@@ -71,6 +71,6 @@ func TestSelfSignedIssuerGetsACAThatSurvivesRenewal(t *testing.T) {
 		assert.Equal(t, root.SecretName, specs["Issuer "+specs["Certificate "+name].IssuerRef.Name].CA.SecretName, name)
 	}
 
-	offline := template(t, r.name, chartDir, "-n", r.namespace, values, "--set=tls.certManager.selfSigned=true,fissionNamespace="+r.namespace)
+	offline := template(t, r.name, chartDir, "-n", r.namespace, values, "--set="+plainRelease, "--set=tls.certManager.selfSigned=true,fissionNamespace="+r.namespace)
 	assert.ElementsMatch(t, installed, offline)
 }

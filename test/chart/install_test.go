@@ -17,7 +17,12 @@ import (
 	"github.com/fission-nsregistry/nsregistry/test/cluster"
 )
 
-const chartDir = "../../deploy/helm/nsregistry"
+const (
+	chartDir = "../../deploy/helm/nsregistry"
+	// plainRelease has no webhook and no guard, which would cover the other tests' namespaces too.
+	plainRelease  = "fission.version=1.27,injection.enabled=false,tenantGuard.mode=off"
+	plainSubchart = "nsregistry.fission.version=1.22,nsregistry.injection.enabled=false,nsregistry.tenantGuard.mode=off"
+)
 
 // release is managed by helm itself, in another namespace than Fission's.
 type release struct{ name, namespace, fissionNamespace, chart string }
@@ -31,6 +36,9 @@ func (r release) helm(t *testing.T, verb string, args ...string) string {
 	t.Helper()
 	if verb == "install" || verb == "upgrade" {
 		args = append(args, r.chart, "--set", "fissionNamespace="+r.fissionNamespace)
+	}
+	if r.chart == chartDir && (verb == "install" || verb == "upgrade") {
+		args = append(args, "--set", plainRelease)
 	}
 	result := helm(t, append([]string{verb, r.name, "--namespace", r.namespace}, args...)...)
 	require.Zero(t, result.Code, result.Stderr)

@@ -95,7 +95,7 @@ func TestSubchartBesideFissionServes(t *testing.T) {
 	cluster.SkipIfShort(t)
 	t.Parallel()
 	namespace, static, parent := createNamespace(t, "fission", nil), createNamespace(t, "static", nil), parentChart(t, fissionBinding, chartDir)
-	values := []string{"-n", namespace, "--set", fmt.Sprintf(
+	values := []string{"-n", namespace, "--set", plainSubchart, "--set", fmt.Sprintf(
 		"nsregistry.fissionNamespace=%s,nsregistry.selector=%[1]s,nsregistry.conditionType=%[1]s,nsregistry.staticNamespaces={%s}", namespace, static)}
 	result := helm(t, append([]string{"install", "fission", parent}, values...)...)
 	require.Zero(t, result.Code, result.Stderr)

@@ -27,7 +27,7 @@ func TestRecommendedValuesTurnKEDAOffInBothCharts(t *testing.T) {
 
 	ours, err := os.ReadFile("../../deploy/fission/nsregistry-values.yaml")
 	require.NoError(t, err)
-	objects, err := cluster.Render(t.Context(), cluster.Chart{Values: []string{string(ours)}})
+	objects, err := cluster.Render(t.Context(), cluster.Chart{Values: []string{string(ours)}, Defaults: true})
 	require.NoError(t, err)
 	assert.NoError(t, objects.Get("ClusterRole", "nsregistry-timer", &rbacv1.ClusterRole{}))
 	assert.Error(t, objects.Get("ClusterRole", "nsregistry-keda", &rbacv1.ClusterRole{}))

@@ -60,7 +60,7 @@ func TestSelectorHelpersAgreeWithKubernetes(t *testing.T) {
 	}
 	namespace := createNamespace(t, "selectors", nil)
 	list := `"` + strings.Join(selectors, `","`) + `"`
-	objects := template(t, namespace, parentChart(t, selectorPolicy, chartDir), "--show-only=templates/all.yaml", "--set-json=selectors=["+list+"]")
+	objects := template(t, namespace, parentChart(t, selectorPolicy, chartDir), "--set="+plainSubchart, "--show-only=templates/all.yaml", "--set-json=selectors=["+list+"]")
 	var inForce cluster.Objects
 	for _, object := range objects {
 		if object.GetName() == namespace {

@@ -76,7 +76,8 @@ func TestStandardQuotaSwitch(t *testing.T) {
 	}
 	assert.Equal(t, map[corev1.ResourceName]string{
 		"count/functions.fission.io": "20", "count/packages.fission.io": "40", "count/httptriggers.fission.io": "20",
-		"pods": "50", "requests.cpu": "1", "limits.cpu": "12", "requests.memory": "2Gi", "limits.memory": "6Gi",
+		"pods": "50", "requests.cpu": "1", "limits.cpu": "12", "requests.memory": "2Gi", "limits.memory": "24Gi",
+		"secrets": "100", "configmaps": "100",
 	}, hard)
 	assert.Empty(t, policiesIn(t, tenant))
 

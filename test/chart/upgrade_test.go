@@ -40,15 +40,14 @@ func TestUpgradeFromTheReleasedChart(t *testing.T) {
 	cluster.SkipIfShort(t)
 	t.Parallel()
 	r := newRelease(t)
-	const values = "--set=components.timer.enabled=true,standardQuota.enabled=true"
+	// These have other defaults now, which --reuse-values does not bring.
+	const values = "--set=components.timer.enabled=true,components.kubewatcher.enabled=true,standardQuota.enabled=true"
 	identity := func() []string {
 		deployment, err := plane.Client.AppsV1().Deployments(r.namespace).Get(t.Context(), r.name, metav1.GetOptions{})
 		require.NoError(t, err)
 		account, err := plane.Client.CoreV1().ServiceAccounts(r.namespace).Get(t.Context(), r.name, metav1.GetOptions{})
 		require.NoError(t, err)
-		configMap, err := plane.Client.CoreV1().ConfigMaps(r.namespace).Get(t.Context(), r.name, metav1.GetOptions{})
-		require.NoError(t, err)
-		return []string{string(deployment.UID), string(account.UID), configMap.Data["config.yaml"], string(r.secret(t)[corev1.TLSCertKey]), r.componentsCA(t)}
+		return []string{string(deployment.UID), string(account.UID), string(r.secret(t)[corev1.TLSCertKey]), r.componentsCA(t)}
 	}
 	r.chart = releasedChart(t)
 	r.helm(t, "install", values)
@@ -67,10 +66,10 @@ func TestUpgradeFromTheReleasedChart(t *testing.T) {
 	// This brings back the release's stored values, for a second way to upgrade.
 	r.helm(t, "rollback", "1")
 	features := filepath.Join(t.TempDir(), "features.yaml")
-	require.NoError(t, os.WriteFile(features, []byte(everyFeature+"standardQuota: {enabled: false}\ninjection: {enabled: true}"), 0o600))
+	require.NoError(t, os.WriteFile(features, []byte(everyFeature+"standardQuota: {enabled: false}"), 0o600))
 	r.helm(t, "upgrade", "--reuse-values", "--values", features)
 	reused = r.manifest(t)
-	r.helm(t, "upgrade", "--reset-values", "--set=components.timer.enabled=true", "--values", features)
+	r.helm(t, "upgrade", "--reset-values", "--values", features)
 	assert.Equal(t, reused, r.manifest(t), "--reuse-values must give the new values their defaults")
 }
 
@@ -80,6 +79,6 @@ func TestInstalledSubchartKeepsItsName(t *testing.T) {
 	r := release{name: "fission", namespace: createNamespace(t, "parent", nil), chart: parentChart(t, "", releasedChart(t))}
 	r.helm(t, "install", "--set=nsregistry.fissionNamespace="+r.namespace)
 	r.chart = parentChart(t, "", chartDir)
-	r.helm(t, "upgrade", "--reuse-values")
+	r.helm(t, "upgrade", "--reuse-values", "--set="+plainSubchart)
 	assert.Contains(t, podOf(t, r.manifest(t)).Spec.Containers[0].Args, "--name=fission")
 }

@@ -31,9 +31,19 @@ type Chart struct {
 	Values []string
 	// Checkout is the source tree whose chart is used, if not this one.
 	Checkout string
+	// Defaults leaves out plainValues.
+	Defaults bool
 	// Kubeconfig, if set, lets the chart look up what that cluster has, as in a real upgrade.
 	Kubeconfig string
 }
+
+// plainValues give the least that a tenant can have, so that a test turns on only what it is about.
+const plainValues = `
+fission: {version: "1.22"}
+injection: {enabled: false}
+components: {kubewatcher: {enabled: false}, timer: {enabled: false}}
+tenantIsolation: {functions: false}
+`
 
 func (c Chart) namespace() string { return cmp.Or(c.Namespace, "fission") }
 
@@ -89,6 +99,9 @@ func Render(ctx context.Context, chart Chart) (Objects, error) {
 	if chart.Kubeconfig != "" {
 		args = append(args, "--dry-run=server", "--take-ownership", "--kubeconfig", chart.Kubeconfig)
 	}
+	if chart.Checkout == "" && !chart.Defaults {
+		chart.Values = append([]string{plainValues}, chart.Values...)
+	}
 	for _, values := range chart.Values {
 		path, err := files.WriteFile("values.yaml", []byte(values))
 		if err != nil {
@@ -110,7 +123,7 @@ func Render(ctx context.Context, chart Chart) (Objects, error) {
 // admission policy are in force. No pod runs.
 func (c *Cluster) Install(ctx context.Context, chart Chart) (Objects, error) {
 	// Compiling the tenant guard is slow, so a test that needs it asks for it.
-	if chart.Checkout == "" {
+	if chart.Checkout == "" && !chart.Defaults {
 		chart.Values = append([]string{`tenantGuard: {mode: "off"}`}, chart.Values...)
 	}
 	objects, err := Render(ctx, chart)

@@ -139,7 +139,8 @@ func TestDoctorsHelmFixRestoresTheChartAndLeavesItUpgradable(t *testing.T) {
 		require.NoError(t, in.Cluster.EnsureAccount(t.Context(), in.ComponentAccount(component)))
 	}
 	const upgrade = "helm -n doctor-helm upgrade --install doctor-helm deploy/helm/nsregistry " +
-		"--set fissionNamespace=doctor-helm,replicaCount=1,admissionPolicy.enabled=false"
+		"--set fissionNamespace=doctor-helm,replicaCount=1,admissionPolicy.enabled=false," +
+		"fission.version=1.22,injection.enabled=false,tenantGuard.mode=off,components.timer.enabled=false,components.kubewatcher.enabled=false"
 	doctorShell(t, in, upgrade+`
 		kubectl delete clusterrole doctor-helm-router
 		kubectl patch clusterrole doctor-helm --type json -p '[{"op": "remove", "path": "/rules/0"}]'`)

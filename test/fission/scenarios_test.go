@@ -43,6 +43,7 @@ var scenarios = []struct {
 	{"developer", developerWorks},
 	{"broken-functions", brokenFunctionsAreExplained},
 	{"top", topFindsAFlood},
+	{"tenant-against-tenant", tenantAgainstTenant},
 	{"archives", archivesOutliveThePruner},
 	{"five-minutes", fiveMinutesOfResyncs},
 }

@@ -1,12 +1,14 @@
 package guard_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/cli/audit"
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
@@ -31,14 +33,14 @@ func TestAuditFindsCollisionsAndTriesOtherRoutes(t *testing.T) {
 	found := findings(t, in, audit.CheckCollision, a)
 	require.Len(t, found, 2)
 	assert.Contains(t, found[0].Message, "also matches HTTPTrigger "+b+"/shop")
-	assert.Contains(t, found[1].Message, b+"/shop can overwrite or delete its Ingress")
+	assert.Contains(t, found[1].Message, b+"/shop has the name of its Ingress")
 	table := runAudit(t, in)
 	assert.Equal(t, 1, table.Code)
 	assert.Regexp(t, a+` +HTTPTrigger/shop +Collision +spec.relativeurl +/shop/`, table.Stdout)
 	assert.NotContains(t, table.Stdout, "\x1b")
 
-	assert.Empty(t, findings(t, in, audit.CheckGuard, b))
-	assert.Len(t, findings(t, in, audit.CheckGuard, b, "--path-prefix=/${namespace}/"), 1)
+	assert.Len(t, findings(t, in, audit.CheckGuard, b), 1)
+	assert.Empty(t, findings(t, in, audit.CheckGuard, b, "--path-prefix=/"))
 	unquoted := runAudit(t, in, "--path-prefix=//")
 	assert.Equal(t, 2, unquoted.Code)
 	assert.Contains(t, unquoted.Stderr, "in single quotes")
@@ -68,6 +70,26 @@ func TestAuditFindsWhatIsNotServedOnEveryPage(t *testing.T) {
 	found := findings(t, in, audit.CheckNotServed, suspended)
 	require.Len(t, found, 1)
 	assert.Equal(t, "Pod specialized", found[0].Kind+" "+found[0].Name)
+}
+
+func TestAuditBeforeAnUpgradeFindsWhatWillBeRefused(t *testing.T) {
+	cluster.SkipIfShort(t)
+	in, w := plane.Install(t, rig.Options{}), newWriter(t)
+	// An older chart stores no settings of the guard.
+	patch := []byte(`{"metadata": {"annotations": {"nsregistry.fission.io/tenant-guard": null}}}`)
+	_, err := plane.Client.CoreV1().ConfigMaps(in.Namespace).Patch(t.Context(), in.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	require.NoError(t, err)
+	tenant := in.Tenant("a")
+	for _, c := range defaultCases {
+		_, err := w.create(object(t, tenant, c.kind, strings.Replace(c.spec, "mqtkind: keda, ", "", 1)))
+		require.NoError(t, err)
+	}
+
+	var fields []string
+	for _, finding := range findings(t, in, audit.CheckGuard, tenant) {
+		fields = append(fields, finding.Field)
+	}
+	assert.ElementsMatch(t, []string{url, "spec.createingress", "spec.routeConfig", "spec.namespace", "spec.topic"}, fields)
 }
 
 func TestAuditOfACleanClusterPasses(t *testing.T) {

@@ -40,10 +40,14 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+// withMetadata follows a spec, and comes before further fields of the object's metadata.
+const withMetadata = " and "
+
 // object returns a Fission object with a new name. In spec, $NS stands for the namespace.
 func object(t *testing.T, namespace, kind, spec string) *unstructured.Unstructured {
 	t.Helper()
-	manifest := fmt.Sprintf("{apiVersion: fission.io/v1, kind: %s, metadata: {namespace: %s, name: o-%s}, spec: %s}", kind, namespace, rand.String(8), spec)
+	spec, metadata, _ := strings.Cut(spec, withMetadata)
+	manifest := fmt.Sprintf("{apiVersion: fission.io/v1, kind: %s, metadata: {namespace: %s, name: o-%s, %s}, spec: %s}", kind, namespace, rand.String(8), metadata, spec)
 	parsed := &unstructured.Unstructured{}
 	require.NoError(t, yaml.Unmarshal([]byte(strings.ReplaceAll(manifest, "$NS", namespace)), parsed), manifest)
 	return parsed

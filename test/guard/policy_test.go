@@ -7,7 +7,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -18,23 +17,29 @@ import (
 )
 
 func TestFieldsStayInTheTenant(t *testing.T) {
-	runCases(t, "{}", slices.Concat(fieldCases(), anyRouteCases))
+	runCases(t, `{fission: {version: "1.27"}, components: {mcp: {enabled: true}}, tenantGuard: {routes: {pathPrefix: /}}}`, slices.Concat(fieldCases(), anyRouteCases))
+}
+
+func TestTheDefaultsOnTheOldestFissionWithKafka(t *testing.T) {
+	cluster.SkipIfShort(t)
+	runCases(t, `components: {kafka: {enabled: true}}`, defaultCases)
 }
 
 func TestRoutesByPath(t *testing.T) {
 	cluster.SkipIfShort(t)
-	runCases(t, `{pathPrefix: "/${namespace}"}`, pathCases)
+	runCases(t, `tenantGuard: {routes: {pathPrefix: "/${namespace}"}, ingress: `+ingressValues+`}`, slices.Concat(pathCases, ingressCases))
 }
 
 func TestRoutesByHost(t *testing.T) {
 	cluster.SkipIfShort(t)
-	runCases(t, `{host: "${namespace}.example.com"}`, hostCases)
+	runCases(t, `tenantGuard: {routes: {host: "${namespace}.example.com"}, ingress: {enabled: true}}`, hostCases)
 }
 
 // runCases creates each object under warn, audits them, and tries each again under enforce.
-func runCases(t *testing.T, routes string, cases []guardCase) {
+func runCases(t *testing.T, values string, cases []guardCase) {
 	t.Helper()
-	in := plane.Install(t, rig.Options{Values: "tenantGuard: {mode: warn, routes: " + routes + "}"})
+	in := plane.Install(t, rig.Options{Values: values})
+	in.Upgrade("tenantGuard: {mode: warn}")
 	tenant, w := in.Tenant("a"), newWriter(t)
 
 	var stored []*unstructured.Unstructured
@@ -69,7 +74,7 @@ func runCases(t *testing.T, routes string, cases []guardCase) {
 		assert.ErrorContains(t, err, c.refused[0]+": ", c.spec)
 
 		old := stored[i]
-		old.SetLabels(map[string]string{"edited": "true"})
+		require.NoError(t, unstructured.SetNestedField(old.Object, "true", "metadata", "labels", "edited"))
 		require.NoError(t, unstructured.SetNestedField(old.Object, "changed", "spec", "another"))
 		_, err = w.update(old)
 		assert.NoError(t, err, "an object that already breaks a rule can be updated: %s", c.spec)
@@ -79,9 +84,9 @@ func runCases(t *testing.T, routes string, cases []guardCase) {
 
 func TestAnUpdateCannotReachFurther(t *testing.T) {
 	cluster.SkipIfShort(t)
-	in := plane.Install(t, rig.Options{Values: `tenantGuard: {mode: enforce, routes: {pathPrefix: "/${namespace}/"}}`})
-	tenant, w := in.Unlabelled("a"), newWriter(t)
-	const privileged = "securityContext: {privileged: true}"
+	in := plane.Install(t, rig.Options{Values: `tenantGuard: {mode: enforce, exempt: legacy}`})
+	tenant, w := in.Unlabelled("a", rig.Labels{"legacy": "yes"}), newWriter(t)
+	const privileged, ingress = "securityContext: {privileged: true}", ownRoute + "createingress: true, ingressconfig: "
 	updates := []struct {
 		kind, before, after string
 		admitted            bool
@@ -100,6 +105,11 @@ func TestAnUpdateCannotReachFurther(t *testing.T) {
 		{"HTTPTrigger", "{relativeurl: /x, host: a}", "{relativeurl: /x}", false},
 		{"HTTPTrigger", "{relativeurl: /x}", "{relativeurl: /x, createingress: true}", false},
 		{"HTTPTrigger", "{relativeurl: /x}", "{relativeurl: /$NS/x}", true},
+		{"HTTPTrigger", "{" + ingress + "{annotations: {a: b}, tls: c}}", "{method: POST, " + ingress + "{annotations: {a: b}, tls: c}}", true},
+		{"HTTPTrigger", "{" + ingress + "{annotations: {a: b}}}", "{" + ingress + "{annotations: {a: c}}}", false},
+		{"HTTPTrigger", "{" + ingress + "{tls: c}}", "{" + ingress + "{tls: d}}", false},
+		{"MessageQueueTrigger", "{topic: x}", "{topic: x, errorTopic: x}", false},
+		{"MessageQueueTrigger", "{topic: x, mqtkind: keda}", "{topic: x, mqtkind: fission}", false},
 	}
 	var stored []*unstructured.Unstructured
 	for _, u := range updates {
@@ -107,7 +117,7 @@ func TestAnUpdateCannotReachFurther(t *testing.T) {
 		require.NoError(t, err)
 		stored = append(stored, created)
 	}
-	in.Label(tenant)
+	in.SetLabel(tenant, "legacy", "")
 	awaitGuarded(t, w, tenant, true)
 
 	for i, u := range updates {
@@ -127,39 +137,24 @@ func awaitGuarded(t *testing.T, w *writer, namespace string, want bool) {
 	}, cluster.Patience, cluster.Patience/1000)
 }
 
-func TestOnlyTenantsAreGuarded(t *testing.T) {
+func TestAllButStaticAndExemptNamespacesAreGuarded(t *testing.T) {
 	cluster.SkipIfShort(t)
-	in := plane.Install(t, rig.Options{Values: `{tenantGuard: {mode: enforce}, selector: "$NAME in (a,b),!legacy,size>2"}`})
-	w := newWriter(t)
-	tenant := in.Unlabelled("tenant", rig.Labels{in.Name: "b", "size": "3"})
-	in.SetLabel(in.Static, in.Name, "a")
-	in.SetLabel(in.Static, "size", "3")
-	leaving := in.Unlabelled("leaving")
-	namespace, err := plane.Client.CoreV1().Namespaces().Get(t.Context(), leaving, metav1.GetOptions{})
-	require.NoError(t, err)
-	namespace.Status.Conditions = []corev1.NamespaceCondition{{Type: corev1.NamespaceConditionType(in.ConditionType), Status: corev1.ConditionTrue, Reason: "Active"}}
-	_, err = plane.Client.CoreV1().Namespaces().UpdateStatus(t.Context(), namespace, metav1.UpdateOptions{FieldManager: in.Name})
-	require.NoError(t, err)
-
-	for _, namespace := range []struct {
-		name    string
-		guarded bool
-	}{
-		{tenant, true},
-		{leaving, true},
-		{in.Static, false},
-		{in.Unlabelled("plain"), false},
-		{in.Unlabelled("small", rig.Labels{in.Name: "a", "size": "2"}), false},
-		{in.Unlabelled("legacy", rig.Labels{in.Name: "a", "size": "3", "legacy": "yes"}), false},
+	in, w := plane.Install(t, rig.Options{Values: `tenantGuard: {mode: enforce, exempt: "$NAME in (a,b),!legacy"}`}), newWriter(t)
+	for namespace, guarded := range map[string]bool{
+		in.Tenant("tenant"):     true,
+		in.Unlabelled("future"): true,
+		in.Static:               false,
+		in.Unlabelled("exempt", rig.Labels{in.Name: "a"}):                  false,
+		in.Unlabelled("legacy", rig.Labels{in.Name: "a", "legacy": "yes"}): true,
 	} {
-		awaitGuarded(t, w, namespace.name, namespace.guarded)
-		if !namespace.guarded {
-			assert.Empty(t, findings(t, in, audit.CheckGuard, namespace.name))
+		awaitGuarded(t, w, namespace, guarded)
+		if !guarded {
+			assert.Empty(t, findings(t, in, audit.CheckGuard, namespace))
 		}
 	}
 }
 
-func TestChartWarnsByDefaultAndRefusesBadRoutes(t *testing.T) {
+func TestTheChartEnforcesByDefaultAndRefusesBadSettings(t *testing.T) {
 	objects, err := cluster.Render(t.Context(), cluster.Chart{})
 	require.NoError(t, err)
 	var actions []string
@@ -168,10 +163,16 @@ func TestChartWarnsByDefaultAndRefusesBadRoutes(t *testing.T) {
 			actions = append(actions, found...)
 		}
 	}
-	assert.Equal(t, slices.Repeat([]string{"Warn"}, 6), actions)
+	assert.Equal(t, slices.Repeat([]string{"Deny"}, 7), actions)
 
-	for _, routes := range []string{`pathPrefix: /fn/`, `pathPrefix: "/{x}/${namespace}/"`, `host: "*.${namespace}.example.com"`} {
-		_, err := cluster.Render(t.Context(), cluster.Chart{Values: []string{"tenantGuard: {routes: {" + routes + "}}"}})
-		assert.ErrorContains(t, err, "with ${namespace} once, such as", routes)
+	// Flux's substitution leaves the last of each.
+	for _, settings := range []string{
+		`routes: {pathPrefix: /fn/}`, `routes: {pathPrefix: "/{x}/${namespace}/"}`, `routes: {pathPrefix: //}`,
+		`routes: {host: "*.${namespace}.example.com"}`, `routes: {host: .example.com}`,
+		`topicPrefix: "${namespace}-"`, `topicPrefix: .`,
+	} {
+		_, err := cluster.Render(t.Context(), cluster.Chart{Values: []string{"tenantGuard: {" + settings + "}"}})
+		assert.ErrorContains(t, err, "${namespace} once", settings)
+		assert.ErrorContains(t, err, "write $${namespace}", settings)
 	}
 }

@@ -26,8 +26,8 @@ func render(t *testing.T, values ...string) (cluster.Objects, admissionv1.Mutati
 	return objects, webhook, deployment.Spec.Template.Spec.Containers[0]
 }
 
-func TestInjectionIsOffByDefault(t *testing.T) {
-	objects, err := cluster.Render(t.Context(), cluster.Chart{})
+func TestInjectionCanBeTurnedOff(t *testing.T) {
+	objects, err := cluster.Render(t.Context(), cluster.Chart{Values: []string{"injection: {enabled: false}"}})
 	require.NoError(t, err)
 	assert.Error(t, objects.Get("MutatingWebhookConfiguration", "", new(admissionv1.MutatingWebhookConfiguration)))
 }
@@ -45,13 +45,13 @@ func TestWebhookAndPodsGetTheCAOfEachTLSMode(t *testing.T) {
 		require.NoError(t, objects.Get("ConfigMap", "nsregistry-ca", &forPods), name)
 		assert.Contains(t, forPods.Data["ca.crt"], "BEGIN CERTIFICATE", name)
 		assert.Equal(t, forPods.Data["ca.crt"], string(webhook.Webhooks[0].ClientConfig.CABundle), name)
-		assert.Empty(t, webhook.Annotations, name)
+		assert.Equal(t, map[string]string{"admissions.enforcer/disabled": "true"}, webhook.Annotations, "AKS must not edit it")
 		assert.Contains(t, registry.Args, "--inject-ca-kind=configMap", name)
 	}
 
 	objects, webhook, registry := render(t, certManager)
 	assert.Empty(t, webhook.Webhooks[0].ClientConfig.CABundle)
-	assert.Equal(t, map[string]string{"cert-manager.io/inject-ca-from": "fission/nsregistry"}, webhook.Annotations)
+	assert.Equal(t, "fission/nsregistry", webhook.Annotations["cert-manager.io/inject-ca-from"])
 	assert.NoError(t, objects.Get("Certificate", "nsregistry", new(unstructured.Unstructured)))
 	assert.Contains(t, registry.Args, "--inject-ca-kind=secret")
 }

@@ -93,7 +93,7 @@ var allowedImports = map[string][]string{
 	"pkg/cli":         {"internal/dial", "internal/rpcerror", "pkg/cli/diagnose", "pkg/cli/remote", "pkg/config", "pkg/kube", "pkg/relabel", "pkg/text", api},
 	"pkg/cli/audit":   {"client/sweep", "pkg/cli", "pkg/config", "pkg/fission", "pkg/registry/discovery"},
 	"pkg/cli/cleanup": {"pkg/cli", "pkg/config", "pkg/registry/lifecycle", "pkg/registry/provision", "pkg/registry/report"},
-	"pkg/cli/doctor":  {"pkg/cli", "pkg/cli/remote", "pkg/config", "pkg/fission", "pkg/kube", "pkg/registry/provision", "pkg/sidecar/inject"},
+	"pkg/cli/doctor":  {"pkg/cli", "pkg/cli/audit", "pkg/cli/remote", "pkg/config", "pkg/fission", "pkg/kube", "pkg/registry/provision", "pkg/sidecar/inject"},
 	"pkg/cli/plan":    {"pkg/cli", "pkg/config", "pkg/registry/discovery", "pkg/registry/lifecycle", "pkg/registry/provision", "pkg/text"},
 	"pkg/cli/remote":  {"internal/apiresource", "pkg/config", "pkg/kube", "pkg/registry/lifecycle", "pkg/relabel"},
 

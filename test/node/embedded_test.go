@@ -22,7 +22,7 @@ selector: second.fission.io/managed=true
 conditionType: SecondReady
 staticNamespaces: [second-static]
 components: {router: {enabled: false}, buildermgr: {enabled: false}}
-injection: {enabled: true, mode: embedded}
+fission: {version: "1.22"}
 replicaCount: 1
 `
 

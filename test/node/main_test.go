@@ -40,7 +40,6 @@ var (
 
 const stockValues = `
 fission: {version: "1.27"}
-injection: {enabled: true}
 removal: {grace: 1s, revokeDelay: 1s}
 `
 

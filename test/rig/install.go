@@ -27,6 +27,8 @@ type Options struct {
 	// needs a cluster to itself. Otherwise the install gets names of its own,
 	// and removes a tenant with next to no grace or delay.
 	Stock bool
+	// Defaults keeps the chart's safe defaults, which most tests turn off. Values must then give fission.version.
+	Defaults bool
 	// TLS serves the chart's certificate and checks tokens, instead of --insecure.
 	TLS bool
 	// LeaderElect keeps the chart's --leader-elect, which replicas need.
@@ -113,7 +115,9 @@ func (in *Install) Upgrade(values string) {
 	in.t.Helper()
 	in.values = append(in.values, strings.ReplaceAll(values, "$NAME", in.Name))
 	var err error
-	in.Manifest, err = in.Cluster.Install(in.t.Context(), cluster.Chart{Release: in.Name, Namespace: in.Namespace, Values: in.values, Checkout: in.options.Checkout})
+	in.Manifest, err = in.Cluster.Install(in.t.Context(), cluster.Chart{
+		Release: in.Name, Namespace: in.Namespace, Values: in.values, Checkout: in.options.Checkout, Defaults: in.options.Defaults,
+	})
 	Must(in.t, err)
 
 	var deployment appsv1.Deployment

@@ -39,11 +39,11 @@ spec:
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
-metadata: {name: timetriggers.fission.io}
+metadata: {name: httproutes.gateway.networking.k8s.io, annotations: {api-approved.kubernetes.io: "unapproved, a stand-in"}}
 spec:
-  group: fission.io
+  group: gateway.networking.k8s.io
   scope: Namespaced
-  names: {kind: TimeTrigger, plural: timetriggers}
+  names: {kind: HTTPRoute, plural: httproutes}
   versions:
     - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
 `

@@ -19,8 +19,8 @@ imagePullSecrets: []
 fissionNamespace: fission
 
 fission:
-  # The Fission that you run, from "1.22" to "1.27". It picks the components' rights.
-  version: "1.22"
+  # Required: the Fission that you run, such as "1.27". It picks the components' rights.
+  version: ""
   # As internalAuth in Fission's chart, which has it from 1.23.
   internalAuth:
     # On 1.27, gives each tenant keys of its own, derived from the master.
@@ -33,10 +33,11 @@ fission:
 
 # Connects Fission's pods to the registry as they are created, with a webhook.
 injection:
-  enabled: false
+  enabled: true
   # sidecar   adds a container; for Fission 1.27 as it is released
   # embedded  adds only the address, CA and token; for a Fission built with the client
-  mode: sidecar
+  # Empty means sidecar from 1.27, and embedded before. storagesvc gets the sidecar in both.
+  mode: ""
   # Of the sidecar.
   resources:
     requests:
@@ -67,12 +68,12 @@ components:
   canaryconfig: {enabled: false, serviceAccount: fission-canaryconfig, required: false, stage: 3}
   kafka: {enabled: false, serviceAccount: fission-kafka, required: false, stage: 3}
   keda: {enabled: false, serviceAccount: fission-keda, required: false, stage: 3}
-  kubewatcher: {enabled: false, serviceAccount: fission-kubewatcher, required: false, stage: 3}
+  kubewatcher: {enabled: true, serviceAccount: fission-kubewatcher, required: false, stage: 3}
   mcp: {enabled: false, serviceAccount: fission-mcp, required: false, stage: 3}
-  timer: {enabled: false, serviceAccount: fission-timer, required: false, stage: 3}
+  timer: {enabled: true, serviceAccount: fission-timer, required: false, stage: 3}
 
-# Lets storagesvc list Packages in the whole cluster. Without that, its pruner
-# deletes the archives of every tenant that it cannot see.
+# Lets storagesvc list Packages in the whole cluster, which its pruner needs to
+# tell an unused archive. Without that right, it prunes nothing.
 storagesvc:
   enabled: true
   serviceAccount: fission-storagesvc
@@ -102,35 +103,49 @@ resyncPeriod: 30m
 # Secrets and ConfigMaps in the registry's namespace), namespaceLabels and
 # namespaceAnnotations. The first profile whose selector matches applies. The
 # registry's rights follow from what is listed.
-#
-# With a quota on memory, a container that sets no limit gets 128Mi, which is too
-# little for a Go build. Set containerDefaults.limits.memory to 512Mi, or give the
-# Environment's builder resources of its own.
 profiles: []
 
 # Gives the standard quota to every labelled tenant that matches none of `profiles`.
 standardQuota:
   enabled: false
   # Replaces single values, for example {QUOTA_PODS: 50}. The variables are
-  # QUOTA_FUNCTIONS, QUOTA_PACKAGES, QUOTA_HTTPTRIGGERS, QUOTA_PODS,
-  # QUOTA_REQ_CPU, QUOTA_LIM_CPU, QUOTA_REQ_MEM and QUOTA_LIM_MEM.
+  # QUOTA_FUNCTIONS, QUOTA_PACKAGES, QUOTA_HTTPTRIGGERS, QUOTA_PODS, QUOTA_SECRETS,
+  # QUOTA_CONFIGMAPS, QUOTA_REQ_CPU, QUOTA_LIM_CPU, QUOTA_REQ_MEM and QUOTA_LIM_MEM.
   overrides: {}
 
-# Gives every labelled tenant, whatever its profile, a NetworkPolicy that admits
-# only its own pods and those of fissionNamespace.
+# NetworkPolicies for every labelled tenant, whatever its profile. They admit only
+# the tenant's own pods and those of fissionNamespace.
 tenantIsolation:
+  # For function and builder pods.
+  functions: true
+  # For all of the tenant's pods.
   enabled: false
 
-# Admission policies that keep a labelled tenant's Fission objects inside its namespace.
+# Admission policies that keep Fission's objects inside their namespace. They
+# cover every namespace but the static ones. See docs/tenant-guard.md.
 tenantGuard:
-  # "off", warn or enforce.
-  mode: warn
-  # Either gives each tenant routes of its own.
+  # enforce, warn or "off".
+  mode: enforce
+  # A label selector for further namespaces to leave alone.
+  exempt: ""
+  # The routes that a tenant owns. With neither set, it is the prefix /${namespace}/.
   routes:
-    # For example /${namespace}/
+    # "/" lets every tenant use every path.
     pathPrefix: ""
     # For example ${namespace}.fn.example.com
     host: ""
+  # Whether a trigger may ask for an Ingress or an HTTPRoute, and with what.
+  ingress:
+    enabled: false
+    # Beside "*", unless routes.host is set.
+    hosts: []
+    # Their keys.
+    annotations: []
+    tlsSecrets: []
+    # Gateways, each as {namespace, name}.
+    parentRefs: []
+  # How the topics of a trigger on the shared Kafka account must start. Empty allows any.
+  topicPrefix: ${namespace}.
 
 developers:
   # Who may reach the router and storagesvc through the API server, which

@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
@@ -26,11 +27,11 @@ import (
 	"github.com/fission-nsregistry/nsregistry/pkg/registry/discovery"
 )
 
-// Options says whose tenants to audit, and by which routes.
+// Options says whose tenants to audit, and by which rules.
 type Options struct {
 	Install config.Install
 	Config  config.Config
-	Routes  Routes
+	Guard   Guard
 }
 
 // A Package may hold its archive, so a page of them can be large.
@@ -92,9 +93,13 @@ func each[Item, List runtime.Object](ctx context.Context, resource string, list 
 
 func (a *auditor) readNamespaces(ctx context.Context, client kubernetes.Interface) error {
 	rules := discovery.NewRules(a.Config, a.Install)
-	err := each(ctx, "namespaces", client.CoreV1().Namespaces().List, func(object *corev1.Namespace) {
+	exempt, err := labels.Parse(a.Guard.Exempt)
+	if err != nil {
+		return fmt.Errorf("tenantGuard.exempt: %w", err)
+	}
+	err = each(ctx, "namespaces", client.CoreV1().Namespaces().List, func(object *corev1.Namespace) {
 		ns := rules.Classify(object)
-		a.guarded[ns.Name] = (ns.Selected || ns.Condition.Reason != "") && !a.Config.IsStatic(ns.Name)
+		a.guarded[ns.Name] = !a.Config.IsStatic(ns.Name) && (exempt.Empty() || !exempt.Matches(labels.Set(ns.Labels)))
 		// A tenant has no condition for the first moments of its onboarding.
 		a.served[ns.Name] = ns.Condition.Served() || ns.Selected && object.Labels[config.LabelSuspended] != "true"
 	})
@@ -119,16 +124,18 @@ func (a *auditor) readFissionObjects(ctx context.Context, client dynamic.Interfa
 func (a *auditor) checkObject(kind fission.Kind, object *unstructured.Unstructured) {
 	a.report.Objects++
 	namespace := object.GetNamespace()
-	violations := fieldViolations(kind, object)
-	if object.GetKind() == "HTTPTrigger" {
-		r := routeOf(object)
-		violations = a.Routes.violations(r)
+	broken := append(fieldViolations(kind, object), a.installViolations(kind, object)...)
+	var trigger fission.HTTPTrigger
+	// One that does not decode is no route for the router either.
+	if kind.Resource == fission.HTTPTriggers && runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &trigger) == nil {
+		r := routeOf(trigger)
+		broken = a.Guard.routeViolations(r)
 		if a.served[namespace] {
 			a.routes = append(a.routes, r)
 		}
 	}
 	if a.guarded[namespace] {
-		for _, v := range violations {
+		for _, v := range broken {
 			a.report.add(CheckGuard, object.GetKind(), object, v)
 		}
 	}

@@ -88,8 +88,8 @@ func (index routeIndex) rival(r route) (route, bool) {
 	return route{}, false
 }
 
-// ingressClashes reports each Ingress that a trigger of the same name in another
-// namespace can overwrite or delete: Fission names an Ingress after its trigger alone.
+// ingressClashes reports each Ingress whose name another namespace's trigger has too. Fission
+// names an Ingress after its trigger alone.
 func ingressClashes(routes []route) (all []Finding) {
 	byName := map[string][]string{}
 	for _, r := range routes {
@@ -100,7 +100,7 @@ func ingressClashes(routes []route) (all []Finding) {
 			continue
 		}
 		if i := slices.IndexFunc(byName[r.name], func(namespace string) bool { return namespace != r.namespace }); i >= 0 {
-			all = append(all, r.collision("metadata.name", fmt.Sprintf("HTTPTrigger %s/%s can overwrite or delete its Ingress; rename one", byName[r.name][i], r.name)))
+			all = append(all, r.collision("metadata.name", fmt.Sprintf("HTTPTrigger %s/%s has the name of its Ingress, and can overwrite or delete it unless the router has the sidecar; rename one", byName[r.name][i], r.name)))
 		}
 	}
 	return all

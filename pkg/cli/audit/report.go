@@ -39,6 +39,14 @@ const (
 // violation is a rule broken by one field, in the words of the admission policy.
 type violation struct{ field, message string }
 
+type violations []violation
+
+func (all *violations) addIf(broken bool, field, message string) {
+	if broken {
+		*all = append(*all, violation{field, message})
+	}
+}
+
 func (r *Report) add(check Check, kind string, object metav1.Object, v violation) {
 	r.Findings = append(r.Findings, Finding{
 		Check: check, Namespace: object.GetNamespace(), Kind: kind, Name: object.GetName(), Field: v.field, Message: v.message,

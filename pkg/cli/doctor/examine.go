@@ -68,6 +68,8 @@ type Report struct {
 	Permissions    []PermissionCheck `json:"permissions"`
 	Objects        []ObjectCheck     `json:"objects"`
 	Findings       []Finding         `json:"findings"`
+	// Isolation is OK if no finding lets one tenant reach another, Warning if one does, and else Unknown.
+	Isolation Result `json:"isolation"`
 	// Fixes is empty if nothing is missing.
 	Fixes []Fix `json:"fixes"`
 }
@@ -157,6 +159,7 @@ func Examine(ctx context.Context, client kubernetes.Interface, options Options) 
 		return Report{}, err
 	}
 	report.Findings = append(report.Findings, findings...)
+	report.Isolation = isolationVerdict(report.Findings)
 	if installed != 0 {
 		report.FissionVersion = installed.String()
 	}

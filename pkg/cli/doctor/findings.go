@@ -30,6 +30,7 @@ const (
 	TopicCopyMaster      Topic = "copyMaster"
 	TopicFunctionRoute   Topic = "functionRoute"
 	TopicAdmissionPolicy Topic = "admissionPolicy"
+	TopicIsolation       Topic = "isolation"
 )
 
 // Finding is a mismatch between the install and Fission, or a risk in either.
@@ -70,6 +71,7 @@ func inspect(ctx context.Context, client kubernetes.Interface, s settings, optio
 	default:
 		installed = in.checkVersion()
 		in.checkPods()
+		in.checkStorageService()
 	}
 
 	running, signed := cmp.Or(installed, s.chart.fissionVersion), s.InternalAuth.TenantSecret != config.TenantSecretNone
@@ -87,7 +89,7 @@ func inspect(ctx context.Context, client kubernetes.Interface, s settings, optio
 		}
 	}
 	in.warnOfRisks(running, signed)
-	err = in.checkAdmissionPolicy(ctx, client)
+	err = errors.Join(in.checkAdmissionPolicy(ctx, client), in.checkIsolation(ctx, client, running))
 	return in.findings, installed, err
 }
 

@@ -2,6 +2,7 @@ package doctor_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -102,6 +103,10 @@ func TestFindings(t *testing.T) {
 			[]string{"wrong injection: rollout restart deployment/router", "wrong injection: deletes the tenants' archives"},
 		},
 		{
+			"a storagesvc that nothing injects", "{}", []component{executor("v1.22.0", embedded), {name: "storagesvc", image: "bundle:v1.22.0"}},
+			[]string{"wrong injection: archivePruner.enabled=false", "warning functionRoute: On Fission 1.22"},
+		},
+		{
 			"a pod whose proxy was taken for the component", stock,
 			[]component{{name: "router", image: "bundle:v1.27.0", sidecar: true, misinjected: true}},
 			[]string{"wrong injection: has no KUBECONFIG"},
@@ -155,6 +160,7 @@ func TestFindings(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			report := examine(t, plane, fmt.Sprint("case-", i), tc.values, tc.components...)
+			report.Findings = slices.DeleteFunc(report.Findings, func(f doctor.Finding) bool { return f.Topic == doctor.TopicIsolation })
 			require.Len(t, report.Findings, len(tc.findings))
 			for j, finding := range report.Findings {
 				kind, text, _ := strings.Cut(tc.findings[j], ": ")
@@ -162,5 +168,39 @@ func TestFindings(t *testing.T) {
 				assert.Contains(t, finding.Problem+finding.Fix, text)
 			}
 		})
+	}
+}
+
+func TestIsolationIsGreenOnlyIfNothingIsLoosened(t *testing.T) {
+	cluster.SkipIfShort(t)
+	plane := cluster.New(t, cluster.Options{NoControllers: true, NoAudit: true})
+	executor := component{name: "executor", image: "bundle:v1.27.0", sidecar: true, env: []string{"ADOPT_EXISTING_RESOURCES=true", "FISSION_INTERNAL_AUTH_SECRET=@fission-internal-auth"}}
+	installs := 0
+	check := func(values, opens string) {
+		t.Helper()
+		installs++
+		report := examine(t, plane, fmt.Sprint("case-", installs), `{fission: {version: "1.27"}, injection: {enabled: true}, tenantIsolation: {functions: true}, `+values+"}", executor)
+		if opens == "" {
+			assert.Equal(t, doctor.OK, report.Isolation, report.Findings)
+			return
+		}
+		assert.Equal(t, doctor.Warning, report.Isolation, values)
+		require.Len(t, report.Findings, 1, values)
+		assert.Contains(t, report.Findings[0].Problem, opens)
+	}
+	check("", "")
+	check("tenantGuard: {mode: warn}", "refuses nothing")
+	check("tenantGuard: {routes: {pathPrefix: /}}", "Tenants own no routes")
+	check(`tenantGuard: {topicPrefix: ""}`, "shared Kafka account")
+	check("tenantGuard: {exempt: legacy}", "match legacy")
+	check("tenantGuard: {ingress: {enabled: true, annotations: [rewrite-target]}}", "rewrite-target")
+	check("tenantIsolation: {functions: false}", "No NetworkPolicy covers")
+
+	for _, plugin := range []struct{ name, opens string }{{"kube-flannel-ds", "does not enforce NetworkPolicies"}, {"calico-node", ""}} {
+		daemonSet, err := cluster.Parse(fmt.Appendf(nil, `{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: %s},
+  spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: none}]}}}}`, plugin.name))
+		require.NoError(t, err)
+		require.NoError(t, plane.Apply(t.Context(), "kube-system", daemonSet))
+		check("", plugin.opens)
 	}
 }

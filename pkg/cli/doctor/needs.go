@@ -57,6 +57,8 @@ func Needs(cfg config.Config, install config.Install) []Need {
 	// Kubernetes keeps the Events of a cluster-scoped object there.
 	add("record Events", metav1.NamespaceDefault, kube.Permission{Resource: "events"}, "create", "patch")
 
+	add("check storagesvc's pods", install.FissionNamespace, kube.Permission{Resource: "pods"}, "list", "watch")
+	add("check storagesvc's pods", install.FissionNamespace, kube.Permission{Resource: "events"}, "create", "patch")
 	leases := kube.Permission{Group: coordinationv1.GroupName, Resource: "leases"}
 	add("elect a leader", install.Namespace, leases, "create")
 	leases.Name = install.Name

@@ -71,10 +71,14 @@ func (in *inspection) checkGuardedFields(ctx context.Context, client kubernetes.
 }
 
 func (d definition) unguarded(resource string) (fields []string) {
-	guarded := map[string]bool{}
+	// These have rules of their own.
+	guarded := map[string]bool{
+		"spec.namespace": resource == fission.WatchTriggers.Resource,
+		"spec.routeConfig.gateway.parentRefs[].namespace": resource == fission.HTTPTriggers.Resource,
+	}
 	for _, kind := range fission.Kinds {
 		if kind.Resource.Resource == resource {
-			for _, path := range slices.Concat(kind.PodSpecs, kind.Containers, []string{kind.WatchedNamespace}) {
+			for _, path := range slices.Concat(kind.PodSpecs, kind.Containers) {
 				guarded["spec."+path] = true
 			}
 			for _, path := range kind.References {

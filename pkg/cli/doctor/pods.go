@@ -2,7 +2,6 @@ package doctor
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -27,14 +26,10 @@ func (in *inspection) checkPods() {
 		name, isComponent := components[pod.Spec.ServiceAccountName]
 		mode, injected := inject.ModeOf(&pod.Spec)
 		switch {
-		case !isComponent:
+		case !isComponent || name == fission.StorageService:
 		case wanted != "" && mode != wanted:
-			problem := fmt.Sprintf("Pod %s of %s was not injected in the mode %s", pod.Name, name, wanted)
-			if name == fission.StorageService {
-				problem += ", so its pruner deletes the tenants' archives"
-			}
-			in.add(TopicInjection, Wrong, problem, "Replace it: "+in.restartCommand(pod))
-		case mode == inject.Sidecar && !hasKubeconfig(pod):
+			in.add(TopicInjection, Wrong, fmt.Sprintf("Pod %s of %s was not injected in the mode %s", pod.Name, name, wanted), "Replace it: "+in.restartCommand(pod))
+		case mode == inject.Sidecar && !inject.UsesSidecar(&pod):
 			in.add(TopicInjection, Wrong, fmt.Sprintf("Pod %s of %s has the sidecar, but the component's container has no KUBECONFIG and bypasses it", pod.Name, name),
 				"Replace it: "+in.restartCommand(pod))
 		// The address may also come from envFrom or from the program's own code.
@@ -43,11 +38,6 @@ func (in *inspection) checkPods() {
 				"Set injection.enabled=true in nsregistry's chart, and then replace it: "+in.restartCommand(pod))
 		}
 	}
-}
-
-func hasKubeconfig(pod corev1.Pod) bool {
-	index := inject.ComponentContainer(&corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec})
-	return slices.ContainsFunc(pod.Spec.Containers[index].Env, func(v corev1.EnvVar) bool { return v.Name == "KUBECONFIG" })
 }
 
 func (in *inspection) restartCommand(pod corev1.Pod) string {

@@ -7,6 +7,12 @@ import (
 	"github.com/fission-nsregistry/nsregistry/pkg/cli"
 )
 
+var isolationVerdicts = map[Result]string{
+	OK:      "Nothing is loosened. Pods are kept apart as long as the network plugin enforces NetworkPolicies.",
+	Warning: "One tenant can reach another, as the findings say.",
+	Unknown: "It could not be checked.",
+}
+
 // Print writes each check, and then the fixes.
 func (r Report) Print(out *cli.Terminal) error {
 	table := out.Table()
@@ -39,6 +45,9 @@ func (r Report) Print(out *cli.Terminal) error {
 		out.Line(mark(finding.Result, finding.Problem))
 		out.Line(cli.Plain("    " + finding.Fix))
 	}
+
+	out.Heading("Isolation:")
+	out.Line(mark(r.Isolation, isolationVerdicts[r.Isolation]))
 
 	if len(r.Fixes) > 0 {
 		out.Heading("To fix:")

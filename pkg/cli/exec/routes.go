@@ -58,7 +58,7 @@ func pathThrough(route fission.HTTPTrigger, method, subpath string) (path string
 	if !slices.Contains(route.Methods(), method) || route.Refusal() != "" {
 		return "", false
 	}
-	path = cmp.Or(route.Spec.Prefix, route.Spec.RelativeURL)
+	path = route.Path()
 	fixed, _, hasPattern := strings.Cut(path, "{")
 	switch {
 	case hasPattern:
@@ -82,7 +82,7 @@ func (s *services) noRoute(function, method string, routes []fission.HTTPTrigger
 	}
 	var offered []string
 	for _, route := range routes {
-		line := strings.Join(route.Methods(), ",") + " " + cmp.Or(route.Spec.Prefix, route.Spec.RelativeURL)
+		line := strings.Join(route.Methods(), ",") + " " + route.Path()
 		if route.Refusal() != "" {
 			line += " (not served: " + route.Refusal() + ")"
 		}

@@ -103,7 +103,7 @@ func TestEmbeddedModeAddsOnlyAddressCAAndToken(t *testing.T) {
 	assert.Equal(t, inject.Embedded, mode)
 
 	storagesvc := podWith("{serviceAccountName: fission-storagesvc, containers: [{name: s}]}")
-	assert.Equal(t, storagesvc, injected(t, storagesvc, "--mode=embedded"))
+	assert.Equal(t, injected(t, storagesvc), injected(t, storagesvc, "--mode=embedded"), "its pruner needs the sidecar in both modes")
 }
 
 func TestEveryFormOfManifest(t *testing.T) {

@@ -70,14 +70,15 @@ func (s Settings) patch(pod *corev1.PodTemplateSpec, update sidecarUpdate) (Patc
 
 	var add additions
 	switch present, _ := ModeOf(spec); {
-	case s.Mode == Sidecar:
+	// In storagesvc the sidecar only widens one list, which works with any Fission.
+	case s.Mode == Sidecar || component == fission.StorageService:
 		var err error
 		if add, err = s.sidecarAdditions(component, container); err != nil {
 			return nil, err
 		}
 	case present == Sidecar:
 		return nil, errors.New("it has the sidecar, and the mode is embedded: start from the manifest as Fission's chart renders it")
-	case component != fission.StorageService:
+	default:
 		add = s.credentials()
 	}
 	if component == fission.Executor {

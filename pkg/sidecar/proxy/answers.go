@@ -9,6 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-nsregistry/nsregistry/internal/apiresource"
 )
@@ -38,6 +39,28 @@ func (p *Proxy) Items(ctx context.Context, c apiresource.Collection) ([]json.Raw
 	}
 	return p.upstream.list(ctx, c)
 }
+
+// Get reads an object's metadata from the API server.
+func (p *Proxy) Get(ctx context.Context, at apiresource.Path, into *metav1.PartialObjectMetadata) error {
+	body, err := get(ctx, requestFor(p.upstream.client.Get(), at.Resource, at.Namespace).Name(at.Name))
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(body, into)
+}
+
+// Delete deletes an object, if it still has that UID.
+func (p *Proxy) Delete(ctx context.Context, at apiresource.Path, uid types.UID) error {
+	options, err := json.Marshal(metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &uid}})
+	if err != nil {
+		return err
+	}
+	request := requestFor(p.upstream.client.Delete(), at.Resource, at.Namespace).Name(at.Name)
+	return request.SetHeader("Content-Type", runtime.ContentTypeJSON).Body(options).Do(ctx).Error()
+}
+
+// Given reports whether the program may hold a tenant's objects. It turns false before their deletion is delivered.
+func (p *Proxy) Given(tenant string) bool { return p.given.Has(tenant) }
 
 // RespondList answers a list with items, and with a resource version if one is given.
 func (p *Proxy) RespondList(ctx context.Context, c apiresource.Collection, version string, items ...json.RawMessage) (*http.Response, error) {

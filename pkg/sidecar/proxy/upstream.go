@@ -73,10 +73,13 @@ func get(ctx context.Context, request *rest.Request) ([]byte, error) {
 	return body, result.Error()
 }
 
-// list returns the objects of a collection in one namespace.
+func requestFor(request *rest.Request, resource schema.GroupVersionResource, namespace string) *rest.Request {
+	return request.AbsPath(apiresource.GroupPath(resource.GroupVersion())).Namespace(namespace).Resource(resource.Resource)
+}
+
+// list returns the objects of a collection, whichever tenants they belong to.
 func (u *upstream) list(ctx context.Context, c apiresource.Collection) ([]json.RawMessage, error) {
-	body, err := get(ctx, u.client.Get().
-		AbsPath(apiresource.GroupPath(c.Resource.GroupVersion())).Namespace(c.Namespace).Resource(c.Resource.Resource).
+	body, err := get(ctx, requestFor(u.client.Get(), c.Resource, c.Namespace).
 		Param("labelSelector", c.LabelSelector).Param("fieldSelector", c.FieldSelector))
 	if err != nil {
 		return nil, err

@@ -72,6 +72,9 @@ func (a *adapter) RoundTrip(req *http.Request) (*http.Response, error) {
 		if err := a.checkGet(req); err != nil {
 			return nil, err
 		}
+		if err := a.checkRouteChange(req); err != nil {
+			return nil, err
+		}
 	case c.Namespace == "" && c.Resource == fission.FissionTenants:
 		return a.serveFissionTenants(req, c)
 	case c.Namespace == "" && c.Resource == fission.EndpointSlices && a.Name == fission.Router:

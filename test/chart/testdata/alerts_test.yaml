@@ -50,10 +50,12 @@ tests:
       - {series: 'nsregistry_subscribers{job="second", component="executor"}', values: 1x18}
       - {series: 'nsregistry_held_removals{job="second"}', values: 3x18}
       - {series: 'nsregistry_warnings{job="second", code="contested"}', values: 1x18}
+      - {series: 'nsregistry_unsafe_storagesvc_pods{job="second"}', values: 1x18}
     promql_expr_test:
       - expr: *firing
         eval_time: 16m
         exp_samples:
+          - {labels: '{alertname="NsregistryArchivesAtRisk", job="second"}', value: 1}
           - {labels: '{alertname="NsregistryComponentAbsent", job="second", component="router"}', value: 1}
           - {labels: '{alertname="NsregistryRemovalsHeld", job="second"}', value: 1}
           - {labels: '{alertname="NsregistryTenantFailed", job="second"}', value: 1}

@@ -59,3 +59,10 @@ groups:
         annotations:
           summary: "Objects that another writer keeps changing: {{ $value }}"
           description: Repairs have backed off, so they may be wrong for a while. The metric nsregistry_contested_total and the Event Contested name the object and the writer; make that writer leave it alone.
+
+      - alert: NsregistryArchivesAtRisk
+        expr: max by (job) (nsregistry_unsafe_storagesvc_pods{job="nsregistry"}) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Pods of storagesvc that will delete tenants' archives: {{ $value }}"
+          description: Their pruner sees only the Packages of Fission's static namespaces. Run `nsregistry doctor`, which names the pods and the fix.

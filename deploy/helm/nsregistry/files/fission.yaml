@@ -6,11 +6,14 @@ versions: ["1.22", "1.23", "1.24", "1.25", "1.26", "1.27"]
 since:
   internalAuth: "1.23"
   leaderElection: "1.25"
+  ownWatchNamespace: "1.24"
   sidecar: "1.27"
   tenantKeys: "1.27"
 
 # The resources that a tenant makes.
 kinds: ["environments", "packages", "functions", "httptriggers", "kuberneteswatchtriggers", "messagequeuetriggers", "timetriggers", "canaryconfigs"]
+
+reservedLabels: ["executorType", "environmentName", "environmentNamespace", "environmentUid", "functionName", "functionNamespace", "functionUid", "functionResourceVersion", "managed", "executorInstanceId", "ociImageHash", "fission.io/function-generation", "fission.io/managed-by", "fission.io/served"]
 
 components:
   buildermgr: {lease: "fission-buildermgr", sweeps: true}

@@ -34,6 +34,7 @@ not cost a tenant its network policy.
 */}}
 {{- define "nsregistry.profiles" -}}
 {{- $profiles := deepCopy .Values.profiles }}
+{{- $isolation := include "nsregistry.isolationPolicies" . | fromYamlArray }}
 {{- $catchAll := false }}
 {{- range $profiles }}
   {{- if not (.selector | default "" | trim) }}{{ $catchAll = .name }}{{ end }}
@@ -43,7 +44,7 @@ not cost a tenant its network policy.
     {{- fail (printf "standardQuota would apply to no tenant, because profile %q has no selector and matches first: give it one" $catchAll) }}
   {{- end }}
   {{- $profiles = append $profiles (dict "name" "standard" "quota" "standard") }}
-{{- else if and .Values.tenantIsolation.enabled (not $catchAll) }}
+{{- else if and $isolation (not $catchAll) }}
   {{- $profiles = append $profiles (dict "name" "isolated") }}
 {{- end }}
 {{- $names := list }}
@@ -53,24 +54,36 @@ not cost a tenant its network policy.
   {{- end }}
   {{- $names = append $names .name }}
 {{- end }}
-{{- if .Values.tenantIsolation.enabled }}
-  {{- $isolation := include "nsregistry.isolationPolicy" . | fromYaml }}
+{{- if $isolation }}
   {{- range $profiles }}
-    {{- $_ := set . "networkPolicies" (append (.networkPolicies | default list) $isolation) }}
+    {{- $_ := set . "networkPolicies" (concat (.networkPolicies | default list) $isolation) }}
   {{- end }}
 {{- end }}
 {{- toYaml $profiles }}
 {{- end }}
 
-{{- define "nsregistry.isolationPolicy" -}}
-name: tenant-isolation
-spec:
-  podSelector: {}
-  policyTypes: [Ingress]
-  ingress:
-    - from:
-        - podSelector: {}
-        - namespaceSelector:
-            matchLabels:
-              kubernetes.io/metadata.name: {{ .Values.fissionNamespace | quote }}
+{{/* The policies of tenantIsolation, as a YAML list. Function pods and builder pods have no label in common. */}}
+{{- define "nsregistry.isolationPolicies" -}}
+{{- $selectors := dict }}
+{{- if .Values.tenantIsolation.enabled }}
+  {{- $selectors = dict "tenant-isolation" dict }}
+{{- else if (include "nsregistry.values" . | fromYaml).tenantIsolation.functions }}
+  {{- $selectors = dict
+    "function-pods" (dict "matchExpressions" (list (dict "key" "executorType" "operator" "Exists")))
+    "builder-pods" (dict "matchLabels" (dict "owner" "buildermgr")) }}
+{{- end }}
+{{- range $name, $selector := $selectors }}
+- name: {{ $name }}
+  spec:
+    podSelector: {{ toJson $selector }}
+    policyTypes: [Ingress]
+    ingress:
+      - from:
+          - podSelector: {}
+          - namespaceSelector:
+              matchLabels:
+                kubernetes.io/metadata.name: {{ $.Values.fissionNamespace | quote }}
+{{- else }}
+[]
+{{- end }}
 {{- end }}

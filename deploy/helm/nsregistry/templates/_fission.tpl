@@ -6,7 +6,10 @@
 {{/* fission.version as MAJOR.MINOR. */}}
 {{- define "nsregistry.fissionVersion" -}}
 {{- $known := (include "nsregistry.fission" . | fromYaml).versions }}
-{{- $given := dig "version" (first $known) (.Values.fission | default dict) | toString }}
+{{- $given := dig "version" "" (.Values.fission | default dict) | toString }}
+{{- if not $given }}
+  {{- fail (printf "fission.version: say which Fission you run, as with --set fission.version=%s: it is one of %s" (last $known) (join ", " $known)) }}
+{{- end }}
 {{- $version := regexReplaceAll `^v?(\d+\.\d+)(\.\d+)?$` $given "${1}" }}
 {{- if not (has $version $known) }}
   {{- fail (printf "fission.version: the rights that Fission %q needs are not known: use one of %s" $given (join ", " $known)) }}

@@ -1,52 +1,92 @@
 {{/*
-CEL that is true if some value at a path passes a test. Takes (dict "root" CEL "path" PATH "item" NAME "test" CEL).
-In the test, VALUE is the value, and NAME is the name of the list item or reference that holds it.
+The guard's rules for all kinds but HTTPTrigger. Each gives, as YAML, CEL variables and a list of {refused, message}.
+A value that the object already had passes. pkg/cli/audit has the same rules, and a test holds the two together.
 */}}
-{{- define "nsregistry.guard.exists" -}}
-{{- $at := .root }}
-{{- $name := "''" }}
-{{- $loops := list }}
-{{- range $step := splitList "." .path }}
-  {{- if eq $step "namespace" }}
-    {{- /* "namespace" is a reserved word of CEL. */}}
-    {{- $name = print $at ".?name.orValue('')" }}
-    {{- $at = print $at "[?'namespace']" }}
-  {{- else }}
-    {{- $at = print $at ".?" (trimSuffix "[]" $step) }}
-  {{- end }}
-  {{- if hasSuffix "[]" $step }}
-    {{- /* Fission stores an empty list as null. */}}
-    {{- $item := print $.item (len $loops) }}
-    {{- $loops = append $loops (printf "%s.orValue(null) != null && %s.value().exists(%s, " $at $at $item) }}
-    {{- $at = $item }}
-    {{- if ne $step "add[]" }}
-      {{- $name = print $at ".?name.orValue('')" }}
-    {{- end }}
-  {{- end }}
-{{- end }}
-{{- $value := hasSuffix "[]" .path | ternary $at (printf "dyn(%s.orValue(null))" $at) -}}
-({{ join "" $loops }}{{ .test | replace "VALUE" $value | replace "NAME" $name }}{{ repeat (len $loops) ")" }})
-{{- end }}
 
-{{/* The validations for one resource of files/guard-fields.yaml. A value that the object already had passes. */}}
-{{- define "nsregistry.guard.fieldValidations" -}}
+{{/* Takes one resource's entry in files/guard-fields.yaml. */}}
+{{- define "nsregistry.guard.fields" -}}
+variables:
+  - {name: rules, expression: {{ toJson .rules | quote }}}
+  - {name: values, expression: {{ printf "[variables.spec, variables.oldSpec].map(spec, %s)" .values | quote }}}
+  - name: refused
+    expression: >-
+      variables.values[0].map(group, group.filter(v, v[3] != null && string(v[3]) != '' &&
+      string(v[3]).matches(variables.rules[v[0]].pattern.replace('${namespace}', request.namespace)) == (variables.rules[v[0]].refuses == 'matches') &&
+      !variables.values[1].exists(old, v in old))).filter(group, size(group) > 0)
 validations:
-{{- range . }}
-  {{- $had := include "nsregistry.guard.exists" (dict "root" "variables.oldSpec" "path" .path "item" "old" "test" "VALUE == $value && NAME == $name") }}
-  {{- $test := printf "%s && !%s" .refused ($had | replace "$value" "VALUE" | replace "$name" "NAME") }}
-  - refused: {{ include "nsregistry.guard.exists" (dict "root" "variables.spec" "path" .path "item" "new" "test" $test) | quote }}
-    message: {{ printf "spec.%s: %s" .path .message | quote | quote }}
-{{- end }}
+  - refused: size(variables.refused) > 0
+    message: string(variables.refused[0][0][1]) + variables.rules[variables.refused[0][0][0]].message
 {{- end }}
 
-{{/* An empty namespace means all namespaces in this kind alone. */}}
-{{- define "nsregistry.guard.watchTriggers" -}}
+{{/* For a kind whose labels and annotations Fission copies to pods. */}}
+{{- define "nsregistry.guard.metadata" -}}
+variables:
+  {{- range list "labels" "annotations" }}
+  - {name: {{ . }}, expression: "dyn(object).metadata.?{{ . }}.orValue(dyn({}))"}
+  - name: changed{{ title . }}
+    expression: variables.{{ . }}.filter(key, oldObject == null || dyn(oldObject).metadata.?{{ . }}[?key] != variables.{{ . }}[?key])
+  {{- end }}
+  - name: reserved
+    expression: >-
+      variables.changedLabels.filter(key, key in {{ toJson (include "nsregistry.fission" . | fromYaml).reservedLabels }})
+  - name: unconfined
+    expression: >-
+      variables.changedAnnotations.filter(key, key.startsWith('container.apparmor.security.beta.kubernetes.io/') &&
+      !variables.annotations[key].matches('^(runtime/default$|localhost/|$)'))
+validations:
+  - refused: size(variables.reserved) > 0
+    message: >-
+      "metadata.labels: Fission finds its pods by " + string(variables.reserved[0]) + "; use another key"
+  - refused: size(variables.unconfined) > 0
+    message: >-
+      "metadata.annotations: " + string(variables.unconfined[0]) + " turns off AppArmor; use runtime/default"
+{{- end }}
+
+{{- define "nsregistry.guard.kuberneteswatchtriggers" -}}
 variables:
   - {name: watched, expression: "variables.spec[?'namespace'].orValue('')"}
 validations:
   - refused: >-
       variables.watched != request.namespace &&
+      {{- if include "nsregistry.fissionHas" (list . "ownWatchNamespace") }}
+      variables.watched != '' &&
+      {{- end }}
       (oldObject == null || variables.watched != variables.oldSpec[?'namespace'].orValue(''))
     message: >-
-      "spec.namespace: watches another namespace, or all of them if empty; set it to " + request.namespace
+      "spec.namespace: would watch other namespaces; set it to " + request.namespace
+{{- end }}
+
+{{/* KEDA connects with the trigger's own credentials. The component kafka takes every trigger, whatever its mqtkind. */}}
+{{- define "nsregistry.guard.messagequeuetriggers" -}}
+{{- $prefix := (include "nsregistry.guard" . | fromJson).topicPrefix }}
+{{- $shared := ternary "true" "spec.?mqtkind.orValue('') != 'keda'" (hasKey (include "nsregistry.components" . | fromYaml) "kafka") }}
+{{- if $prefix -}}
+variables:
+  - {name: ownTopics, expression: {{ include "nsregistry.guard.own" $prefix | quote }}}
+  - name: shared
+    expression: >-
+      [variables.spec, variables.oldSpec].map(spec, {{ $shared }})
+  - name: otherTopics
+    expression: >-
+      ['topic', 'respTopic', 'errorTopic'].filter(field, variables.shared[0] &&
+      variables.spec[?field].orValue('') != '' && !variables.spec[field].startsWith(variables.ownTopics) &&
+      !(variables.shared[1] && variables.oldSpec[?field] == variables.spec[?field]))
+validations:
+  - refused: size(variables.otherTopics) > 0
+    message: >-
+      "spec." + variables.otherTopics[0] + ": all tenants share one Kafka account; start it with " + variables.ownTopics
+{{- end }}
+{{- end }}
+
+{{/* The MCP server gives a tool's name to whichever function sorts first. */}}
+{{- define "nsregistry.guard.functions" -}}
+{{- if hasKey (include "nsregistry.components" . | fromYaml) "mcp" -}}
+variables:
+  - {name: tool, expression: "variables.spec.?tool.?toolName.orValue('')"}
+validations:
+  - refused: >-
+      variables.tool != '' && !variables.tool.startsWith(request.namespace + '-') && variables.tool != variables.oldSpec.?tool.?toolName.orValue('')
+    message: >-
+      "spec.tool.toolName: could replace another tenant's tool; leave it empty, or start it with " + request.namespace + "-"
+{{- end }}
 {{- end }}

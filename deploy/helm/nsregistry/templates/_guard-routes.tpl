@@ -1,17 +1,3 @@
-{{/* tenantGuard.routes, checked, as YAML. The prefix ends in a slash, so that tenant a does not own /ab. */}}
-{{- define "nsregistry.guard.routes" -}}
-{{- with (include "nsregistry.values" . | fromYaml).tenantGuard.routes }}
-{{- if not (regexMatch `^(/[\w./~-]*\$\{namespace\}[\w./~-]*)?$` .pathPrefix) }}
-  {{- fail (printf "tenantGuard.routes.pathPrefix: %q must be a plain path with ${namespace} once, such as /${namespace}/" .pathPrefix) }}
-{{- end }}
-{{- if not (regexMatch `^([a-z0-9.-]*\$\{namespace\}[a-z0-9.-]*)?$` .host) }}
-  {{- fail (printf "tenantGuard.routes.host: %q must be a lower-case host with ${namespace} once, such as ${namespace}.fn.example.com" .host) }}
-{{- end }}
-pathPrefix: {{ and .pathPrefix (printf "%s/" (trimSuffix "/" .pathPrefix)) | quote }}
-host: {{ .host | quote }}
-{{- end }}
-{{- end }}
-
 {{/* Where a trigger routes. Takes the variable that holds its spec, and a suffix for the names. */}}
 {{- define "nsregistry.guard.routeVariables" -}}
 {{- $spec := print "variables." (first .) }}
@@ -38,6 +24,17 @@ host: {{ .host | quote }}
     size({{ $spec }}.?routeConfig.?hostnames.orValue([])) > 0 ? {{ $spec }}.routeConfig.hostnames :
     [variables.provider{{ $n }} == 'gateway' ? '*' :
     variables.ingressRule{{ $n }} ? {{ $spec }}.ingressconfig.host : variables.host{{ $n }}]
+- name: config{{ $n }}
+  expression: >-
+    variables.provider{{ $n }} == '' ? dyn({}) : has({{ $spec }}.routeConfig) ? {{ $spec }}.routeConfig : {{ $spec }}.?ingressconfig.orValue(dyn({}))
+- name: annotations{{ $n }}
+  expression: "variables.config{{ $n }}.?annotations.orValue(null) == null ? dyn({}) : variables.config{{ $n }}.annotations"
+- name: tls{{ $n }}
+  expression: "variables.provider{{ $n }} == 'gateway' ? '' : variables.config{{ $n }}.?tls.orValue('')"
+- name: parents{{ $n }}
+  expression: >-
+    (variables.provider{{ $n }} != 'gateway' || variables.config{{ $n }}.?gateway.?parentRefs.orValue(null) == null ? dyn([]) :
+    variables.config{{ $n }}.gateway.parentRefs).map(ref, string(ref[?'namespace'].orValue('')) + '/' + string(ref.?name.orValue('')))
 {{- end }}
 
 {{/* CEL that is true on a create, or if an update changes one of the listed variables. */}}
@@ -45,15 +42,33 @@ host: {{ .host | quote }}
 (oldObject == null{{ range . }} || variables.{{ . }} != variables.{{ . }}Before{{ end }})
 {{- end }}
 
-{{- define "nsregistry.guard.httpTriggers" -}}
-{{- $routes := include "nsregistry.guard.routes" . | fromYaml -}}
+{{- define "nsregistry.guard.httptriggers" -}}
+{{- $guard := include "nsregistry.guard" . | fromJson }}
+{{- $routes := $guard.routes }}
+{{- $ingress := $guard.ingress }}
+{{- $parents := list }}
+{{- range $ingress.parentRefs }}
+  {{- $parents = append $parents (printf "%s/%s" (.namespace | default "") .name) }}
+{{- end -}}
 variables:
   {{- include "nsregistry.guard.routeVariables" (list "spec" "") | nindent 2 }}
   {{- include "nsregistry.guard.routeVariables" (list "oldSpec" "Before") | nindent 2 }}
   - {name: pathField, expression: "variables.prefix != '' ? 'spec.prefix' : 'spec.relativeurl'"}
-  - {name: ownPrefix, expression: "'{{ $routes.pathPrefix }}'.replace('${namespace}', request.namespace)"}
-  - {name: ownHost, expression: "'{{ $routes.host }}'.replace('${namespace}', request.namespace)"}
+  - {name: configField, expression: "has(variables.spec.routeConfig) ? 'spec.routeConfig' : 'spec.ingressconfig'"}
+  - {name: hostField, expression: "variables.configField + (has(variables.spec.routeConfig) ? '.hostnames' : '.host')"}
+  - {name: ownPrefix, expression: {{ include "nsregistry.guard.own" $routes.pathPrefix | quote }}}
+  - {name: ownHost, expression: {{ include "nsregistry.guard.own" $routes.host | quote }}}
+  - name: unlisted
+    expression: >-
+      variables.annotations.filter(key, !(key in {{ toJson $ingress.annotations }}) && variables.annotationsBefore[?key] != variables.annotations[?key])
 validations:
+  {{- if not $ingress.enabled }}
+  - refused: >-
+      variables.provider != '' && {{ include "nsregistry.guard.changed" (list "provider") }}
+    message: >-
+      (has(variables.spec.routeConfig) ? "spec.routeConfig" : "spec.createingress") +
+      ": the platform gives tenants no Ingress or HTTPRoute; remove it, and call the route through the router"
+  {{- end }}
   - refused: >-
       variables.path.matches('(?s)[{].*[()].*[}]') && {{ include "nsregistry.guard.changed" (list "path") }}
     message: >-
@@ -81,8 +96,7 @@ validations:
       (!variables.ingressPath.startsWith(variables.ownPrefix) || variables.ingressPath.matches('/[.][.](/|$)|[|]')) &&
       {{ include "nsregistry.guard.changed" (list "provider" "ingressPath" "ingressHosts") }}
     message: >-
-      (has(variables.spec.routeConfig) ? "spec.routeConfig.path" : "spec.ingressconfig.path") +
-      ": is outside the tenant's routes; keep it under " + variables.ownPrefix
+      variables.configField + ".path: is outside the tenant's routes; keep it under " + variables.ownPrefix
   {{- end }}
   {{- if $routes.host }}
   - refused: >-
@@ -93,7 +107,23 @@ validations:
       variables.provider != '' && variables.ingressHosts.exists(host, host != variables.ownHost) &&
       {{ include "nsregistry.guard.changed" (list "provider" "ingressHosts" "ingressPath") }}
     message: >-
-      (has(variables.spec.routeConfig) ? "spec.routeConfig.hostnames" : "spec.ingressconfig.host") +
-      ": is not the tenant's host; set it to " + variables.ownHost
+      variables.hostField + ": is not the tenant's host; set it to " + variables.ownHost
+  {{- else }}
+  - refused: >-
+      variables.provider != '' && variables.ingressHosts.exists(host, !(host in ['', '*']) &&
+      !(host in {{ include "nsregistry.guard.own" $ingress.hosts }}) && !(variables.providerBefore != '' && host in variables.ingressHostsBefore))
+    message: >-
+      variables.hostField + ": is no host for tenants; use one that the platform lists in tenantGuard.ingress.hosts, or *"
   {{- end }}
+  - refused: size(variables.unlisted) > 0
+    message: >-
+      variables.configField + ".annotations: can lead out of the tenant's routes; use only those that the platform lists in tenantGuard.ingress.annotations"
+  - refused: >-
+      variables.tls != '' && variables.tls != variables.tlsBefore && !(variables.tls in {{ include "nsregistry.guard.own" $ingress.tlsSecrets }})
+    message: >-
+      variables.configField + ".tls: names a Secret in Fission's namespace; use one that the platform lists in tenantGuard.ingress.tlsSecrets"
+  - refused: >-
+      variables.parents.exists(parent, !(parent in variables.parentsBefore) && !(parent in {{ include "nsregistry.guard.own" $parents }}))
+    message: >-
+      "spec.routeConfig.gateway.parentRefs: is no Gateway for tenants; use one that the platform lists in tenantGuard.ingress.parentRefs, or none"
 {{- end }}

@@ -63,3 +63,8 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
 {{- end }}
 {{- toYaml $enabled }}
 {{- end }}
+
+{{/* The annotation for an object that has ${...} in it, which Flux's postBuild substitution would blank. */}}
+{{- define "nsregistry.noSubstitution" -}}
+kustomize.toolkit.fluxcd.io/substitute: disabled
+{{- end }}

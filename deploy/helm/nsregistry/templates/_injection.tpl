@@ -4,10 +4,8 @@
 {{- range $name, $component := include "nsregistry.components" . | fromYaml }}
   {{- $_ := set $accounts $name $component.serviceAccount }}
 {{- end }}
-{{- /* An embedded storagesvc lists Packages itself, and never calls the registry. */}}
-{{- if and .Values.storagesvc.enabled (eq (include "nsregistry.values" . | fromYaml).injection.mode "sidecar") }}
-  {{- $_ := set $accounts "storagesvc" .Values.storagesvc.serviceAccount }}
-{{- end }}
+{{- /* In either mode. Without the sidecar, its pruner deletes the archives of every tenant. */}}
+{{- $_ := set $accounts "storagesvc" .Values.storagesvc.serviceAccount }}
 {{- toYaml $accounts }}
 {{- end }}
 
@@ -20,21 +18,19 @@
     {{- $components = append $components (printf "%s=%s" $name $account) }}
   {{- end }}
   {{- $flags := dict "mode" $injection.mode "components" (join "," $components) "ca-kind" (include "nsregistry.caKind" .) }}
-  {{- if eq $injection.mode "sidecar" }}
-    {{- $_ := set $flags "image" (include "nsregistry.image" .) }}
-    {{- $_ := set $flags "image-pull-policy" .Values.image.pullPolicy }}
-    {{- $secrets := list }}
-    {{- range .Values.imagePullSecrets }}
-      {{- $secrets = append $secrets .name }}
+  {{- $_ := set $flags "image" (include "nsregistry.image" .) }}
+  {{- $_ := set $flags "image-pull-policy" .Values.image.pullPolicy }}
+  {{- $secrets := list }}
+  {{- range .Values.imagePullSecrets }}
+    {{- $secrets = append $secrets .name }}
+  {{- end }}
+  {{- $_ := set $flags "image-pull-secrets" (join "," $secrets) }}
+  {{- range $field := list "requests" "limits" }}
+    {{- $amounts := list }}
+    {{- range $resource, $amount := get $injection.resources $field | default dict }}
+      {{- $amounts = append $amounts (printf "%s=%v" $resource $amount) }}
     {{- end }}
-    {{- $_ := set $flags "image-pull-secrets" (join "," $secrets) }}
-    {{- range $field := list "requests" "limits" }}
-      {{- $amounts := list }}
-      {{- range $resource, $amount := get $injection.resources $field | default dict }}
-        {{- $amounts = append $amounts (printf "%s=%v" $resource $amount) }}
-      {{- end }}
-      {{- $_ := set $flags $field (join "," $amounts) }}
-    {{- end }}
+    {{- $_ := set $flags $field (join "," $amounts) }}
   {{- end }}
   {{- $args := list "--webhook-listen=:9443" }}
   {{- range $name, $value := $flags }}

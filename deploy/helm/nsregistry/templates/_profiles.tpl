@@ -137,7 +137,7 @@
 
 {{/* The profiles' namespaceLabels and namespaceAnnotations, as a JSON list of {profile, field, key, value}. */}}
 {{- define "nsregistry.namespaceKeys" -}}
-{{- $selectors := list .Values.selector }}
+{{- $selectors := list .Values.selector (include "nsregistry.guard" . | fromJson).exempt }}
 {{- range .Values.profiles }}
   {{- $selectors = append $selectors (.selector | default "") }}
 {{- end }}

@@ -8,6 +8,8 @@ metadata:
   name: {{ $install }}-{{ $name }}
   labels:
     {{- include "nsregistry.labels" $ | nindent 4 }}
+  annotations:
+    {{- include "nsregistry.noSubstitution" $ | nindent 4 }}
 spec:
   failurePolicy: Fail
   matchConstraints:

@@ -6,11 +6,13 @@ metadata:
   labels:
     {{- include "nsregistry.labels" . | nindent 4 }}
   annotations:
+    {{- include "nsregistry.noSubstitution" . | nindent 4 }}
     {{- with include "nsregistry.retiredScopes" . | fromJsonArray }}
     # For the next upgrade, if these are not pruned by then.
     nsregistry.fission.io/retired-scopes: {{ toJson . | quote }}
     {{- end }}
-    # For nsregistry doctor.
+    # For the command line.
+    nsregistry.fission.io/tenant-guard: {{ include "nsregistry.guard" . | quote }}
     nsregistry.fission.io/fission-version: {{ include "nsregistry.fissionVersion" . | quote }}
     {{- if not .Chart.IsRoot }}
     nsregistry.fission.io/subchart: "true"

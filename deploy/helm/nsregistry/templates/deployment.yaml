@@ -39,6 +39,7 @@ spec:
             - --name={{ $install }}
             - --namespace={{ .Release.Namespace }}
             - --fission-namespace={{ .Values.fissionNamespace }}
+            - --storagesvc-account={{ .Values.storagesvc.serviceAccount }}
             - --condition-type={{ .Values.conditionType }}
             - --config=/etc/nsregistry/config/config.yaml
             - --listen=:9090

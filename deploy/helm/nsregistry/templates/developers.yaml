@@ -27,7 +27,7 @@ rules:
 {{- range (include "nsregistry.values" . | fromYaml).developers.subjects }}
   {{- $subjects = append $subjects (ternary . (merge (dict "apiGroup" "rbac.authorization.k8s.io") .) (eq .kind "ServiceAccount")) }}
 {{- end }}
-{{- $routes := include "nsregistry.guard.routes" . | fromYaml }}
+{{- $routes := (include "nsregistry.guard" . | fromJson).routes }}
 {{- /* In both namespaces, so that the commands find it by either. */}}
 {{- range $namespace := list .Release.Namespace .Values.fissionNamespace | uniq }}
 ---
@@ -38,6 +38,8 @@ metadata:
   namespace: {{ $namespace | quote }}
   labels:
     {{- include "nsregistry.labels" $ | nindent 4 }}
+  annotations:
+    {{- include "nsregistry.noSubstitution" $ | nindent 4 }}
 data:
   fissionNamespace: {{ $.Values.fissionNamespace | quote }}
   functionNamespace: {{ $.Values.functionNamespace | default "" | quote }}

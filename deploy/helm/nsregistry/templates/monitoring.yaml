@@ -46,6 +46,8 @@ metadata:
   namespace: {{ $.Release.Namespace | quote }}
   labels:
     {{- merge (include "nsregistry.labels" $ | fromYaml) .labels | toYaml | nindent 4 }}
+  annotations:
+    {{- include "nsregistry.noSubstitution" $ | nindent 4 }}
 data:
   nsregistry.json: |
     {{- $.Files.Get "files/dashboard.json" | trim | nindent 4 }}

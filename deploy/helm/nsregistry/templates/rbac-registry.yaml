@@ -78,3 +78,7 @@ subjects:
   {{- $rules = append $rules (dict "apiGroups" (list "") "resources" (list "configmaps") "verbs" (list "create")) }}
 {{- end }}
 {{- include "nsregistry.grant" (dict "root" . "account" $account "name" $kinds "namespace" .Release.Namespace "rules" $rules) }}
+
+{{- /* To warn of a storagesvc that would delete the tenants' archives. */}}
+{{- $rules = append (include "nsregistry.eventRules" . | fromYamlArray) (dict "apiGroups" (list "") "resources" (list "pods") "verbs" (list "list" "watch")) }}
+{{- include "nsregistry.grant" (dict "root" . "account" $account "name" (print $install "-storagesvc-pods") "namespace" .Values.fissionNamespace "rules" $rules) }}

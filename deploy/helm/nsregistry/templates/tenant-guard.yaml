@@ -1,15 +1,24 @@
-{{- $mode := (include "nsregistry.values" . | fromYaml).tenantGuard.mode }}
-{{- $routes := include "nsregistry.guard.routes" . | fromYaml }}
-{{- if ne $mode "off" }}
-{{- $policies := dict
-  "httptriggers" (include "nsregistry.guard.httpTriggers" . | fromYaml)
-  "kuberneteswatchtriggers" (include "nsregistry.guard.watchTriggers" . | fromYaml) }}
-{{- range $resource, $rules := .Files.Get "files/guard-fields.yaml" | fromYaml }}
-  {{- $_ := set $policies $resource (include "nsregistry.guard.fieldValidations" $rules | fromYaml) }}
+{{- $guard := include "nsregistry.guard" . | fromJson }}
+{{- if ne $guard.mode "off" }}
+{{- $rules := dict }}
+{{- range $resource, $fields := .Files.Get "files/guard-fields.yaml" | fromYaml }}
+  {{- $parts := list (include "nsregistry.guard.fields" $fields) }}
+  {{- if $fields.marksPods }}
+    {{- $parts = append $parts (include "nsregistry.guard.metadata" $) }}
+  {{- end }}
+  {{- $_ := set $rules $resource $parts }}
 {{- end }}
-{{- /* No label makes a tenant of these, and static namespaces are the platform's own. */}}
-{{- $exempt := concat (.Values.staticNamespaces | default (list "default")) (list "kube-system" "kube-public" "kube-node-lease" .Release.Namespace .Values.fissionNamespace) }}
-{{- range $resource, $policy := $policies }}
+{{- range list "functions" "httptriggers" "kuberneteswatchtriggers" "messagequeuetriggers" }}
+  {{- $_ := set $rules . (append (get $rules . | default list) (include (print "nsregistry.guard." .) $)) }}
+{{- end }}
+{{- range $resource, $parts := $rules }}
+{{- $variables := list }}
+{{- $validations := list }}
+{{- range $parts }}
+  {{- $part := fromYaml . }}
+  {{- $variables = concat $variables ($part.variables | default list) }}
+  {{- $validations = concat $validations ($part.validations | default list) }}
+{{- end }}
 {{- $name := printf "%s-guard-%s" (include "nsregistry.fullname" $) $resource }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -18,39 +27,34 @@ metadata:
   name: {{ $name }}
   labels:
     {{- include "nsregistry.labels" $ | nindent 4 }}
-  {{- if eq $resource "httptriggers" }}
-  # nsregistry audit reads these.
   annotations:
-    nsregistry.fission.io/path-prefix: {{ $routes.pathPrefix | quote }}
-    nsregistry.fission.io/host: {{ $routes.host | quote }}
-  {{- end }}
+    {{- include "nsregistry.noSubstitution" $ | nindent 4 }}
+    {{- if eq $resource "httptriggers" }}
+    # For the command line.
+    nsregistry.fission.io/path-prefix: {{ $guard.routes.pathPrefix | quote }}
+    nsregistry.fission.io/host: {{ $guard.routes.host | quote }}
+    {{- end }}
 spec:
   failurePolicy: Fail
   matchConstraints:
+    # Any other namespace may become a tenant, so nothing can be planted in it beforehand.
     namespaceSelector:
       matchExpressions:
-        - {key: kubernetes.io/metadata.name, operator: NotIn, values: {{ uniq $exempt | toJson }}}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: {{ toJson $.Values.staticNamespaces }}}
     resourceRules:
       - {apiGroups: [fission.io], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [{{ $resource }}]}
   variables:
-    - name: labels
-      expression: "has(namespaceObject.metadata.labels) ? namespaceObject.metadata.labels : {}"
-    # The condition stays for as long as a tenant is served after its label went.
-    - name: tenant
-      expression: >-
-        {{ include "nsregistry.selectorCEL" (dict "selector" $.Values.selector "labels" "variables.labels") }} ||
-        has(namespaceObject.status.conditions) && namespaceObject.status.conditions.exists(c, c.type == {{ quote $.Values.conditionType }})
+    - name: exempt
+      expression: {{ and $guard.exempt (include "nsregistry.selectorCEL" (dict "selector" $guard.exempt "labels" "namespaceObject.metadata.labels")) | default "false" | quote }}
     # dyn, because the fields differ between versions of Fission.
     - name: spec
       expression: "dyn(object).?spec.orValue(dyn({}))"
     - name: oldSpec
       expression: "oldObject == null ? dyn({}) : dyn(oldObject).?spec.orValue(dyn({}))"
-    {{- with $policy.variables }}
-    {{- toYaml . | nindent 4 }}
-    {{- end }}
+    {{- toYaml $variables | nindent 4 }}
   validations:
-    {{- range $policy.validations }}
-    - expression: {{ printf "!variables.tenant || !(%s)" .refused | quote }}
+    {{- range $validations }}
+    - expression: {{ printf "variables.exempt || !(%s)" .refused | quote }}
       messageExpression: {{ .message | quote }}
       reason: Forbidden
     {{- end }}
@@ -63,6 +67,6 @@ metadata:
     {{- include "nsregistry.labels" $ | nindent 4 }}
 spec:
   policyName: {{ $name }}
-  validationActions: [{{ eq $mode "enforce" | ternary "Deny" "Warn" }}]
+  validationActions: [{{ eq $guard.mode "enforce" | ternary "Deny" "Warn" }}]
 {{- end }}
 {{- end }}
