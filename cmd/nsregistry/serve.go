@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
@@ -25,6 +26,7 @@ import (
 	"github.com/fission-nsregistry/nsregistry/server/auth"
 	"github.com/fission-nsregistry/nsregistry/server/certs"
 	"github.com/fission-nsregistry/nsregistry/server/monitor"
+	"github.com/fission-nsregistry/nsregistry/server/webhook"
 )
 
 func newServeCommand() *cobra.Command {
@@ -171,9 +173,14 @@ func (r *replica) run(ctx context.Context) error {
 	group.Go(func() error {
 		return monitor.Serve(election.Context(), httpListener, monitor.Options{
 			Metrics: metrics, Stuck: work.registry.Stuck, Ready: grpcServer.Ready, Problem: election.Problem, Pprof: r.options.pprof,
+			// Standbys only forward to the leader, and all replicas share one account.
+			NoneReadier: func() bool { return election.Term().Ours || apierrors.IsForbidden(election.Problem()) },
 		})
 	})
 	group.Go(func() error { return r.options.webhook.serve(election.Context(), r.options.install, r.security, r.log) })
+	if r.options.webhook.listen != "" {
+		go webhook.RetryRefused(election.Context(), r.client.AppsV1().ReplicaSets(r.options.install.FissionNamespace), r.log)
+	}
 	err = group.Wait()
 	r.log.Info("stopped", zap.Error(err))
 	return err

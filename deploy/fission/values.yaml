@@ -18,9 +18,8 @@ executor:
   # executor no right to.
   serviceAccountCheck:
     enabled: false
-  # Under leader election a standby never turns Ready, so a rolling update would not end.
-  strategy:
-    type: Recreate
+  # With leaderElection, also set strategy.rollingUpdate to {maxSurge: 0, maxUnavailable: 1}:
+  # a standby never turns Ready, so the old pod must stop first.
 
 router:
   # A pod leaves its Service for the seconds in which its sidecar restarts.

@@ -33,13 +33,15 @@ type Options struct {
 	Stuck func() error
 	// Ready returns why the replica should get no calls, or nil.
 	Ready func() error
+	// NoneReadier reports whether no other replica can be ready while this one is not.
+	NoneReadier func() bool
 	// Problem returns what is wrong although the replica is ready, or nil.
 	Problem func() error
 	// Pprof adds /debug/pprof/.
 	Pprof bool
 }
 
-// Handler serves /healthz, /readyz and /metrics.
+// Handler serves /healthz, /readyz, /readyz/webhook and /metrics.
 func Handler(options Options) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
@@ -49,13 +51,23 @@ func Handler(options Options) http.Handler {
 			answer(w, http.StatusOK, "ok")
 		}
 	})
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+	readyz := func(w http.ResponseWriter, _ *http.Request) {
 		if err := options.Ready(); err != nil {
 			answer(w, http.StatusServiceUnavailable, "not ready: "+err.Error())
 		} else if err := options.Problem(); err != nil {
 			answer(w, http.StatusOK, "ok, but "+err.Error())
 		} else {
 			answer(w, http.StatusOK, "ok")
+		}
+	}
+	mux.HandleFunc("GET /readyz", readyz)
+	// The webhook needs only the process, and shares the API's Service. As the pod's
+	// probe, this keeps a replica in that Service when it would otherwise be empty.
+	mux.HandleFunc("GET /readyz/webhook", func(w http.ResponseWriter, r *http.Request) {
+		if err := options.Ready(); err != nil && options.NoneReadier() {
+			answer(w, http.StatusOK, "ok for the webhook, but not ready: "+err.Error())
+		} else {
+			readyz(w, r)
 		}
 	})
 	// A gzip writer takes a megabyte, to shrink a few dozen kilobytes.

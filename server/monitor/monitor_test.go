@@ -39,6 +39,15 @@ func TestReadyzNamesWhatIsWrong(t *testing.T) {
 	}
 }
 
+func TestWebhooksProbePassesUnlessAnotherReplicaMayBeReady(t *testing.T) {
+	for noneReadier, want := range map[bool]int{true: http.StatusOK, false: http.StatusServiceUnavailable} {
+		options := Options{Ready: func() error { return errors.New("no list") }, NoneReadier: func() bool { return noneReadier }}
+		code, body := get(t, options, "/readyz/webhook")
+		assert.Equal(t, want, code)
+		assert.Contains(t, body, "not ready: no list")
+	}
+}
+
 func TestHealthzFailsWhileTheReplicaIsStuck(t *testing.T) {
 	code, body := get(t, Options{Stuck: func() error { return errors.New("stuck") }}, "/healthz")
 	assert.Equal(t, http.StatusServiceUnavailable, code)

@@ -173,7 +173,7 @@ func TestPodPassesTheRestrictedLevel(t *testing.T) {
 	template := podOf(t, render(t))
 	require.NoError(t, plane.EnsureAccount(t.Context(), cluster.Account{Namespace: namespace, Name: template.Spec.ServiceAccountName}))
 	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
-	pod.Name = "nsregistry"
+	pod.Name, pod.Spec.PriorityClassName = "nsregistry", ""
 	pods := plane.Client.CoreV1().Pods(namespace)
 
 	_, err := pods.Create(t.Context(), pod, metav1.CreateOptions{DryRun: dryRun})

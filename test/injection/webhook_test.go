@@ -159,6 +159,7 @@ func TestWebhook(t *testing.T) {
 			require.Len(t, pod.InitContainers, 1, component)
 			sidecar := pod.InitContainers[0]
 			assert.Contains(t, sidecar.Args, "--component="+component)
+			assert.Equal(t, component == "router", pod.Containers[0].Lifecycle != nil, "only the router must outlast its endpoint")
 			assert.Equal(t, "example.com/nsregistry:v9", sidecar.Image)
 			assert.Equal(t, "1Gi", sidecar.Resources.Limits.Memory().String())
 			assert.Equal(t, []corev1.LocalObjectReference{{Name: "pull"}}, pod.ImagePullSecrets)
@@ -174,6 +175,16 @@ func TestWebhook(t *testing.T) {
 		}
 		_, err := in.create(in.FissionNamespace, unreadable)
 		assert.ErrorContains(t, err, "nsregistry cannot inject this pod: FISSION_RESOURCE_NAMESPACES has valueFrom")
+	})
+
+	t.Run("its start makes a refused ReplicaSet try again", func(t *testing.T) { checkRetriesRefused(t, newInstall(t, plane, sidecarValues)) })
+
+	t.Run("it answers while the registry is not ready", func(t *testing.T) {
+		in := newInstall(t, plane, sidecarValues)
+		require.NoError(t, plane.Client.RbacV1().RoleBindings(in.Namespace).Delete(t.Context(), in.Name+"-leader-election", metav1.DeleteOptions{}))
+		require.NoError(t, plane.AwaitRBAC(t.Context()))
+		checkProbePassesWhileNotReady(t, in)
+		assert.Equal(t, inject.Sidecar, modeOf(in.admitted(in.FissionNamespace, podAs(t, "fission-router"))))
 	})
 
 	t.Run("embedded", func(t *testing.T) {

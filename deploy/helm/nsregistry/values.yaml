@@ -221,6 +221,8 @@ resources:
   requests:
     cpu: 50m
     memory: 128Mi
+# Empty makes a class with the highest priority below Kubernetes' own, since no
+# pod of Fission's components can be created while the registry is down.
 priorityClassName: ""
 nodeSelector: {}
 tolerations: []

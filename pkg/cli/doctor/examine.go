@@ -137,6 +137,9 @@ func Examine(ctx context.Context, client kubernetes.Interface, options Options) 
 
 	report := Report{User: registry.user, Config: s.origin}
 	needs := Needs(s.Config, options.Install)
+	if options.Deployed != nil && options.Deployed.Flag("webhook-listen") != "" {
+		needs = append(needs, WebhookNeeds(options.Install)...)
+	}
 	if needs, report.Findings, err = checkTemplateKinds(client.Discovery(), s.Config, needs); err != nil {
 		return Report{}, err
 	}

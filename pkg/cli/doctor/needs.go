@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -30,7 +31,7 @@ type Need struct {
 }
 
 // Needs lists every permission of an install with TLS and leader election. The
-// chart grants exactly these.
+// chart grants exactly these, and with injection the [WebhookNeeds].
 func Needs(cfg config.Config, install config.Install) []Need {
 	var needs []Need
 	add := func(purpose, namespace string, on kube.Permission, verbs ...string) {
@@ -67,4 +68,13 @@ func Needs(cfg config.Config, install config.Install) []Need {
 	add("check callers' tokens", "", kube.Permission{Group: authenticationv1.GroupName, Resource: "tokenreviews"}, "create")
 	add("authorize admin calls", "", kube.Permission{Group: authorizationv1.GroupName, Resource: "subjectaccessreviews"}, "create")
 	return needs
+}
+
+// WebhookNeeds lists what an install needs beyond [Needs] if it injects pods.
+func WebhookNeeds(install config.Install) []Need {
+	const purpose = "bring back the pods that were refused while the registry was down"
+	return []Need{
+		{kube.Permission{Verb: "list", Group: appsv1.GroupName, Resource: "replicasets"}, install.FissionNamespace, purpose},
+		{kube.Permission{Verb: "patch", Group: appsv1.GroupName, Resource: "replicasets/status"}, install.FissionNamespace, purpose},
+	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/cli/doctor"
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
@@ -25,6 +26,7 @@ func TestChartGrantsExactlyWhatDoctorChecks(t *testing.T) {
 		"more components": "{components: {timer: {enabled: true}, keda: {enabled: true}}, standardQuota: {enabled: true}}",
 		"keys":            `fission: {version: "1.27", internalAuth: {secretName: master}}`,
 		"the master":      `fission: {version: "1.23", internalAuth: {copyMaster: true}}`,
+		"injection":       `{fission: {version: "1.27"}, injection: {enabled: true}}`,
 		"a console":       "ensureNamespace: {prefix: user-}",
 		"templates and copies": `
 profiles:
@@ -48,8 +50,12 @@ profiles:
 			cfg, err := config.Parse("config.yaml", []byte(configMap.Data["config.yaml"]), os.Getenv)
 			require.NoError(t, err)
 
+			needs := doctor.Needs(cfg, install)
+			if manifest.Get("MutatingWebhookConfiguration", "", &metav1.PartialObjectMetadata{}) == nil {
+				needs = append(needs, doctor.WebhookNeeds(install)...)
+			}
 			var needed []string
-			for _, need := range doctor.Needs(cfg, install) {
+			for _, need := range needs {
 				needed = append(needed, describe(need.Permission, need.Namespace))
 			}
 			for _, role := range install.RoleNames(cfg) {

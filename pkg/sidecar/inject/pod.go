@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/fission-nsregistry/nsregistry/internal/dial"
+	"github.com/fission-nsregistry/nsregistry/pkg/config"
 	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 )
 
@@ -19,6 +20,8 @@ const (
 	tokenAudience     = "nsregistry"
 	credentialsVolume = "nsregistry"
 	credentialsDir    = "/var/run/nsregistry"
+	// routerStopDelay is in seconds.
+	routerStopDelay = 5
 )
 
 // ModeOf reports how a pod follows the registry, if it does.
@@ -32,6 +35,25 @@ func ModeOf(pod *corev1.PodSpec) (Mode, bool) {
 		}
 	}
 	return "", false
+}
+
+// SidecarImage is empty for a pod that has no sidecar.
+func SidecarImage(pod *corev1.PodSpec) string {
+	if i := slices.IndexFunc(pod.InitContainers, func(c corev1.Container) bool { return c.Name == sidecarName }); i >= 0 {
+		return pod.InitContainers[i].Image
+	}
+	return ""
+}
+
+// Follows reports whether a pod was given the address of an install.
+func Follows(pod *corev1.PodSpec, install config.Install) bool {
+	return slices.ContainsFunc(slices.Concat(pod.InitContainers, pod.Containers), func(c corev1.Container) bool {
+		return slices.Contains(c.Env, addressOf(install))
+	})
+}
+
+func addressOf(install config.Install) corev1.EnvVar {
+	return corev1.EnvVar{Name: dial.EnvAddress, Value: net.JoinHostPort(install.Name+"."+install.Namespace+".svc", registryPort)}
 }
 
 // additions are what a pod gets. Env and mounts go to the component's container.
@@ -87,6 +109,11 @@ func (s Settings) patch(pod *corev1.PodTemplateSpec, update sidecarUpdate) (Patc
 
 	var p patcher
 	setEnvAndMounts(&p, fmt.Sprintf("/spec/containers/%d", index), *container, add.env, add.mounts)
+	if s.Mode == Sidecar && component == fission.Router && container.Lifecycle == nil {
+		// The router closes its port at once, while kube-proxy may still send it calls for a moment.
+		preStop := &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: routerStopDelay}}
+		record(&p, "add", fmt.Sprintf("/spec/containers/%d/lifecycle", index), corev1.Lifecycle{PreStop: preStop})
+	}
 	upsert(&p, "/spec/volumes", spec.Volumes, func(v corev1.Volume) string { return v.Name }, add.volumes...)
 	for _, sidecar := range add.sidecars {
 		if i := slices.IndexFunc(spec.InitContainers, func(c corev1.Container) bool { return c.Name == sidecar.Name }); i >= 0 {
@@ -151,7 +178,7 @@ func (s Settings) credentials() additions {
 
 	return additions{
 		env: []corev1.EnvVar{
-			{Name: dial.EnvAddress, Value: net.JoinHostPort(s.Install.Name+"."+s.Install.Namespace+".svc", registryPort)},
+			addressOf(s.Install),
 			{Name: dial.EnvCAFile, Value: credentialsDir + "/ca.crt"},
 			{Name: dial.EnvTokenFile, Value: credentialsDir + "/token"},
 		},

@@ -26,6 +26,7 @@ spec:
         {{- end }}
     spec:
       serviceAccountName: {{ $install }}
+      priorityClassName: {{ .Values.priorityClassName | default $install | quote }}
       # A Service named nsregistry would otherwise inject NSREGISTRY_* variables.
       enableServiceLinks: false
       securityContext:
@@ -104,10 +105,10 @@ spec:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5
           readinessProbe:
-            httpGet: {path: /readyz, port: http}
-            periodSeconds: 2
+            httpGet: {path: /readyz{{ if $values.injection.enabled }}/webhook{{ end }}, port: http}
+            periodSeconds: 1
             timeoutSeconds: 2
-            failureThreshold: 5
+            failureThreshold: 10
           terminationMessagePolicy: FallbackToLogsOnError
           resources:
             {{- toYaml .Values.resources | nindent 12 }}
@@ -135,7 +136,7 @@ spec:
               {{- include "nsregistry.selectorLabels" $ | nindent 14 }}
         {{- end }}
       {{- end }}
-      {{- range $field := list "affinity" "imagePullSecrets" "nodeSelector" "priorityClassName" "tolerations" }}
+      {{- range $field := list "affinity" "imagePullSecrets" "nodeSelector" "tolerations" }}
       {{- with get $.Values $field }}
       {{ $field }}: {{ toJson . }}
       {{- end }}
