@@ -17,7 +17,8 @@ func newCleanupCommand() *cobra.Command {
 		Short: "List, or delete, all that the registry made in the cluster",
 		Long: `List the objects, Namespace conditions and Lease that one install of the registry has
 made, templates and copies too. With --confirm, delete them, unless the registry is still
-running. Namespaces, their labels, and all that others made stay as they are.`,
+running or Fission still uses them. Namespaces, their labels, and all that others made stay
+as they are.`,
 		Example: `  helm -n fission uninstall nsregistry --wait
   nsregistry cleanup
   nsregistry cleanup --confirm`,

@@ -28,7 +28,7 @@ or no connection.`,
 	addGroup(root, "For on-call:", newStatusCommand(), newTopCommand(), newListCommand(), newResyncCommand(), newApproveRemovalsCommand())
 	addGroup(root, "For those who onboard tenants:", append(newTenantCommands(), newWaitCommand())...)
 	addGroup(root, "For the cluster's administrators:",
-		newDoctorCommand(), newAuditCommand(), newPlanCommand(), newInjectCommand(), newCleanupCommand())
+		newDoctorCommand(), newAuditCommand(), newPlanCommand(), newInjectCommand(), newMigrateCommand(), newEjectCommand(), newCleanupCommand())
 	addGroup(root, "For the chart, which runs them in pods:", newServeCommand(), newSidecarCommand())
 	root.AddCommand(newVersionCommand())
 	asPlugin(root, os.Args)

@@ -7,6 +7,9 @@ import (
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/cli/deployed"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 )
 
@@ -18,6 +21,8 @@ type overview struct {
 	summary   *nsregistryv1.GetSummaryResponse
 	instances *nsregistryv1.ListSubscribersResponse
 	failed    []*nsregistryv1.NamespaceRecord
+	// oldSidecars names the pods whose sidecar is of another version than the registry, and replace replaces them.
+	oldSidecars, replace []string
 }
 
 // Status prints the summary, a row per component instance, and what needs attention.
@@ -32,12 +37,16 @@ func (a *Admin) Status(ctx context.Context) error {
 	if o.instances, err = a.subscribers(ctx); err != nil {
 		return err
 	}
+	if o.oldSidecars, o.replace, err = a.oldSidecars(ctx); err != nil {
+		return ExplainCluster(err)
+	}
 	if a.format.Structured() {
 		return a.out.Document(a.format, struct {
 			Summary     message   `json:"summary"`
 			Components  []message `json:"components"`
 			Subscribers []message `json:"subscribers"`
-		}{message{o.summary}, messages(o.instances.GetComponents()), messages(o.instances.GetSubscribers())})
+			OldSidecars []string  `json:"oldSidecars,omitempty"`
+		}{message{o.summary}, messages(o.instances.GetComponents()), messages(o.instances.GetSubscribers()), o.oldSidecars})
 	}
 	if o.failedCount() > 0 {
 		page, err := a.api.ListNamespaces(ctx, &nsregistryv1.ListNamespacesRequest{
@@ -50,6 +59,21 @@ func (a *Admin) Status(ctx context.Context) error {
 	}
 	o.print(a.out, time.Now())
 	return a.out.Err()
+}
+
+// oldSidecars finds none unless the kubeconfig may read Fission's pods, which the chart's roles do not allow.
+func (a *Admin) oldSidecars(ctx context.Context) (pods, replace []string, err error) {
+	if a.install == nil || a.install.Flag("inject-image") == "" {
+		return nil, nil, nil
+	}
+	components, err := deployed.ReadComponents(ctx, a.cluster.Client, a.install.FissionNamespace)
+	if apierrors.IsForbidden(err) {
+		return nil, nil, nil
+	} else if err != nil {
+		return nil, nil, fmt.Errorf("cannot read Fission's namespace: %w", err)
+	}
+	old := components.OldSidecars(a.install.Flag("inject-image"))
+	return deployed.Names(old), components.ReplaceCommands(old), nil
 }
 
 // subscribers reads every page into one.
@@ -174,6 +198,12 @@ func (o overview) advice() []advice {
 		all = append(all, advice{
 			fmt.Sprintf("There are warnings, such as an object that another writer keeps changing, for %s:", some(warned, int(o.summary.GetWarnedNamespaceCount()))),
 			"nsregistry describe " + warned[0],
+		})
+	}
+	if len(o.oldSidecars) > 0 {
+		all = append(all, advice{
+			fmt.Sprintf("These pods have a sidecar of another version than the registry: %s. To replace them:", strings.Join(o.oldSidecars, ", ")),
+			strings.Join(o.replace, " && "),
 		})
 	}
 	return all

@@ -171,6 +171,9 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
+// Some joins the first few names, and counts the rest.
+func Some(names []string) string { return some(names, len(names)) }
+
 // some joins the first few names, and counts the rest of the total.
 func some(names []string, total int) string {
 	const most = 5

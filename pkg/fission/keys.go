@@ -1,6 +1,7 @@
 package fission
 
 import (
+	"bytes"
 	"crypto/hkdf"
 	"crypto/sha256"
 	"encoding/hex"
@@ -15,13 +16,15 @@ const (
 const (
 	// MasterField is the field of MasterSecret that must be set.
 	MasterField = "secret"
+	// oldMasterField holds a second master during a rotation.
+	oldMasterField = "oldSecret"
 	// oldSuffix marks a second key, which a pod accepts but does not sign with.
 	oldSuffix = "Old"
 )
 
 var (
 	// masterFields maps each field of the master to the suffix of the keys derived from it.
-	masterFields = map[string]string{MasterField: "", "oldSecret": oldSuffix}
+	masterFields = map[string]string{MasterField: "", oldMasterField: oldSuffix}
 	keyServices  = map[string]string{"fetcherKey": "fetcher", "builderKey": "builder", "storageKey": StorageService}
 )
 
@@ -58,6 +61,24 @@ func TenantAndInstallWideKeys(master SecretData, namespace string) SecretData {
 		}
 	}
 	return data
+}
+
+// Rotating reports whether the master has a second value.
+func Rotating(master SecretData) bool { return len(master[oldMasterField]) > 0 }
+
+// DerivedFrom reports whether a namespace's keys come from the master and its second value, and from no other.
+func DerivedFrom(master SecretData, namespace string, keys SecretData) bool {
+	// The storage keys tell, since nothing but a rotation gives that one a second key.
+	same := func(want SecretData) bool {
+		return bytes.Equal(keys["storageKey"], want["storageKey"]) && bytes.Equal(keys["storageKey"+oldSuffix], want["storageKey"+oldSuffix])
+	}
+	return same(TenantKeys(master, namespace)) || same(InstallWideKeys(master))
+}
+
+// AcceptsInstallWide reports whether pods with these keys accept the calls of a Fission that has no sidecar.
+func AcceptsInstallWide(master, keys SecretData) bool {
+	want := InstallWideKeys(master)["fetcherKey"]
+	return bytes.Equal(keys["fetcherKey"], want) || bytes.Equal(keys["fetcherKey"+oldSuffix], want)
 }
 
 func deriveKeys(master SecretData, scope string) SecretData {

@@ -90,16 +90,22 @@ var allowedImports = map[string][]string{
 	"pkg/sidecar/inject": {"internal/dial", "pkg/config", "pkg/fission", "pkg/sidecar/proxy", "pkg/sidecar/rules"},
 	"pkg/sidecar/proxy":  {"client", "internal/apiresource", "internal/scope"},
 
-	"pkg/cli":         {"internal/dial", "internal/rpcerror", "pkg/cli/diagnose", "pkg/cli/remote", "pkg/config", "pkg/kube", "pkg/relabel", "pkg/text", api},
+	"pkg/cli":         {"internal/dial", "internal/rpcerror", "pkg/cli/deployed", "pkg/cli/diagnose", "pkg/cli/remote", "pkg/config", "pkg/kube", "pkg/relabel", "pkg/text", api},
 	"pkg/cli/audit":   {"client/sweep", "pkg/cli", "pkg/config", "pkg/fission", "pkg/registry/discovery"},
-	"pkg/cli/cleanup": {"pkg/cli", "pkg/config", "pkg/registry/lifecycle", "pkg/registry/provision", "pkg/registry/report"},
-	"pkg/cli/doctor":  {"pkg/cli", "pkg/cli/audit", "pkg/cli/remote", "pkg/config", "pkg/fission", "pkg/kube", "pkg/registry/provision", "pkg/sidecar/inject"},
+	"pkg/cli/cleanup": {"pkg/cli", "pkg/cli/deployed", "pkg/config", "pkg/fission", "pkg/registry/lifecycle", "pkg/registry/provision", "pkg/registry/report"},
+	"pkg/cli/doctor":  {"pkg/cli", "pkg/cli/audit", "pkg/cli/deployed", "pkg/cli/remote", "pkg/config", "pkg/fission", "pkg/kube", "pkg/registry/discovery", "pkg/registry/provision", "pkg/sidecar/inject"},
 	"pkg/cli/plan":    {"pkg/cli", "pkg/config", "pkg/registry/discovery", "pkg/registry/lifecycle", "pkg/registry/provision", "pkg/text"},
 	"pkg/cli/remote":  {"internal/apiresource", "pkg/config", "pkg/kube", "pkg/registry/lifecycle", "pkg/relabel"},
 
 	"pkg/cli/diagnose": {"pkg/cli/remote", "pkg/fission", "pkg/kube", "pkg/registry/lifecycle", "pkg/text"},
 	"pkg/cli/exec":     {"internal/apiresource", "pkg/cli", "pkg/cli/remote", "pkg/config", "pkg/fission", "pkg/kube", "pkg/sidecar/proxy"},
 	"pkg/cli/top":      {"pkg/cli", "pkg/cli/remote", "pkg/fission", "pkg/kube"},
+
+	"pkg/cli/deployed": {"pkg/config", "pkg/fission", "pkg/sidecar/inject", "pkg/sidecar/rules"},
+	"pkg/cli/move": {
+		"pkg/cli", "pkg/cli/audit", "pkg/cli/cleanup", "pkg/cli/deployed", "pkg/cli/doctor", "pkg/cli/remote", "pkg/config", "pkg/fission",
+		"pkg/registry/discovery", "pkg/registry/lifecycle", "pkg/relabel", "pkg/sidecar/inject",
+	},
 
 	"server": {
 		"internal/rpcerror", "pkg/logging", "pkg/registry/leader", "server/auth", "server/call", "server/certs", "server/limit", api,

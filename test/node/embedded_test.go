@@ -59,6 +59,8 @@ func TestEmbeddedInstallFromStartToUninstall(t *testing.T) {
 	})
 
 	t.Run("uninstall and cleanup leave only the tenant's own objects", func(t *testing.T) {
+		// Both refuse while a component follows the registry.
+		mustRun(t, rig.Tool(t, "kubectl"), "delete", "deployment", "executor", "--namespace", in.namespace, "--cascade=foreground")
 		mustRun(t, rig.Tool(t, "helm"), "uninstall", in.name, "--namespace", in.namespace, "--wait")
 		rig.Await(t, "the registry's pods and webhook to go", func() error {
 			if pods := in.pods(t, in.name); len(pods) > 0 {

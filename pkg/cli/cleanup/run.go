@@ -20,6 +20,9 @@ func (c *Cleaner) Run(ctx context.Context, output cli.Output, confirmed bool) er
 		printItems(out, items)
 	}
 	if confirmed && len(items) > 0 {
+		if err := c.checkUnused(ctx, items); err != nil {
+			return err
+		}
 		if err := c.deleteAll(ctx, items); errors.Is(err, errRunning) {
 			return &cli.Error{Err: err, Code: cli.ExitFailed, Hint: "stop it first, as with: helm uninstall --wait"}
 		} else if err != nil {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/cli"
+	"github.com/fission-nsregistry/nsregistry/pkg/cli/deployed"
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
 	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 )
@@ -19,7 +20,6 @@ import (
 const (
 	chartConfigKey           = "config.yaml"
 	annotationFissionVersion = "nsregistry.fission.io/fission-version"
-	annotationSubchart       = "nsregistry.fission.io/subchart"
 	annotationRelease        = "meta.helm.sh/release-name"
 )
 
@@ -48,7 +48,7 @@ func loadSettings(ctx context.Context, client kubernetes.Interface, options Opti
 		declared, _ := fission.ParseVersion(configMap.Annotations[annotationFissionVersion])
 		s.chart = &release{
 			name:           cmp.Or(configMap.Annotations[annotationRelease], install.Name),
-			subchart:       configMap.Annotations[annotationSubchart] != "",
+			subchart:       configMap.Annotations[deployed.AnnotationSubchart] != "",
 			fissionVersion: cmp.Or(declared, fission.Oldest),
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/cli/deployed"
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
 	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 )
@@ -31,6 +32,10 @@ const (
 	TopicFunctionRoute   Topic = "functionRoute"
 	TopicAdmissionPolicy Topic = "admissionPolicy"
 	TopicIsolation       Topic = "isolation"
+	TopicOldSidecars     Topic = "oldSidecars"
+	TopicOldKeys         Topic = "oldKeys"
+	TopicRotation        Topic = "rotation"
+	TopicNotServed       Topic = "notServed"
 )
 
 // Finding is a mismatch between the install and Fission, or a risk in either.
@@ -40,18 +45,22 @@ type Finding struct {
 	Result  Result `json:"result"`
 	Problem string `json:"problem"`
 	Fix     string `json:"fix"`
+	// FissionValues are what to pass to helm --set, if the fix is in Fission's chart alone.
+	FissionValues []string `json:"fissionValues,omitempty"`
+	// Commands carry out the fix. They are for a POSIX shell.
+	Commands []string `json:"commands,omitempty"`
 }
 
 // inspection collects the findings on an install of the chart.
 type inspection struct {
 	settings
 	options  Options
-	fission  installedFission
+	fission  deployed.Workloads
 	findings []Finding
 }
 
 func (in *inspection) add(topic Topic, result Result, problem, fix string) {
-	in.findings = append(in.findings, Finding{topic, result, problem, fix})
+	in.findings = append(in.findings, Finding{Topic: topic, Result: result, Problem: problem, Fix: fix})
 }
 
 // inspect returns the findings, and the version of the installed Fission if it is known.
@@ -62,7 +71,7 @@ func inspect(ctx context.Context, client kubernetes.Interface, s settings, optio
 		return in.findings, 0, nil
 	}
 	namespace := options.Install.FissionNamespace
-	switch in.fission, err = readFission(ctx, client, namespace); {
+	switch in.fission, err = deployed.ReadComponents(ctx, client, namespace); {
 	case apierrors.IsForbidden(err):
 		in.add(TopicFission, Warning, "Fission was not checked: this kubeconfig may not list Deployments and Pods in "+namespace,
 			"Run doctor as an administrator.")
@@ -72,19 +81,26 @@ func inspect(ctx context.Context, client kubernetes.Interface, s settings, optio
 		installed = in.checkVersion()
 		in.checkPods()
 		in.checkStorageService()
+		in.checkSidecarVersions()
 	}
 
 	running, signed := cmp.Or(installed, s.chart.fissionVersion), s.InternalAuth.TenantSecret != config.TenantSecretNone
 	executor, found := in.component(fission.Executor)
 	if found {
-		signed = executor.env(envMaster).Name != ""
+		signed = executor.Signs()
 	}
 	in.checkOptionalComponents(signed)
 	if found {
 		in.checkExecutor(executor)
 		in.checkNamespaces(executor)
 		in.checkInternalAuth(executor, running)
-		if err := errors.Join(in.checkRights(ctx, client, executor), in.checkGuardedFields(ctx, client)); err != nil {
+		err := errors.Join(
+			in.checkRights(ctx, client, executor),
+			in.checkGuardedFields(ctx, client),
+			in.checkKeys(ctx, client),
+			in.checkServed(ctx, client),
+		)
+		if err != nil {
 			return nil, 0, err
 		}
 	}
@@ -93,12 +109,12 @@ func inspect(ctx context.Context, client kubernetes.Interface, s settings, optio
 	return in.findings, installed, err
 }
 
-func (in *inspection) component(name string) (workload, bool) {
+func (in *inspection) component(name string) (deployed.Deployment, bool) {
 	component, configured := in.Component(name)
 	if !configured {
-		return workload{}, false
+		return deployed.Deployment{}, false
 	}
-	return in.fission.runningAs(component.ServiceAccount)
+	return in.fission.RunningAs(component.ServiceAccount)
 }
 
 func (in *inspection) checkVersion() (installed fission.Version) {
@@ -110,7 +126,7 @@ func (in *inspection) checkVersion() (installed fission.Version) {
 			continue
 		}
 		found = true
-		if v, known := deployment.version(); known && (installed == 0 || installed == declared) {
+		if v, known := deployment.Version(); known && (installed == 0 || installed == declared) {
 			installed = v
 		}
 	}
@@ -138,7 +154,7 @@ func (in *inspection) checkOptionalComponents(signed bool) {
 		}
 		name := known.Name
 		component, configured := in.Component(name)
-		switch _, running := in.fission.runningAs(cmp.Or(component.ServiceAccount, fission.Account(name))); {
+		switch _, running := in.fission.RunningAs(cmp.Or(component.ServiceAccount, fission.Account(name))); {
 		case !running:
 		case name == fission.KEDA && signed:
 			in.reportUnsignedConnectors(configured)

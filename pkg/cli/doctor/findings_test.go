@@ -1,6 +1,7 @@
 package doctor_test
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,6 +25,8 @@ type component struct {
 	// env is NAME=VALUE; a value that starts with @ names a Secret.
 	env     []string
 	sidecar bool
+	// sidecarTag is the registry's own unless it is set.
+	sidecarTag string
 	// misinjected puts a proxy first in the pod, and gives it the component's KUBECONFIG.
 	misinjected bool
 }
@@ -48,7 +51,7 @@ func (c component) create(t *testing.T, plane *cluster.Cluster, namespace string
 	}}, metav1.CreateOptions{})
 	require.NoError(t, err)
 	if c.sidecar {
-		spec.InitContainers = []corev1.Container{{Name: "nsregistry", Image: "nsregistry"}}
+		spec.InitContainers = []corev1.Container{{Name: "nsregistry", Image: "mirror.example.com:5000/nsregistry:" + cmp.Or(c.sidecarTag, "v2")}}
 		if c.misinjected {
 			spec.Containers = []corev1.Container{{Name: "proxy", Image: "proxy"}, container}
 		}
@@ -65,7 +68,7 @@ func examine(t *testing.T, plane *cluster.Cluster, name, values string, componen
 	for _, c := range components {
 		c.create(t, plane, name)
 	}
-	objects, err := cluster.Render(t.Context(), cluster.Chart{Release: name, Namespace: name, Values: []string{"fissionNamespace: " + name, values}})
+	objects, err := cluster.Render(t.Context(), cluster.Chart{Release: name, Namespace: name, Values: []string{"fissionNamespace: " + name, "image: {tag: v2}", values}})
 	require.NoError(t, err)
 	require.NoError(t, plane.Apply(t.Context(), name, objects))
 	require.NoError(t, plane.AwaitRBAC(t.Context()))
@@ -107,6 +110,15 @@ func TestFindings(t *testing.T) {
 			[]string{"wrong injection: archivePruner.enabled=false", "warning functionRoute: On Fission 1.22"},
 		},
 		{
+			"a sidecar from before an upgrade", stock,
+			[]component{executor("v1.27.0", adopt, master), {name: "router", image: "bundle:v1.27.0", sidecar: true, sidecarTag: "v1"}},
+			[]string{"warning oldSidecars: another version: router"},
+		},
+		{
+			"a list of namespaces beside the registry", stock, []component{executor("v1.27.0", adopt, master, "FISSION_RESOURCE_NAMESPACES=default,a")},
+			[]string{"warning values: the master in a,"},
+		},
+		{
 			"a pod whose proxy was taken for the component", stock,
 			[]component{{name: "router", image: "bundle:v1.27.0", sidecar: true, misinjected: true}},
 			[]string{"wrong injection: has no KUBECONFIG"},
@@ -120,7 +132,7 @@ func TestFindings(t *testing.T) {
 			},
 			[]string{
 				"warning values: components.timer.enabled=true", "wrong values: adoptExistingResources=true", "wrong values: finalizerEnabled=false",
-				"warning values: serviceAccountCheck.enabled=false", "wrong values: tenancy.mode=static", "warning values: Recreate",
+				"warning values: serviceAccountCheck.enabled=false", "wrong values: tenancy.mode=static", "warning values: maxSurge=0",
 				`wrong values: functionNamespace is "pods"`, "warning values: staticNamespaces", "wrong internalAuth: secretName=other",
 			},
 		},

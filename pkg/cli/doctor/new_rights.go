@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -14,14 +13,14 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/fission-nsregistry/nsregistry/pkg/config"
+	"github.com/fission-nsregistry/nsregistry/pkg/cli/deployed"
 	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 )
 
 // checkRights finds what a newer Fission needs in a tenant and our roles lack. Fission's
 // chart shows that by the Roles that it makes in its default namespace.
-func (in *inspection) checkRights(ctx context.Context, client kubernetes.Interface, executor workload) error {
-	namespace := cmp.Or(executor.env("FISSION_DEFAULT_NAMESPACE").Value, config.DefaultTenant)
+func (in *inspection) checkRights(ctx context.Context, client kubernetes.Interface, executor deployed.Deployment) error {
+	namespace := executor.DefaultNamespace()
 	theirs, err := rulesByAccount(ctx, client, namespace, in.options.Install.FissionNamespace)
 	if apierrors.IsForbidden(err) {
 		in.add(TopicRights, Warning, "Fission's rights were not compared: this kubeconfig may not list Roles and RoleBindings in "+namespace,

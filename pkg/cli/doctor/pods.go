@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/cli/deployed"
 	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/inject"
 )
@@ -22,7 +23,7 @@ func (in *inspection) checkPods() {
 			components[account] = name
 		}
 	}
-	for _, pod := range in.fission.pods {
+	for _, pod := range in.fission.Pods {
 		name, isComponent := components[pod.Spec.ServiceAccountName]
 		mode, injected := inject.ModeOf(&pod.Spec)
 		switch {
@@ -41,8 +42,17 @@ func (in *inspection) checkPods() {
 }
 
 func (in *inspection) restartCommand(pod corev1.Pod) string {
-	if deployment, found := in.fission.runningAs(pod.Spec.ServiceAccountName); found {
-		return fmt.Sprintf("kubectl -n %s rollout restart deployment/%s", pod.Namespace, deployment.Name)
+	return in.fission.ReplaceCommands([]corev1.Pod{pod})[0]
+}
+
+// checkSidecarVersions finds the pods that were made before the registry's last upgrade.
+func (in *inspection) checkSidecarVersions() {
+	image := in.flag("inject-image")
+	if old := in.fission.OldSidecars(image); len(old) > 0 {
+		in.findings = append(in.findings, Finding{
+			Topic: TopicOldSidecars, Result: Warning,
+			Problem: fmt.Sprintf("The registry runs %s, and these pods have a sidecar of another version: %s", image, strings.Join(deployed.Names(old), ", ")),
+			Fix:     "Replace them:", Commands: in.fission.ReplaceCommands(old),
+		})
 	}
-	return fmt.Sprintf("kubectl -n %s delete pod %s", pod.Namespace, pod.Name)
 }

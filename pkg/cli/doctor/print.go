@@ -44,6 +44,9 @@ func (r Report) Print(out *cli.Terminal) error {
 	for _, finding := range r.Findings {
 		out.Line(mark(finding.Result, finding.Problem))
 		out.Line(cli.Plain("    " + finding.Fix))
+		for _, command := range finding.Commands {
+			out.Command(command)
+		}
 	}
 
 	out.Heading("Isolation:")

@@ -29,12 +29,13 @@ func checkTemplateKinds(server discovery.DiscoveryInterface, cfg config.Config, 
 		switch {
 		case i < 0:
 			findings = append(findings, Finding{
-				TopicTemplates, Wrong, fmt.Sprintf("A template is a %s of %s, which the cluster does not serve", kind.Kind, kind.GroupVersion()),
-				"Install its CRD, or correct the template.",
+				Topic: TopicTemplates, Result: Wrong, Problem: fmt.Sprintf("A template is a %s of %s, which the cluster does not serve", kind.Kind, kind.GroupVersion()),
+				Fix: "Install its CRD, or correct the template.",
 			})
 		case !served.APIResources[i].Namespaced:
 			findings = append(findings, Finding{
-				TopicTemplates, Wrong, fmt.Sprintf("A template is a %s, which is cluster-scoped", kind.GroupKind()), "Create it once, outside the profile.",
+				Topic: TopicTemplates, Result: Wrong, Problem: fmt.Sprintf("A template is a %s, which is cluster-scoped", kind.GroupKind()),
+				Fix: "Create it once, outside the profile.",
 			})
 		default:
 			for _, verb := range []string{"get", "list", "watch", "create", "patch", "delete"} {

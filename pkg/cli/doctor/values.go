@@ -3,62 +3,67 @@ package doctor
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
-
+	"github.com/fission-nsregistry/nsregistry/pkg/cli"
+	"github.com/fission-nsregistry/nsregistry/pkg/cli/deployed"
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
 	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/inject"
 )
 
-func (in *inspection) checkExecutor(executor workload) {
+func (in *inspection) checkExecutor(executor deployed.Deployment) {
 	inTemplate, _ := inject.ModeOf(&executor.Spec.Template.Spec)
 	sidecar := inTemplate == inject.Sidecar || inject.Mode(in.flag("inject-mode")) == inject.Sidecar
-	set := func(result Result, problem, value string) {
-		in.add(TopicValues, result, problem, "Set "+value+" in Fission's chart.")
+	set := func(result Result, problem string, values ...string) {
+		in.findings = append(in.findings, Finding{
+			Topic: TopicValues, Result: result, Problem: problem, Fix: "Set " + strings.Join(values, ", ") + " in Fission's chart.", FissionValues: values,
+		})
 	}
-	if sidecar && !executor.enabled("ADOPT_EXISTING_RESOURCES") {
+	if sidecar && !executor.Enabled(fission.EnvAdopt) {
 		set(Wrong, "Each start of the executor deletes the tenants' Deployments", "executor.adoptExistingResources=true")
 	}
-	if executor.enabled("FINALIZER_ENABLED") {
+	if executor.Enabled(fission.EnvFinalizer) {
 		set(Wrong, "Fission's finalizer on Functions would keep a deleted tenant in Terminating", "finalizerEnabled=false")
 	}
-	if executor.enabled("SERVICEACCOUNT_CHECK_ENABLED") {
+	if executor.Enabled(fission.EnvAccountCheck) {
 		set(Warning, "The executor tries to make the accounts that the registry makes", "executor.serviceAccountCheck.enabled=false")
 	}
-	// Injection sets this variable too, so only Fission's own value counts.
-	if mode := executor.env("FISSION_TENANCY_MODE").Value; inTemplate != inject.Sidecar && mode != "" && mode != "static" {
+	if mode := executor.Tenancy(); mode != fission.StaticTenancy {
 		set(Wrong, fmt.Sprintf("Fission runs its own tenancy, %q, beside the registry's", mode), "tenancy.mode=static")
 	}
-	if executor.enabled("LEADER_ELECTION_ENABLED") && executor.Spec.Strategy.Type != appsv1.RecreateDeploymentStrategyType {
-		set(Warning, "A standby executor never turns Ready, so its rolling update would not end", "executor.strategy.type=Recreate")
+	if rolling := executor.Spec.Strategy.RollingUpdate; executor.Enabled(fission.EnvLeaderElection) && rolling != nil && rolling.MaxSurge.String() != "0" {
+		set(Warning, "A standby executor never turns Ready, so its rolling update would not end",
+			"executor.strategy.rollingUpdate.maxSurge=0", "executor.strategy.rollingUpdate.maxUnavailable=1")
+	}
+	if listed := slices.DeleteFunc(executor.AdditionalNamespaces(), in.IsStatic); sidecar && len(listed) > 0 {
+		in.add(TopicValues, Warning, "Fission's chart gives it access and the master in "+cli.Some(listed)+", and offboarding would end neither",
+			"Run nsregistry migrate, unless you are ejecting.")
 	}
 }
 
-func (in *inspection) checkNamespaces(executor workload) {
+func (in *inspection) checkNamespaces(executor deployed.Deployment) {
 	if in.options.Deployed == nil {
 		return
 	}
 	for _, pods := range []struct{ value, variable, ours string }{
-		{"functionNamespace", "FISSION_FUNCTION_NAMESPACE", in.FunctionNamespace},
-		{"builderNamespace", "FISSION_BUILDER_NAMESPACE", in.BuilderNamespace},
+		{"functionNamespace", fission.EnvFunctionNamespace, in.FunctionNamespace},
+		{"builderNamespace", fission.EnvBuilderNamespace, in.BuilderNamespace},
 	} {
-		if theirs := executor.env(pods.variable).Value; cmp.Or(theirs, config.DefaultTenant) != cmp.Or(pods.ours, config.DefaultTenant) {
+		if theirs := executor.Env(pods.variable).Value; cmp.Or(theirs, config.DefaultTenant) != cmp.Or(pods.ours, config.DefaultTenant) {
 			in.add(TopicValues, Wrong, fmt.Sprintf("%s is %q in Fission's chart, and %q in nsregistry's", pods.value, theirs, pods.ours),
 				"Give both charts the same value.")
 		}
 	}
-	if theirs := executor.env("FISSION_DEFAULT_NAMESPACE").Value; theirs != "" && !in.IsStatic(theirs) {
+	if theirs := executor.Env(fission.EnvDefaultNamespace).Value; theirs != "" && !in.IsStatic(theirs) {
 		in.add(TopicValues, Warning, fmt.Sprintf("Fission's default namespace, %q, is no static tenant", theirs),
 			"Add it to staticNamespaces in nsregistry's chart.")
 	}
 }
 
-// envMaster is set in Fission's components if they sign their internal calls.
-const envMaster = "FISSION_INTERNAL_AUTH_SECRET"
-
-func (in *inspection) checkInternalAuth(executor workload, running fission.Version) {
-	master := executor.env(envMaster)
+func (in *inspection) checkInternalAuth(executor deployed.Deployment, running fission.Version) {
+	master := executor.Env(fission.EnvMaster)
 	signed, provisioned := master.Name != "", in.InternalAuth.TenantSecret != config.TenantSecretNone
 	set := func(problem, value string) {
 		in.add(TopicInternalAuth, Wrong, problem, "Set "+value+" in nsregistry's chart.")

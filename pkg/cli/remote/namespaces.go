@@ -13,8 +13,8 @@ import (
 	"github.com/fission-nsregistry/nsregistry/pkg/relabel"
 )
 
-// fieldManager differs from every install's, which marks what the registry itself wrote.
-const fieldManager = "nsregistry.fission.io/cli"
+// FieldManager differs from every install's, which marks what the registry itself wrote.
+const FieldManager = "nsregistry.fission.io/cli"
 
 // Namespaces reads and labels Namespaces as the kubeconfig's user.
 type Namespaces struct {
@@ -49,7 +49,7 @@ func (n Namespaces) List(ctx context.Context) ([]corev1.Namespace, error) {
 func (n Namespaces) Create(ctx context.Context, name string, labels map[string]string, dryRun bool) (*corev1.Namespace, error) {
 	namespace, err := n.cluster.Client.CoreV1().Namespaces().Create(ctx,
 		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels}},
-		metav1.CreateOptions{FieldManager: fieldManager, DryRun: dryRunOption(dryRun)})
+		metav1.CreateOptions{FieldManager: FieldManager, DryRun: dryRunOption(dryRun)})
 	return namespace, n.explain(ctx, err, "create", name)
 }
 
@@ -71,7 +71,7 @@ func (n Namespaces) Relabel(ctx context.Context, namespace *corev1.Namespace, ch
 		return nil, fmt.Errorf("encoding the labels: %w", err)
 	}
 	patched, err := n.cluster.Client.CoreV1().Namespaces().Patch(ctx, namespace.Name, types.MergePatchType, patch,
-		metav1.PatchOptions{FieldManager: fieldManager, DryRun: dryRunOption(dryRun)})
+		metav1.PatchOptions{FieldManager: FieldManager, DryRun: dryRunOption(dryRun)})
 	return patched, n.explain(ctx, err, "patch", namespace.Name)
 }
 

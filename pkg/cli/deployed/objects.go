@@ -1,0 +1,43 @@
+package deployed
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
+)
+
+// NamespacesWithObjects returns, sorted, the namespaces that have an object of one of Fission's kinds.
+func NamespacesWithObjects(ctx context.Context, client kubernetes.Interface) ([]string, error) {
+	found := map[string]bool{}
+	for _, kind := range fission.Kinds {
+		for next, more := "", true; more; more = next != "" {
+			// Only the metadata is read, since a Package may hold its archive.
+			body, err := client.Discovery().RESTClient().Get().AbsPath("apis", fission.API.String(), kind.Resource.Resource).
+				SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1").
+				Param("limit", "500").Param("continue", next).DoRaw(ctx)
+			if apierrors.IsNotFound(err) {
+				break
+			}
+			var page metav1.PartialObjectMetadataList
+			if err == nil {
+				err = json.Unmarshal(body, &page)
+			}
+			if err != nil {
+				return nil, fmt.Errorf("cannot list %s: %w", kind.Resource.Resource, err)
+			}
+			for _, object := range page.Items {
+				found[object.Namespace] = true
+			}
+			next = page.Continue
+		}
+	}
+	return slices.Sorted(maps.Keys(found)), nil
+}
