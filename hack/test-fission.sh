@@ -7,6 +7,7 @@
 #   FISSION_CRDS    a folder or a URL for kustomize
 #   FISSION_IMAGES  archives of the images that the chart names, separated by spaces
 #   FISSION_CLI     the program fission
+# HELM3 names the program helm in version 3, which micromamba provides otherwise.
 # NSREGISTRY_CHECKOUT names another source tree whose image, chart and values are tested.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -20,6 +21,8 @@ source hack/node/cluster.sh
 
 fission_version=v1.27.0
 version=v0.0.0-test
+# The journey "upgrade" starts from this commit.
+earlier=d58a5cb
 host=$(go env GOHOSTOS) arch=$(go env GOHOSTARCH)
 checkout=$(realpath "${NSREGISTRY_CHECKOUT:-.}")
 
@@ -35,7 +38,16 @@ if [[ -z ${FISSION_CLI:-} ]]; then
 		"https://github.com/fission/fission/releases/download/$fission_version/fission-$fission_version-$host-$arch"
 	chmod +x "$FISSION_CLI"
 fi
+if [[ -z ${HELM3:-} ]]; then
+	HELM3=$PWD/bin/helm3/bin/helm
+	[[ -x $HELM3 ]] || micromamba create --quiet --yes --prefix "$PWD/bin/helm3" --override-channels --channel conda-forge 'kubernetes-helm=3.19' >&2
+fi
 
+mkdir "$work/earlier"
+git archive "$earlier" | tar -x -C "$work/earlier"
+ln -s "$PWD/bin" "$work/earlier/bin"
+"$work/earlier/hack/image.sh" v0.0.0-earlier nsregistry:v0.0.0-earlier "$work/earlier.tar" "$arch"
+"$checkout/hack/build.sh" "$version" "$host/$arch" "$work/nsregistry" ./cmd/nsregistry
 "$checkout/hack/image.sh" "$version" "nsregistry:$version" "$work/nsregistry.tar" "$arch"
 mkdir "$work/programs"
 hack/build.sh "$version" "linux/$arch" "$work/programs/" ./test/fission/...
@@ -43,11 +55,12 @@ hack/oci-archive.sh "$work/programs.tar" "fission-test:$version" /environment "$
 go test -c -tags fission -o "$work/fission.test" ./test/fission
 
 read -ra archives <<<"${FISSION_IMAGES:-}"
-archives+=("$work/nsregistry.tar" "$work/programs.tar")
+archives+=("$work/nsregistry.tar" "$work/earlier.tar" "$work/programs.tar")
 for archive in "${archives[@]}"; do "${load[@]}" "$archive"; done
 
 flags=(
 	-cluster "$kubeconfig" -node "$node" -checkout "$checkout" -version "$version"
+	-cli "$work/nsregistry" -earlier "$work/earlier" -helm3 "$(realpath "$HELM3")"
 	-fission-crds "$work/crds.yaml" -fission-chart "$(realpath "$FISSION_CHART")" -fission-cli "$(realpath "$FISSION_CLI")"
 )
 (cd test/fission && "${within[@]}" "$work/fission.test" -test.v -test.timeout 60m "${flags[@]}" "$@")

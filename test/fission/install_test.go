@@ -4,31 +4,104 @@ package fission_test
 
 import (
 	"encoding/base64"
+	"fmt"
 	"path/filepath"
 	"strings"
+	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/cert"
 
 	"github.com/fission-nsregistry/nsregistry/test/cluster"
+	"github.com/fission-nsregistry/nsregistry/test/fission/protocol"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
+
+// installPrograms installs what every scenario and journey needs.
+func installPrograms(t rig.T) {
+	certificate, key, err := cert.GenerateSelfSignedCertKey("apiproxy."+testNamespace+".svc", nil, nil)
+	rig.Must(t, err)
+	apply(t, testNamespace, "programs.yaml", "$CERT", base64.StdEncoding.EncodeToString(certificate), "$KEY", base64.StdEncoding.EncodeToString(key))
+	kubectl(t, "create", "--filename", *fissionCRDs)
+	awaitReadyPods(t, testNamespace)
+}
 
 // install takes the README's steps. The values in testdata make them quicker to
 // test, and apiproxy is put between each sidecar and the API server.
 func install(t rig.T) {
-	certificate, key, err := cert.GenerateSelfSignedCertKey("apiproxy."+testNamespace+".svc", nil, nil)
-	rig.Must(t, err)
-	credentials := []string{"$CERT", base64.StdEncoding.EncodeToString(certificate), "$KEY", base64.StdEncoding.EncodeToString(key)}
-	apply(t, testNamespace, "programs.yaml", credentials...)
-
-	kubectl(t, "create", "--filename", *fissionCRDs)
 	helmInstall(t, "nsregistry", filepath.Join(*checkout, "deploy/helm/nsregistry"), "nsregistry-values.yaml",
 		"--values", "testdata/nsregistry-values.yaml", "--set", "image.tag="+*version)
 
-	awaitReadyPods(t, testNamespace)
-	apply(t, fissionNamespace, "redirect.yaml", credentials...)
-	helmInstall(t, "fission", *fissionChart, "values.yaml", "--values", "testdata/fission-values.yaml")
+	proxy, err := plane.Client.CoreV1().Secrets(testNamespace).Get(t.Context(), "apiproxy", metav1.GetOptions{})
+	rig.Must(t, err)
+	apply(t, fissionNamespace, "redirect.yaml", "$CERT", base64.StdEncoding.EncodeToString(proxy.Data[corev1.TLSCertKey]))
+	// The old executor would otherwise serve on, and hide what its successor does under a fault.
+	helmInstall(t, "fission", *fissionChart, "values.yaml", "--values", "testdata/fission-values.yaml", "--set", "executor.strategy.type=Recreate")
 	dropTracingVariables(t)
+}
+
+// journeysRan is true once a journey has replaced what an earlier run installed.
+var journeysRan bool
+
+// install gives a journey its setup, with two residents whose functions are being called.
+func (j *journey) install(from setup) {
+	journeysRan = true
+	uninstall(j)
+	residents = []*resident{{tenant: "team-a"}, {tenant: "team-b"}}
+	for _, r := range residents {
+		j.shell(fmt.Sprintf("kubectl create namespace %s; kubectl label namespace %[1]s %s=true", r.tenant, testLabel))
+	}
+	apply(j, fissionNamespace, "archives.yaml")
+	testdata, err := filepath.Abs("testdata")
+	rig.Must(j, err)
+	installFission := func(flags string) {
+		j.logged(fmt.Sprintf("helm install fission %s -n fission %s -f %s/fission-values.yaml -f %[3]s/journey-values.yaml", *fissionChart, flags, testdata))
+		j.shell("kubectl -n fission wait deployments --all --for condition=Available --timeout 5m")
+	}
+	withRegistryOf := func(tree, flags string) {
+		j.logged(fmt.Sprintf("helm install nsregistry %s/deploy/helm/nsregistry -n fission --wait -f %[1]s/deploy/fission/nsregistry-values.yaml %s", tree, flags))
+		installFission("-f " + tree + "/deploy/fission/values.yaml")
+		for _, r := range residents {
+			r.onboard(j)
+		}
+	}
+	switch from {
+	case staticFission:
+		installFission("--set 'additionalFissionNamespaces={team-a,team-b}'")
+	case dynamicFission:
+		installFission("--set tenancy.mode=dynamic")
+		j.shell("kubectl label namespaces team-a team-b fission.io/enabled=true")
+		j.shell("kubectl wait fissiontenants team-a team-b --for create; kubectl wait fissiontenants team-a team-b --for condition=Ready")
+	case withRegistry:
+		withRegistryOf(*checkout, "--set image.tag="+*version)
+	case earlierRegistry:
+		withRegistryOf(*earlier, "--set components.keda.enabled=false,image.tag="+earlierVersion)
+	}
+	startFunctions(j)
+	// Each new executor replaces the functions' pods, so a call may wait for a cold start on a busy node.
+	putTo(j, "caller", "targets", targetsWithin(time.Minute))
+	awaitAnswers(j)
+}
+
+// uninstall leaves only Fission's CRDs and the tests' own programs.
+func uninstall(t rig.T) {
+	putTo(t, "caller", "targets", []protocol.Target{})
+	for _, release := range []string{"fission", "nsregistry"} {
+		run(t, rig.Tool(t, "helm"), "uninstall", release, "--namespace", fissionNamespace, "--no-hooks", "--ignore-not-found")
+	}
+	kubectl(t, "delete", "mutatingwebhookconfiguration", "test-apiproxy", "--ignore-not-found")
+	// No controller is left to remove Fission's finalizers.
+	const objects = `{range .items[*]}{.kind}/{.metadata.name} --namespace={.metadata.namespace}{"\n"}{end}`
+	for object := range strings.Lines(run(t, rig.Tool(t, "kubectl"), "get", "functions,fissiontenants", "--all-namespaces", "--output", "jsonpath="+objects)) {
+		kubectl(t, append([]string{"patch", "--type", "merge", "--patch", `{"metadata": {"finalizers": null}}`}, strings.Fields(object)...)...)
+	}
+	kubectl(t, "delete", "fissiontenants", "--all")
+	kubectl(t, "delete", "namespaces", "--selector", testLabel, "--wait=false")
+	kubectl(t, "delete", "namespace", fissionNamespace, "--ignore-not-found")
+	kubectl(t, "delete", "namespaces", "--selector", testLabel)
+	kubectl(t, "delete", "persistentvolume", "fission-test-archives", "--ignore-not-found")
+	run(t, *cli, "cleanup", "--confirm")
 }
 
 // dropTracingVariables keeps Fission from replacing every function's pod each time

@@ -28,13 +28,18 @@ var (
 	fissionCRDs  = flag.String("fission-crds", "", "the manifest of Fission's CRDs")
 	fissionChart = flag.String("fission-chart", "", "the chart fission-all")
 	fissionCLI   = flag.String("fission-cli", "", "the program fission")
+	cli          = flag.String("cli", "", "the program nsregistry")
+	earlier      = flag.String("earlier", "", "the source tree to upgrade from, whose image has the tag "+earlierVersion)
+	olderHelm    = flag.String("helm3", "", "the program helm, in version 3")
+	swapHelm     = flag.Bool("swap-helm", false, "run each journey with the other version of Helm")
 	installed    = flag.Bool("installed", false, "use what an earlier run installed on this cluster, with new tenants")
 )
 
 const (
 	fissionNamespace = "fission"
 	// testNamespace holds the pods of the tests' own programs.
-	testNamespace = "fission-test"
+	testNamespace  = "fission-test"
+	earlierVersion = "v0.0.0-earlier"
 	// commandTimeout allows for helm to wait while a cluster pulls Fission's images.
 	commandTimeout = 10 * time.Minute
 )
@@ -54,7 +59,10 @@ func TestMain(m *testing.M) {
 		t.Cleanup(plane.Group.Close)
 		t.Cleanup(func() { t.Logf("\n%s", strings.Join(summary, "\n")) })
 
-		setUp(t)
+		if !*installed {
+			rig.Must(t, plane.CheckNoFission(t.Context()))
+			installPrograms(t)
+		}
 		// rig.Main catches Ctrl-C, and the tests would go on, since they have contexts of their own.
 		stop := context.AfterFunc(t.Context(), func() {
 			plane.Group.Close()
@@ -63,19 +71,20 @@ func TestMain(m *testing.M) {
 		defer stop()
 		if m.Run() != 0 {
 			t.Errorf("a test failed")
-		} else if len(summary) == 1 {
-			t.Errorf("no scenario has that name")
+		} else if len(summary) == 0 {
+			t.Errorf("no scenario or journey has that name")
 		}
 	})
 }
 
+// setUp installs what the scenarios share. The first of them calls it, so a run of journeys alone does without.
 func setUp(t rig.T) {
 	start := time.Now()
 	defer func() { conclude(t, "install", start, nil) }()
-	if *installed {
+	if *installed && !journeysRan {
 		removeEarlierTenants(t)
 	} else {
-		rig.Must(t, plane.CheckNoFission(t.Context()))
+		uninstall(t)
 		install(t)
 	}
 	startResidents(t)

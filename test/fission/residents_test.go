@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -42,12 +41,10 @@ var (
 
 func startResidents(t rig.T) {
 	residents = []*resident{{tenant: newTenant(t, "first")}, {tenant: newTenant(t, "second")}}
-	var started sync.WaitGroup
 	for _, r := range residents {
-		started.Go(func() { r.startFunctions(t) })
+		r.onboard(t)
 	}
-	started.Wait()
-	rig.Must(t, t.Context().Err())
+	startFunctions(t)
 
 	unusedArchive = uploadUnusedArchive(t)
 	putTo(t, "caller", "targets", targets())
@@ -63,15 +60,21 @@ func startResidents(t rig.T) {
 	atStart = takeSnapshot(t)
 }
 
-func (r *resident) startFunctions(t rig.T) {
-	r.onboard(t)
-	r.apply(t, "environment.yaml")
-	r.archives = r.build(t, "hello")
-	for _, executor := range executors {
-		r.addFunction(t, executor, executor, "hello")
+// startFunctions takes each step in all residents before the next, so that their pods start together.
+func startFunctions(t rig.T) {
+	for _, r := range residents {
+		r.apply(t, "environment.yaml")
 	}
-	for _, executor := range executors {
-		r.awaitRoute(t, executor)
+	for _, r := range residents {
+		r.archives = r.build(t, "hello")
+		for _, executor := range executors {
+			r.addFunction(t, executor, executor, "hello")
+		}
+	}
+	for _, r := range residents {
+		for _, executor := range executors {
+			r.awaitRoute(t, executor)
+		}
 	}
 }
 
@@ -88,11 +91,13 @@ func (r *resident) url(route string) string {
 	return "http://router." + fissionNamespace + ".svc" + r.path(route)
 }
 
-func targets() []protocol.Target {
+func targets() []protocol.Target { return targetsWithin(10 * time.Second) }
+
+func targetsWithin(timeout time.Duration) []protocol.Target {
 	var all []protocol.Target
 	for _, r := range residents {
 		for _, executor := range executors {
-			all = append(all, protocol.Target{URL: r.url(executor), Answer: r.answer()})
+			all = append(all, protocol.Target{URL: r.url(executor), Answer: r.answer(), Timeout: timeout})
 		}
 	}
 	return all

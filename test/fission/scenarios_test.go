@@ -60,9 +60,18 @@ type scenario struct {
 
 func TestFission(t *testing.T) {
 	// Each scenario is judged from where the last one ended, so no moment goes unchecked.
-	last := atStart
+	var last snapshot
+	triedSetUp := false
 	for _, each := range scenarios {
 		t.Run(each.name, func(t *testing.T) {
+			if !triedSetUp {
+				triedSetUp = true
+				setUp(t)
+				last = atStart
+			}
+			if last.workloads == nil {
+				t.Skip("the install failed")
+			}
 			s, start := &scenario{T: t}, time.Now()
 			// These are deferred so that a scenario that gives up waiting is still judged.
 			defer func() { conclude(t, each.name, start, s.harms) }()

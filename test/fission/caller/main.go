@@ -18,13 +18,10 @@ import (
 	"github.com/fission-nsregistry/nsregistry/test/fission/protocol"
 )
 
-const (
-	pause   = 200 * time.Millisecond
-	timeout = 10 * time.Second
-)
+const pause = 200 * time.Millisecond
 
 // Each call makes a new connection, so that it fails if no router is ready.
-var client = &http.Client{Timeout: timeout, Transport: &http.Transport{DisableKeepAlives: true}}
+var transport = &http.Transport{DisableKeepAlives: true}
 
 type caller struct {
 	mu        sync.Mutex
@@ -32,12 +29,12 @@ type caller struct {
 	stopLoops context.CancelFunc
 }
 
-func get(ctx context.Context, url string) (status int, body string, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+func get(ctx context.Context, target protocol.Target) (status int, body string, err error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.URL, nil)
 	if err != nil {
 		return 0, "", err
 	}
-	response, err := client.Do(request)
+	response, err := (&http.Client{Timeout: target.Timeout, Transport: transport}).Do(request)
 	if err != nil {
 		return 0, "", err
 	}
@@ -48,7 +45,7 @@ func get(ctx context.Context, url string) (status int, body string, err error) {
 
 func (c *caller) call(ctx context.Context, target protocol.Target) {
 	start := time.Now()
-	status, body, err := get(ctx, target.URL)
+	status, body, err := get(ctx, target)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -12,6 +12,8 @@ type Target struct {
 	URL string
 	// Answer is the body that a call must get, with status 200.
 	Answer string
+	// Timeout is how long a call may take.
+	Timeout time.Duration
 }
 
 // Record is all that the caller has seen. Its lists only grow, and all its times

@@ -6,6 +6,7 @@ spec:
     - name: caller
       image: $IMAGE
       command: [/caller]
+      resources: {requests: {cpu: 100m}}
       readinessProbe: {tcpSocket: {port: 8888}, periodSeconds: 1}
 ---
 apiVersion: v1

@@ -1,0 +1,173 @@
+//go:build fission
+
+package fission_test
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fission-nsregistry/nsregistry/test/fission/protocol"
+	"github.com/fission-nsregistry/nsregistry/test/rig"
+)
+
+// setup is a way in which Fission and the registry are installed.
+type setup string
+
+const (
+	staticFission   setup = "a static Fission"
+	dynamicFission  setup = "a dynamic Fission"
+	withRegistry    setup = "the registry"
+	earlierRegistry setup = "the earlier registry"
+)
+
+// journeys run in this order. One that does not find the setup that it starts from installs that afresh.
+var journeys = []struct {
+	name     string
+	from, to setup
+	helm3    bool
+	play     func(*journey)
+}{
+	{name: "static-to-us", from: staticFission, to: withRegistry, play: migrateStatic},
+	{name: "registry-outage", from: withRegistry, to: withRegistry, play: registryOutage},
+	{name: "us-to-static", from: withRegistry, to: staticFission, play: eject},
+	{name: "dynamic-to-us", from: dynamicFission, to: withRegistry, helm3: true, play: migrateDynamic},
+	{name: "rotation", from: withRegistry, to: withRegistry, helm3: true, play: rotateMaster},
+	{name: "upgrade", from: earlierRegistry, play: upgradeRegistry},
+}
+
+// journey changes the install as an operator would, while the residents are called.
+type journey struct {
+	*testing.T
+	// dir is where its commands run, and holds links to their programs.
+	dir string
+}
+
+func TestJourneys(t *testing.T) {
+	var (
+		present setup
+		// plain are the calls that failed in a plain restart of the install.
+		plain losses
+	)
+	for _, each := range journeys {
+		t.Run(each.name, func(t *testing.T) {
+			j, start := newJourney(t, each.helm3 != *swapHelm), time.Now()
+			var harms []harm
+			defer func() { conclude(t, each.name, start, harms) }()
+			fresh := present != each.from
+			// A journey that fails leaves nothing that the next can use.
+			present = ""
+			if fresh {
+				j.install(each.from)
+				plain = j.plainRestart()
+			}
+
+			before, abrupt := takeSnapshot(t), abruptRouters(t)
+			func() {
+				defer func() { harms = j.judge(before, abrupt, plain) }()
+				each.play(j)
+				j.awaitSettled()
+			}()
+			j.checkNewPodsWork()
+			present = each.to
+		})
+	}
+}
+
+// abruptRouters counts the routers that close their port the moment that they are told to stop.
+func abruptRouters(t rig.T) int {
+	return len(slices.DeleteFunc(componentPods(t, "router"), func(pod corev1.Pod) bool { return pod.Spec.Containers[0].Lifecycle != nil }))
+}
+
+// losses are failed calls. Those atRouterStop were refused between the end of an abrupt router and kube-proxy's
+// next update. Any restart of such a router loses a random few of them, so two counts of them cannot be compared.
+type losses struct{ atRouterStop, others []protocol.Failure }
+
+func (l losses) String() string {
+	return fmt.Sprintf("%d (%d at a router's stop)", len(l.atRouterStop)+len(l.others), len(l.atRouterStop))
+}
+
+// sortLosses allows each abrupt router one short burst of refused connections.
+func sortLosses(failures []protocol.Failure, abrupt int) losses {
+	const burst = 2 * time.Second
+	var (
+		l   losses
+		end time.Time
+	)
+	for _, f := range failures {
+		refused := strings.Contains(f.Detail, "connection refused") || strings.Contains(f.Detail, "connection reset")
+		if refused && f.End.After(end) && abrupt > 0 {
+			end, abrupt = f.End.Add(burst), abrupt-1
+		}
+		if refused && f.End.Before(end) {
+			l.atRouterStop = append(l.atRouterStop, f)
+		} else {
+			l.others = append(l.others, f)
+		}
+	}
+	return l
+}
+
+func (j *journey) plainRestart() losses {
+	before, abrupt := callerRecord(j), abruptRouters(j)
+	j.logged("kubectl -n fission rollout restart deployment --selector chart")
+	j.awaitSettled()
+	return sortLosses(callerRecord(j).Failures[len(before.Failures):], abrupt)
+}
+
+func (j *journey) awaitSettled() {
+	j.Helper()
+	for name := range strings.FieldsSeq(j.shell("kubectl -n fission get deployments --selector chart -o jsonpath='{.items[*].metadata.name}'")) {
+		awaitRollout(j, name)
+	}
+	for _, r := range residents {
+		rig.Await(j, "the workloads of "+string(r.tenant)+" to roll out", func() error { return r.checkRolledOut(j.Context()) })
+	}
+	awaitAnswers(j)
+}
+
+func (j *journey) judge(before snapshot, abrupt int, plain losses) []harm {
+	after := takeSnapshot(j)
+	harms := slices.DeleteFunc(deletedWorkloads(before, after, true), func(h harm) bool { return h.kind != "Deployment deleted" })
+	failures, answered := after.Failures[len(before.Failures):], 0
+	for url, count := range after.Answered {
+		answered += count - before.Answered[url]
+	}
+	lost := sortLosses(failures, abrupt)
+	for _, f := range lost.others {
+		detail := fmt.Sprintf("%s at %s: status %d: %s", f.URL, clock(f.Start), f.Status, strings.TrimSpace(f.Detail))
+		j.Log("lost", detail)
+		// The router reports a 401 from the executor or a fetcher under a status of its own.
+		if f.Status == http.StatusUnauthorized || f.Status == http.StatusNotFound || strings.Contains(f.Detail, "401 Unauthorized") {
+			harms = append(harms, harm{"call refused", detail})
+		} else if len(lost.others) > len(plain.others) {
+			harms = append(harms, harm{"more calls failed than in a plain restart", detail})
+		}
+	}
+	summary = append(summary, fmt.Sprintf("     of %d calls, it lost %s; a plain restart lost %s", answered+len(failures), lost, plain))
+	return append(harms, lostArchives(j)...)
+}
+
+// checkNewPodsWork shows that no account, right or key is missing that only a new pod would need.
+func (j *journey) checkNewPodsWork() {
+	r, name := residents[0], "after-"+strings.ToLower(j.Name()[strings.LastIndex(j.Name(), "/")+1:])
+	// Each upgrade of Fission's chart gives its webhook a new certificate, and a new pod gets that sooner.
+	j.shell("kubectl -n fission rollout restart deployment/webhook")
+	awaitRollout(j, "webhook")
+	rig.Await(j, "Fission's webhook to answer", func() error {
+		_, _, err := j.try("kubectl -n " + string(r.tenant) + " annotate function poolmgr probe=true --dry-run=server")
+		return err
+	})
+	j.shell("kubectl -n " + string(r.tenant) + " delete pods --selector owner=buildermgr --now")
+	j.shell("kubectl -n " + string(r.tenant) + " delete pods --selector managed=true --now")
+	r.archives = append(r.archives, r.build(j, name)...)
+	r.addFunction(j, name, "poolmgr", "hello")
+	r.awaitRoute(j, name)
+	require.Empty(j, lostArchives(j))
+}
