@@ -45,7 +45,7 @@ var journeys = []struct {
 // journey changes the install as an operator would, while the residents are called.
 type journey struct {
 	*testing.T
-	// dir is where its commands run, and holds links to their programs.
+	// dir is where its commands run, and holds links to their programs and to deploy/.
 	dir string
 }
 
@@ -117,15 +117,39 @@ func sortLosses(failures []protocol.Failure, abrupt int) losses {
 func (j *journey) plainRestart() losses {
 	before, abrupt := callerRecord(j), abruptRouters(j)
 	j.logged("kubectl -n fission rollout restart deployment --selector chart")
+	j.awaitComponents()
+	for _, r := range residents {
+		rig.Await(j, "the workloads of "+string(r.tenant)+" to roll out", func() error {
+			j.replaceFailedFetches(r)
+			return r.checkRolledOut(j.Context())
+		})
+	}
 	j.awaitSettled()
 	return sortLosses(callerRecord(j).Failures[len(before.Failures):], abrupt)
 }
 
-func (j *journey) awaitSettled() {
+// replaceFailedFetches mends what a plain restart can do to a stock Fission: a newdeploy
+// pod that fetches its package while storagesvc stops never turns ready.
+func (j *journey) replaceFailedFetches(r *resident) {
+	pods := plane.Client.CoreV1().Pods(string(r.tenant))
+	for _, pod := range podsOf(j, string(r.tenant), "executorType=newdeploy") {
+		log, err := pods.GetLogs(pod.Name, &corev1.PodLogOptions{Container: "fetcher"}).DoRaw(j.Context())
+		if err == nil && strings.Contains(string(log), "failed to download url") {
+			j.logged("kubectl -n " + pod.Namespace + " delete pod --ignore-not-found " + pod.Name)
+		}
+	}
+}
+
+func (j *journey) awaitComponents() {
 	j.Helper()
 	for name := range strings.FieldsSeq(j.shell("kubectl -n fission get deployments --selector chart -o jsonpath='{.items[*].metadata.name}'")) {
 		awaitRollout(j, name)
 	}
+}
+
+func (j *journey) awaitSettled() {
+	j.Helper()
+	j.awaitComponents()
 	for _, r := range residents {
 		rig.Await(j, "the workloads of "+string(r.tenant)+" to roll out", func() error { return r.checkRolledOut(j.Context()) })
 	}

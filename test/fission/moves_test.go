@@ -96,9 +96,10 @@ func upgradeRegistry(j *journey) {
 	upgrade := scripts[slices.IndexFunc(scripts, func(script string) bool { return strings.HasPrefix(script, "helm upgrade") })]
 	assert.Contains(j, j.logged(upgrade), "rollout restart deployment/buildermgr deployment/executor")
 
-	// The operator stops after the routers, and begins again.
-	j.logged("kubectl -n fission rollout restart deployment/router")
+	// The operator stops after two of the components, and begins again.
+	j.logged("kubectl -n fission rollout restart deployment/router deployment/storagesvc")
 	awaitRollout(j, "router")
+	awaitRollout(j, "storagesvc")
 	status := j.logged(upgrade)
 	assert.Contains(j, status, "deployment/executor")
 	assert.NotContains(j, status, "deployment/router")

@@ -25,11 +25,11 @@ import (
 func newJourney(t *testing.T, helm3 bool) *journey {
 	t.Helper()
 	j := &journey{T: t, dir: t.TempDir()}
-	programs := map[string]string{"helm": rig.Tool(t, "helm"), "kubectl": rig.Tool(t, "kubectl"), "nsregistry": *cli}
+	links := map[string]string{"helm": rig.Tool(t, "helm"), "kubectl": rig.Tool(t, "kubectl"), "nsregistry": *cli, "deploy": filepath.Join(*checkout, "deploy")}
 	if helm3 {
-		programs["helm"] = *olderHelm
+		links["helm"] = *olderHelm
 	}
-	for name, path := range programs {
+	for name, path := range links {
 		require.NoError(t, os.Symlink(path, filepath.Join(j.dir, name)))
 	}
 	return j
@@ -37,10 +37,10 @@ func newJourney(t *testing.T, helm3 bool) *journey {
 
 var publishedChart = regexp.MustCompile(`fission-all --repo \S+ --version \S+`)
 
-// command takes a script as the docs or the CLI give it. It only names the charts and the image under test.
+// command takes a script as the docs or the CLI give it. It only names Fission's chart and the image under test.
 func (j *journey) command(ctx context.Context, script string) *exec.Cmd {
 	script = publishedChart.ReplaceAllLiteralString(script, *fissionChart)
-	script = strings.ReplaceAll(script, " deploy/helm/nsregistry ", " "+*checkout+"/deploy/helm/nsregistry --set image.tag="+*version+" ")
+	script = strings.ReplaceAll(script, " deploy/helm/nsregistry ", " deploy/helm/nsregistry --set image.tag="+*version+" ")
 	cmd := exec.CommandContext(ctx, "sh", "-ec", script)
 	cmd.Dir, cmd.Env = j.dir, append(proc.Environ(), "KUBECONFIG="+*kubeconfig, "PATH="+j.dir+":"+os.Getenv("PATH"))
 	return cmd

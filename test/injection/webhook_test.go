@@ -159,7 +159,7 @@ func TestWebhook(t *testing.T) {
 			require.Len(t, pod.InitContainers, 1, component)
 			sidecar := pod.InitContainers[0]
 			assert.Contains(t, sidecar.Args, "--component="+component)
-			assert.Equal(t, component == "router", pod.Containers[0].Lifecycle != nil, "only the router must outlast its endpoint")
+			assert.Equal(t, component == "router" || component == "storagesvc", pod.Containers[0].Lifecycle != nil, "the preStop of %s", component)
 			assert.Equal(t, "example.com/nsregistry:v9", sidecar.Image)
 			assert.Equal(t, "1Gi", sidecar.Resources.Limits.Memory().String())
 			assert.Equal(t, []corev1.LocalObjectReference{{Name: "pull"}}, pod.ImagePullSecrets)

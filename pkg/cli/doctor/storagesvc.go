@@ -13,7 +13,7 @@ func (in *inspection) storageAccount() string {
 }
 
 func (in *inspection) checkStorageService() {
-	for _, pod := range in.fission.pods {
+	for _, pod := range in.fission.Pods {
 		if pod.Spec.ServiceAccountName != in.storageAccount() || !inject.DeletesArchives(&pod) {
 			continue
 		}

@@ -1,6 +1,7 @@
 package move
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -112,15 +113,17 @@ func (m *Mover) editTemplate(edit func(*corev1.PodTemplateSpec)) func(context.Co
 	}
 }
 
-// restart does what kubectl rollout restart does to the Deployments of the pods, unless they are rolling out already.
-func (m *Mover) restart(text string, workloads deployed.Workloads, pods []corev1.Pod) *step {
+// replace does what kubectl rollout restart does to the Deployments of the pods, unless they
+// are rolling out already. It then waits until the pods are gone.
+func (m *Mover) replace(what string, workloads deployed.Workloads, pods []corev1.Pod) *step {
 	var due []deployed.Deployment
 	for _, pod := range pods {
 		if d, found := workloads.DeploymentOf(pod); found && !d.Updating() && !slices.Contains(due, d) {
 			due = append(due, d)
 		}
 	}
-	return forEach(text, due, m.editTemplate(func(template *corev1.PodTemplateSpec) {
+	restart := forEach("Restart "+what, due, m.editTemplate(func(template *corev1.PodTemplateSpec) {
 		metav1.SetMetaDataAnnotation(&template.ObjectMeta, "kubectl.kubernetes.io/restartedAt", time.Now().Format(time.RFC3339))
 	}))
+	return cmp.Or(restart, step{text: "Wait for the old pods to be replaced", on: deployed.QualifiedNames(pods)}.pending())
 }

@@ -112,10 +112,7 @@ func (e *ejection) acceptInstallWideKeys(context.Context) (*step, error) {
 		return &step{text: "Wait for the registry to add the install-wide keys", on: lacking}, nil
 	}
 	pods := slices.DeleteFunc(signedPods(e.keys.Stale(e.functions)), func(pod corev1.Pod) bool { return !slices.Contains(served, pod.Namespace) })
-	if s := e.restart("Restart the pools and builders that lack the install-wide keys", e.functions, pods); s != nil {
-		return s, nil
-	}
-	return step{text: "Wait for the pods that lack the install-wide keys to be replaced", on: deployed.QualifiedNames(pods)}.pending(), nil
+	return e.replace("the pools and builders with the install-wide keys", e.functions, pods), nil
 }
 
 func (e *ejection) stopInjecting(context.Context) (*step, error) {
@@ -129,10 +126,7 @@ func (e *ejection) stopInjecting(context.Context) (*step, error) {
 
 func (e *ejection) dropSidecars(context.Context) (*step, error) {
 	pods := slices.DeleteFunc(slices.Clone(e.components.Pods), func(pod corev1.Pod) bool { return inject.SidecarImage(&pod.Spec) == "" })
-	if s := e.restart("Restart the components that have the sidecar", e.components, pods); s != nil {
-		return s, nil
-	}
-	return step{text: "Wait for the pods that have the sidecar to be replaced", on: deployed.Names(pods)}.pending(), nil
+	return e.replace("the components without the sidecar", e.components, pods), nil
 }
 
 // makeKeysOptional does what Fission does only to the builders that it creates from now on.

@@ -77,13 +77,11 @@ func (m *Mover) installRegistry() string {
 	set("functionNamespace", m.executor.Env(fission.EnvFunctionNamespace).Value, "")
 	set("builderNamespace", m.executor.Env(fission.EnvBuilderNamespace).Value, "")
 	set("fission.internalAuth.enabled", fmt.Sprint(m.executor.Signs()), "true")
-	values = append(values, "injection.enabled=true")
 	for _, component := range fission.Components {
 		// KEDA's connectors do not sign their calls, so they cannot work under internalAuth.
 		works := component.Name != fission.KEDA || !m.executor.Signs()
-		if _, runs := m.components.RunningAs(fission.Account(component.Name)); runs && works && !component.Required {
-			values = append(values, "components."+component.Name+".enabled=true")
-		}
+		_, runs := m.components.RunningAs(fission.Account(component.Name))
+		set("components."+component.Name+".enabled", fmt.Sprint(runs && works), fmt.Sprint(component.Required || component.Default))
 	}
 	return m.helm("install", install.Name, chartFolder, "-n", install.Namespace, "--create-namespace", "--set", strings.Join(values, ","))
 }

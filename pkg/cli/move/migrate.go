@@ -31,8 +31,9 @@ type migration struct {
 	// unlabelled are the namespaces that Fission serves, and the registry does not yet.
 	unlabelled []string
 	// audit and doctor run once.
-	audited bool
-	report  *doctor.Report
+	audited, examined bool
+	// fissionValues are those that doctor wants in Fission's chart.
+	fissionValues []string
 }
 
 // Migrate takes a static or dynamic Fission to the registry.
@@ -42,8 +43,9 @@ type migration struct {
 func (m *Mover) Migrate(ctx context.Context) (Result, error) {
 	g := &migration{Mover: m}
 	return m.run(ctx, []check{
-		m.checkMovable, g.findTenants, g.audit, g.label, g.install, g.takeOver, g.keepMasters, g.awaitProvisioned, g.switchFission,
-		m.awaitComponents, g.injectComponents, g.awaitActive, g.useNamespaceKeys, g.awaitNamespaceKeys, g.dropFinalizers, g.deleteLeftovers,
+		m.checkMovable, g.findTenants, g.audit, g.label, g.install, g.takeOver, g.keepMasters, g.awaitProvisioned, g.examine,
+		g.injectStorage, g.switchFission, m.awaitComponents, g.injectComponents, g.awaitActive,
+		g.useNamespaceKeys, g.awaitNamespaceKeys, g.dropFinalizers, g.deleteLeftovers,
 	}, Result{Advice: "Fission gets its tenants from the registry, and nothing of its own tenancy is left."})
 }
 
@@ -95,6 +97,7 @@ func (g *migration) audit(ctx context.Context) (*step, error) {
 	if options.Guard, err = audit.InstalledGuard(ctx, g.cluster.Client, options.Install); err != nil {
 		return nil, err
 	}
+	options.Guard.Version, _ = g.executor.Version()
 	report, err := audit.Run(ctx, g.cluster.Config, options)
 	if err != nil {
 		return nil, err
@@ -147,45 +150,57 @@ func (g *migration) awaitProvisioned(context.Context) (*step, error) {
 	})}.pending(), nil
 }
 
-// switchFission takes the values from doctor, which must find no other gap than those that this migration closes.
-func (g *migration) switchFission(ctx context.Context) (*step, error) {
-	if g.report == nil {
-		report, err := doctor.Examine(ctx, g.cluster.Client, doctor.Options{Install: g.options.Install, Deployed: g.registry})
-		if err != nil {
-			return nil, err
-		}
-		g.report = &report
-	}
-	var values []string
-	others := *g.report
-	others.Findings = nil
-	for _, finding := range g.report.Findings {
-		if values = append(values, finding.FissionValues...); finding.FissionValues == nil && finding.Topic != doctor.TopicInjection {
-			others.Findings = append(others.Findings, finding)
-		}
-	}
-	if others.Gaps() > 0 {
-		return nil, errors.Join(others.Print(g.notes), refuse(fmt.Errorf("doctor found %s", cli.Count(others.Gaps(), "gap")), "close each, and then run this command again"))
-	}
-	listed := g.executor.AdditionalNamespaces()
-	static := slices.DeleteFunc(slices.Clone(listed), func(name string) bool { return !g.config.IsStatic(name) })
-	if len(values) == 0 && len(static) == len(listed) {
+// examine fails if doctor finds another gap than those that the migration closes.
+func (g *migration) examine(ctx context.Context) (*step, error) {
+	if g.examined {
 		return nil, nil
 	}
-	return &step{text: "Switch Fission to the registry", command: g.upgradeFission(values, static)}, nil
+	g.examined = true
+	report, err := doctor.Examine(ctx, g.cluster.Client, doctor.Options{Install: g.options.Install, Deployed: g.registry})
+	if err != nil {
+		return nil, err
+	}
+	for _, finding := range report.Findings {
+		g.fissionValues = append(g.fissionValues, finding.FissionValues...)
+	}
+	report.Findings = slices.DeleteFunc(report.Findings, func(f doctor.Finding) bool { return f.FissionValues != nil || f.Topic == doctor.TopicInjection })
+	if report.Gaps() == 0 {
+		return nil, nil
+	}
+	return nil, errors.Join(report.Print(g.notes), refuse(fmt.Errorf("doctor found %s", cli.Count(report.Gaps(), "gap")), "close each, and then run this command again"))
+}
+
+// injectStorage comes before the other components restart. A new executor has every function fetch its
+// package again, and a fetch fails for good if it meets a storagesvc that stops without injection's delay.
+func (g *migration) injectStorage(context.Context) (*step, error) {
+	return g.inject(fission.StorageService, func(component string) bool { return component == fission.StorageService }), nil
+}
+
+func (g *migration) switchFission(context.Context) (*step, error) {
+	listed := g.executor.AdditionalNamespaces()
+	static := slices.DeleteFunc(slices.Clone(listed), func(name string) bool { return !g.config.IsStatic(name) })
+	if len(g.fissionValues) == 0 && len(static) == len(listed) {
+		return nil, nil
+	}
+	return &step{text: "Switch Fission to the registry", command: g.upgradeFission(g.fissionValues, static)}, nil
 }
 
 // injectComponents restarts those that Helm had no reason to.
 func (g *migration) injectComponents(context.Context) (*step, error) {
-	injected := strings.Split(g.registry.Flag("inject-components"), ",")
-	pods := slices.DeleteFunc(slices.Clone(g.components.Pods), func(pod corev1.Pod) bool {
-		return inject.SidecarImage(&pod.Spec) != "" ||
-			!slices.ContainsFunc(injected, func(entry string) bool { return strings.HasSuffix(entry, "="+pod.Spec.ServiceAccountName) })
-	})
-	if s := g.restart("Restart the components that have no sidecar", g.components, pods); s != nil {
-		return s, nil
+	return g.inject("the remaining components", func(string) bool { return true }), nil
+}
+
+func (g *migration) inject(what string, matches func(component string) bool) *step {
+	var accounts []string
+	for entry := range strings.SplitSeq(g.registry.Flag("inject-components"), ",") {
+		if component, account, _ := strings.Cut(entry, "="); matches(component) {
+			accounts = append(accounts, account)
+		}
 	}
-	return step{text: "Wait for the pods that have no sidecar to be replaced", on: deployed.Names(pods)}.pending(), nil
+	pods := slices.DeleteFunc(slices.Clone(g.components.Pods), func(pod corev1.Pod) bool {
+		return inject.SidecarImage(&pod.Spec) != "" || !slices.Contains(accounts, pod.Spec.ServiceAccountName)
+	})
+	return g.replace(what+" with the sidecar", g.components, pods)
 }
 
 func (g *migration) awaitActive(context.Context) (*step, error) {

@@ -20,8 +20,8 @@ const (
 	tokenAudience     = "nsregistry"
 	credentialsVolume = "nsregistry"
 	credentialsDir    = "/var/run/nsregistry"
-	// routerStopDelay is in seconds.
-	routerStopDelay = 5
+	// stopDelay is in seconds.
+	stopDelay = 5
 )
 
 // ModeOf reports how a pod follows the registry, if it does.
@@ -109,9 +109,9 @@ func (s Settings) patch(pod *corev1.PodTemplateSpec, update sidecarUpdate) (Patc
 
 	var p patcher
 	setEnvAndMounts(&p, fmt.Sprintf("/spec/containers/%d", index), *container, add.env, add.mounts)
-	if s.Mode == Sidecar && component == fission.Router && container.Lifecycle == nil {
-		// The router closes its port at once, while kube-proxy may still send it calls for a moment.
-		preStop := &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: routerStopDelay}}
+	if len(add.sidecars) > 0 && (component == fission.Router || component == fission.StorageService) && container.Lifecycle == nil {
+		// These close their port at once, while kube-proxy may still send them calls, and their callers do not retry.
+		preStop := &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: stopDelay}}
 		record(&p, "add", fmt.Sprintf("/spec/containers/%d/lifecycle", index), corev1.Lifecycle{PreStop: preStop})
 	}
 	upsert(&p, "/spec/volumes", spec.Volumes, func(v corev1.Volume) string { return v.Name }, add.volumes...)
