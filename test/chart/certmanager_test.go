@@ -3,11 +3,13 @@ package chart_test
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fission-nsregistry/nsregistry/test/cluster"
 )
@@ -72,5 +74,7 @@ func TestSelfSignedIssuerGetsACAThatSurvivesRenewal(t *testing.T) {
 	}
 
 	offline := template(t, r.name, chartDir, "-n", r.namespace, values, "--set="+plainRelease, "--set=tls.certManager.selfSigned=true,fissionNamespace="+r.namespace)
+	// Only Helm itself gets the check that refuses an uninstall.
+	installed = slices.DeleteFunc(installed, func(o *unstructured.Unstructured) bool { return o.GetName() == r.name+"-uninstall" })
 	assert.ElementsMatch(t, installed, offline)
 }

@@ -189,8 +189,8 @@ func TestWebhook(t *testing.T) {
 
 	t.Run("embedded", func(t *testing.T) {
 		in := newInstall(t, plane, "injection: {enabled: true, mode: embedded}")
-		assert.Equal(t, inject.Sidecar, modeOf(in.admitted(in.FissionNamespace, podAs(t, "fission-storagesvc"))))
 		in.Serve(in.listen)
+		assert.Equal(t, inject.Sidecar, modeOf(in.admitted(in.FissionNamespace, podAs(t, "fission-storagesvc"))))
 		assert.Equal(t, inject.Embedded, modeOf(in.admitted(in.FissionNamespace, podAs(t, "fission-router"))))
 		checkAgreesWithInject(t, in, "--mode=embedded")
 	})
