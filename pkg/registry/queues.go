@@ -14,8 +14,11 @@ import (
 )
 
 const (
-	// slowAfter is how long a task may keep others from a worker.
+	// slowAfter is how long a task may keep a newcomer from a worker.
 	slowAfter = time.Second
+	// hangsAfter is how long a queue may stand still before its tasks count as hanging.
+	// It is below the ten seconds that an admission webhook gets by default.
+	hangsAfter = 8 * time.Second
 	// rememberSlow outlasts the longest wait before a retry.
 	rememberSlow = 2 * time.Minute
 	taskTimeout  = time.Minute
@@ -26,10 +29,11 @@ var errInterrupted = errors.New("the API server was slow to answer, so other ten
 // queues shares the workers among tenants. Each class of work has a queue and
 // workers of its own, so that none can starve another.
 //
-// Within a class, nothing tells a slow tenant from a healthy one before it is
-// tried. So when slow tasks hold all of a queue's workers, they are cancelled,
-// which frees their seats at the API server too. A healthy one may be among them,
-// so each gets a second short try before it waits its turn in the slow queue.
+// Within a class, nothing tells a hanging tenant from a slow API server at first.
+// So when slow tasks hold all of a queue's workers they run on, and a spare worker
+// takes each newcomer. Only if the queue stands still for hangsAfter are they
+// cancelled, which frees their seats at the API server too. A healthy one may be
+// among them, so each gets a second try before it waits its turn in the slow queue.
 type queues struct {
 	byPriority map[lifecycle.Priority]*queue
 	secondTry  *queue
@@ -46,9 +50,7 @@ type perform func(ctx context.Context, task lifecycle.Task, ended func())
 func newQueues(metrics workqueue.MetricsProvider) queues {
 	q := queues{retryIn: cache.NewExpiring()}
 	add := func(name string, workers int) *queue {
-		config := workqueue.TypedQueueConfig[lifecycle.Task]{Name: name, MetricsProvider: metrics, Queue: &bothEnds{}}
-		one := &queue{tasks: workqueue.NewTypedWithConfig(config), workers: workers, running: map[lifecycle.Task]attempt{}}
-		one.lastEnds = make([]time.Time, workers/4)
+		one := newQueue(name, workers, metrics)
 		q.all = append(q.all, one)
 		return one
 	}
@@ -86,14 +88,29 @@ func (q queues) start(ctx context.Context, running *sync.WaitGroup, do perform) 
 			running.Go(func() { q.work(ctx, one, do) })
 		}
 	}
-	running.Go(func() {
-		wait.Until(func() {
-			for _, one := range q.byPriority {
-				one.interruptIfStalled()
+	for _, one := range q.byPriority {
+		for range one.workers / 2 {
+			running.Go(func() { q.workAsSpare(ctx, one, do) })
+		}
+	}
+	running.Go(func() { q.watchForStalls(ctx) })
+}
+
+func (q queues) watchForStalls(ctx context.Context) {
+	var lastHang time.Time
+	wait.Until(func() {
+		// Once some tasks have hung, those that stand still next are likely to hang too.
+		patience := hangsAfter
+		if time.Since(lastHang) < hangsAfter {
+			patience = slowAfter
+		}
+		for _, one := range q.all {
+			one.callSpares()
+			if one != q.slow && one.interruptIfStalled(patience) {
+				lastHang = time.Now()
 			}
-			q.secondTry.interruptIfStalled()
-		}, slowAfter/10, ctx.Done())
-	})
+		}
+	}, slowAfter/10, ctx.Done())
 }
 
 func (q queues) work(ctx context.Context, from *queue, do perform) {
@@ -102,98 +119,42 @@ func (q queues) work(ctx context.Context, from *queue, do perform) {
 		if shutDown || ctx.Err() != nil {
 			return
 		}
-		from.run(ctx, task, func(ctx context.Context) {
-			began := time.Now()
-			do(ctx, task, func() {
-				switch {
-				case time.Since(began) < slowAfter && ctx.Err() == nil:
-					q.retryIn.Delete(withoutPriority(task))
-				case from == q.secondTry || from == q.slow:
-					q.retryIn.Set(withoutPriority(task), q.slow, rememberSlow)
-				default:
-					q.retryIn.Set(withoutPriority(task), q.secondTry, rememberSlow)
-				}
-			})
-		})
-		from.tasks.Done(task)
+		if ended := q.attempt(ctx, from, task, do); ended {
+			from.noteEnd()
+		}
 	}
+}
+
+func (q queues) workAsSpare(ctx context.Context, from *queue, do perform) {
+	for {
+		task, shutDown := from.awaitNewcomer(ctx)
+		if shutDown || ctx.Err() != nil {
+			return
+		}
+		q.attempt(ctx, from, task, do)
+	}
+}
+
+// attempt reports whether the task ended by itself.
+func (q queues) attempt(ctx context.Context, from *queue, task lifecycle.Task, do perform) bool {
+	defer from.tasks.Done(task)
+	return from.run(ctx, task, func(ctx context.Context) {
+		began := time.Now()
+		do(ctx, task, func() {
+			switch {
+			case time.Since(began) < slowAfter && ctx.Err() == nil:
+				q.retryIn.Delete(withoutPriority(task))
+			case from == q.secondTry || from == q.slow:
+				q.retryIn.Set(withoutPriority(task), q.slow, rememberSlow)
+			default:
+				q.retryIn.Set(withoutPriority(task), q.secondTry, rememberSlow)
+			}
+		})
+	})
 }
 
 func (q queues) shutDown() {
 	for _, one := range q.all {
 		one.tasks.ShutDown()
 	}
-}
-
-// queue is one class of work.
-type queue struct {
-	tasks   workqueue.TypedInterface[lifecycle.Task]
-	workers int
-
-	mu      sync.Mutex
-	running map[lifecycle.Task]attempt
-	// lastEnds holds when the latest tasks ended by themselves, oldest first: one
-	// for every four workers. If all did within slowAfter, the queue is moving.
-	lastEnds []time.Time
-}
-
-type attempt struct {
-	began  time.Time
-	cancel context.CancelCauseFunc
-}
-
-func (q *queue) run(ctx context.Context, task lifecycle.Task, do func(context.Context)) {
-	ctx, stop := context.WithTimeout(ctx, taskTimeout)
-	defer stop()
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	q.mu.Lock()
-	q.running[task] = attempt{time.Now(), cancel}
-	q.mu.Unlock()
-
-	do(ctx)
-
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	delete(q.running, task)
-	if ctx.Err() == nil {
-		q.lastEnds = append(q.lastEnds[1:], time.Now())
-	}
-}
-
-// interruptIfStalled leaves a queue alone that is busy but moving, as in a burst.
-func (q *queue) interruptIfStalled() {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if q.tasks.Len() == 0 || len(q.running) < q.workers || time.Since(q.lastEnds[0]) < slowAfter {
-		return
-	}
-	for _, a := range q.running {
-		if time.Since(a.began) >= slowAfter {
-			a.cancel(errInterrupted)
-		}
-	}
-}
-
-// bothEnds hands out the oldest and the newest task in turn. A newcomer then
-// need not wait out a backlog, and the backlog still drains.
-type bothEnds struct {
-	tasks  []lifecycle.Task
-	newest bool
-}
-
-func (*bothEnds) Touch(lifecycle.Task) {}
-
-func (q *bothEnds) Len() int { return len(q.tasks) }
-
-func (q *bothEnds) Push(task lifecycle.Task) { q.tasks = append(q.tasks, task) }
-
-func (q *bothEnds) Pop() (task lifecycle.Task) {
-	if last := len(q.tasks) - 1; q.newest {
-		task, q.tasks = q.tasks[last], q.tasks[:last]
-	} else {
-		task, q.tasks = q.tasks[0], q.tasks[1:]
-	}
-	q.newest = !q.newest
-	return task
 }

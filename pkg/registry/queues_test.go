@@ -136,3 +136,34 @@ func TestAHealthyTenantThatWasSlowOnceDoesNotWaitBehindThoseThatHang(t *testing.
 		assert.Equal(t, 1, q.countDone("healthy"))
 	})
 }
+
+func TestNothingIsInterruptedWhenEveryTenantIsSlow(t *testing.T) {
+	for _, takes := range []time.Duration{1500 * time.Millisecond, 4 * time.Second, hangsAfter - time.Second} {
+		synctest.Test(t, func(t *testing.T) {
+			q := startTimedQueues(t, func(string) time.Duration { return takes })
+			for wave := range 10 {
+				q.addMany(fmt.Sprint("burst", wave, "-"), 15, lifecycle.Urgent)
+				time.Sleep(300 * time.Millisecond)
+			}
+			time.Sleep(10 * takes)
+			assert.Equal(t, 150, q.countDone(""), takes)
+			assert.Zero(t, q.interruptions.Load(), takes)
+		})
+	}
+}
+
+func TestAHealthyTenantAmongAHundredThatHangWaitsOnceForTheVerdict(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q := startTimedQueues(t, func(name string) time.Duration {
+			if name == "healthy0" {
+				return 10 * time.Millisecond
+			}
+			return 30 * time.Second
+		})
+		q.addMany("slow-early", 50, lifecycle.Urgent)
+		q.addMany("healthy", 1, lifecycle.Urgent)
+		q.addMany("slow-late", 50, lifecycle.Urgent)
+		time.Sleep(hangsAfter + 6*slowAfter)
+		assert.Equal(t, 1, q.countDone("healthy"))
+	})
+}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
@@ -68,14 +69,42 @@ spec:
       resourceRules: [{apiGroups: ["*"], resources: ["*"], verbs: ["*"], namespaces: ["*"], clusterScope: true}]
 `
 
+func TestASlowAPIServerGetsEachWriteOnce(t *testing.T) {
+	cluster.SkipIfShort(t)
+	r := dedicated(t, cluster.Options{NoControllers: true, NoAudit: true})
+	in := r.Install(t, rig.Options{})
+	registry := in.Serve()
+	in.SubscribeAll()
+	bindings, err := r.Client.RbacV1().RoleBindings(in.Marker()).List(t.Context(), metav1.ListOptions{})
+	require.NoError(t, err)
+	onboard := func(prefix string, tenants int, delay time.Duration) {
+		webhook, err := r.StartSlowWebhook(t.Context(), cluster.WebhookOptions{Resources: []string{"rolebindings"}, Delay: delay})
+		require.NoError(t, err)
+		in.AwaitActive(in.Tenants(prefix, tenants)...)
+		require.NoError(t, webhook.Stop())
+		assert.Equal(t, tenants*len(bindings.Items), webhook.Calls(), prefix)
+		assert.Zero(t, registry.Metric("workqueue_adds_total", `name="second-try"`), prefix)
+	}
+
+	onboard("slow-webhook", 100, 1500*time.Millisecond)
+	limitSeats(t, r, in)
+	onboard("few-seats", 150, 50*time.Millisecond)
+}
+
+// limitSeats puts the registry's requests in a small priority level with a long queue.
+func limitSeats(t *testing.T, r *rig.Rig, in *rig.Install) {
+	t.Helper()
+	level, err := cluster.Parse(fmt.Appendf(nil, smallPriorityLevel, in.Namespace, in.Name))
+	require.NoError(t, err)
+	require.NoError(t, r.Apply(t.Context(), "", level))
+}
+
 func TestSlowWritesInASmallPriorityLevelNeverCostTheLease(t *testing.T) {
 	cluster.SkipIfShort(t)
 	r := dedicated(t, cluster.Options{NoControllers: true, NoAudit: true})
 	// The chart's FlowSchema would keep the Lease out of that level.
 	in := r.Install(t, rig.Options{LeaderElect: true, Values: "flowSchema: {enabled: false}"})
-	level, err := cluster.Parse(fmt.Appendf(nil, smallPriorityLevel, in.Namespace, in.Name))
-	require.NoError(t, err)
-	require.NoError(t, r.Apply(t.Context(), "", level))
+	limitSeats(t, r, in)
 	registry := in.AwaitLeader(in.Serve())
 	in.SubscribeAll()
 	webhook, err := r.StartSlowWebhook(t.Context(), cluster.WebhookOptions{Resources: []string{"rolebindings"}, Delay: 500 * time.Millisecond})
