@@ -12,7 +12,7 @@ import (
 )
 
 // retryPolicy rides out a failover of the registry. An approval is not repeated: the
-// first may have arrived, and the second would then release a hold that came after it.
+// first may have arrived, and the second would then approve a hold that came after it.
 const retryPolicy = `{"methodConfig": [{
 	"name": [{"service": "nsregistry.v1.AdminService"}],
 	"retryPolicy": {

@@ -105,7 +105,7 @@ func (m *Machine) CheckHolds(approved map[string]Code) error {
 }
 
 // Approve lets what is held for the named tenants go ahead, and returns the names
-// sorted. If one has nothing held, it releases none and returns a NotHeldError.
+// sorted. If one has nothing held, it approves none and returns a NotHeldError.
 func (m *Machine) Approve(now time.Time, names []string) ([]string, error) {
 	m.timers.Now = now
 	defer m.settle()

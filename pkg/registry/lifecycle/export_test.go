@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// Served reports whether a name is released to components, with REMOVE not begun.
+// Served reports whether a name is given to the components, with REMOVE not begun.
 func (m *Machine) Served(name string) bool {
 	t := m.tenants[name]
 	return t != nil && t.served()

@@ -137,7 +137,7 @@ func (m *Machine) settleTenant(t *tenant) {
 	for again := true; again; {
 		m.updateLoss(t)
 		t.progress = m.streams.Sync(t.name, m.target(t))
-		again = t.inferRelease() || m.advanceWithdrawal(t)
+		again = t.inferGiven() || m.advanceWithdrawal(t)
 	}
 	m.updateStatus(t)
 	m.request(t, TaskObjects, m.objectsDue(t))

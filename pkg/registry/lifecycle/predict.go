@@ -44,7 +44,7 @@ func Predict(now time.Time, config Config, namespaces []Namespace, objects map[s
 			outcome = OutcomeRemove
 		case t.loss.kind == lossSuspension:
 			outcome = OutcomeSuspend
-		case t.in(serving) && t.release == unreleased:
+		case t.in(serving) && t.given == notGiven:
 			outcome = OutcomeAdd
 		}
 		predictions[t.name] = Prediction{Outcome: outcome, Cause: causes[t.name]}

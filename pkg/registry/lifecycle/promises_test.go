@@ -80,7 +80,7 @@ func (w *world) checkStart() {
 			w.broken("ignorance removes nothing", "%s is no longer served after a restart", name)
 		}
 		if strings.Contains(listed.Condition.Message, "removal held") && !listed.Selected && !record.RemovalHeld {
-			w.broken("ignorance removes nothing", "a restart released the held %s", name)
+			w.broken("ignorance removes nothing", "a restart ended the hold of %s", name)
 		}
 	}
 }

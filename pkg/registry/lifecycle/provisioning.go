@@ -189,7 +189,7 @@ func (m *Machine) FinishProvision(now time.Time, job ObjectsJob, result Provisio
 		t.mode = normal
 	}
 	if ns := m.namespaces[t.name]; !void && ns.Selected && !ns.Suspended && t.provisioned() {
-		t.release = released
+		t.given = givenOut
 	}
 }
 

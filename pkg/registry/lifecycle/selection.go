@@ -95,7 +95,7 @@ func (m *Machine) onboard(t *tenant, on event) {
 	ns := m.namespaces[t.name]
 	m.move(t, on)
 	t.life++
-	t.uid, t.labels, t.release = ns.UID, ns.Labels, unreleased
+	t.uid, t.labels, t.given = ns.UID, ns.Labels, notGiven
 	t.endWithdrawal()
 	m.startLoss(t, noLoss)
 	t.provisioning, t.tasks[TaskObjects].failures = provisioning{}, 0

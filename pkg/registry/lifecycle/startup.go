@@ -58,10 +58,10 @@ func (m *Machine) inherit(t *tenant, objects Objects) {
 		t.withdrawal.step = inherited
 	case stored.Reason == ReasonSuspended || stored.Reason == ReasonRemoving:
 	case stored.Served() || (!ns.Selected && !stored.notServed()):
-		// The second is a crash between releasing a tenant and saying so.
-		t.release, t.began = released, time.Time{}
+		// The second is a crash between giving a tenant to the components and writing its condition.
+		t.given, t.began = givenOut, time.Time{}
 	default:
-		t.release = maybeReleased
+		t.given = maybeGiven
 	}
 	if stored.Reason == ReasonActive && m.requiredBound(t) {
 		m.move(t, onAcknowledged)
@@ -80,12 +80,12 @@ func (m *Machine) inherit(t *tenant, objects Objects) {
 	}
 }
 
-// inferRelease takes a component that already holds an inherited tenant as proof
-// that it was released, and reports whether it did.
-func (t *tenant) inferRelease() bool {
-	proven := t.release == maybeReleased && t.progress.HoldsTarget
+// inferGiven takes a component that already holds an inherited tenant as proof
+// that it was given out, and reports whether it did.
+func (t *tenant) inferGiven() bool {
+	proven := t.given == maybeGiven && t.progress.HoldsTarget
 	if proven {
-		t.release = released
+		t.given = givenOut
 	}
 	return proven
 }

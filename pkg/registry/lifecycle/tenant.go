@@ -20,9 +20,9 @@ type tenant struct {
 	state state
 	// deadline ends the state, if a time does.
 	deadline *timers.Timer
-	// release matters in the serving states, withdrawal in the later ones, and loss
+	// given matters in the serving states, withdrawal in the later ones, and loss
 	// while the tenant is kept.
-	release    release
+	given      given
 	withdrawal withdrawal
 	loss       loss
 
@@ -37,17 +37,17 @@ type tenant struct {
 	touched bool
 }
 
-// release says whether components have been given a tenant.
-type release uint8
+// given says whether components have been given a tenant.
+type given uint8
 
 const (
-	unreleased release = iota
-	// maybeReleased was worked on by an earlier leader; an inventory can tell.
-	maybeReleased
-	released
+	notGiven given = iota
+	// maybeGiven is a tenant that an earlier leader worked on. What the components know will tell.
+	maybeGiven
+	givenOut
 )
 
-func (t *tenant) served() bool { return t.in(serving) && t.release == released }
+func (t *tenant) served() bool { return t.in(serving) && t.given == givenOut }
 
 // deleted reports whether the tenant's namespace is Terminating or gone. That
 // cannot be undone, so its removal needs no grace, brake or delay.
