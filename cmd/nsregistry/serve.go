@@ -49,7 +49,7 @@ it. A leader that has been replaced exits with code 1, to restart as a standby.`
 			return r.run(cmd.Context())
 		},
 	}
-	options.addFlags(cmd.Flags())
+	addFlagGroups(cmd, options.flagGroups())
 	return cmd
 }
 

@@ -35,25 +35,40 @@ type serveOptions struct {
 	webhook webhookOptions
 }
 
-func (o *serveOptions) addFlags(flags *pflag.FlagSet) {
+// flagGroups puts what most users need first.
+func (o *serveOptions) flagGroups() []flagGroup {
+	return []flagGroup{
+		newFlagGroup("Basic", o.addBasicFlags),
+		newFlagGroup("Install", o.install.AddFlags),
+		newFlagGroup("Tenant", o.lead.addFlags),
+		newFlagGroup("Injection", o.webhook.addFlags),
+		newFlagGroup("Serving", o.addServingFlags),
+		newFlagGroup("Leader election", o.addElectionFlags),
+		newFlagGroup("Logging", o.logging.AddFlags),
+	}
+}
+
+func (o *serveOptions) addBasicFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "kubeconfig file (default: KUBECONFIG, ~/.kube/config, then the pod's account)")
 	flags.StringVar(&o.configFile, "config", "", "config file with the selector, components and profiles")
-	flags.StringVar(&o.listen, "listen", ":9090", "address for gRPC")
-	flags.StringVar(&o.httpListen, "http-listen", ":8080", "address for /metrics, /healthz and /readyz")
 	flags.StringVar(&o.tls.Cert, "tls-cert-file", "", "server certificate in PEM, read again when it changes")
 	flags.StringVar(&o.tls.Key, "tls-key-file", "", "key of --tls-cert-file")
-	flags.StringVar(&o.tls.CA, "tls-ca-file", "", "CA by which a standby verifies the leader")
 	flags.BoolVar(&o.insecure, "insecure", false, "serve anyone, without TLS or authentication")
+}
+
+func (o *serveOptions) addServingFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.listen, "listen", ":9090", "address for gRPC")
+	flags.StringVar(&o.httpListen, "http-listen", ":8080", "address for /metrics, /healthz and /readyz")
+	flags.BoolVar(&o.pprof, "pprof", false, "serve /debug/pprof/ on --http-listen, to anyone")
+}
+
+func (o *serveOptions) addElectionFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.leaderElect, "leader-elect", false, "share the work with other replicas through a Lease")
 	flags.DurationVar(&o.election.LeaseDuration, "leader-elect-lease-duration", 8*time.Second, "how long a standby waits for a leader that has stopped renewing")
 	flags.DurationVar(&o.election.RenewDeadline, "leader-elect-renew-deadline", 6*time.Second, "how long the leader acts without renewing")
 	flags.DurationVar(&o.election.RetryPeriod, "leader-elect-retry-period", time.Second, "how often the leader renews")
 	flags.StringVar(&o.advertiseAddress, "advertise-address", "", "host, or host:port, at which other replicas reach this one (default: from --listen)")
-	flags.BoolVar(&o.pprof, "pprof", false, "serve /debug/pprof/ on --http-listen, to anyone")
-	o.install.AddFlags(flags)
-	o.lead.addFlags(flags)
-	o.logging.AddFlags(flags)
-	o.webhook.addFlags(flags)
+	flags.StringVar(&o.tls.CA, "tls-ca-file", "", "CA by which a standby verifies the leader")
 }
 
 // validate names the first flag that cannot work.

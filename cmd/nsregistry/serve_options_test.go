@@ -12,7 +12,9 @@ func TestTimingsOfTheLeaseAreCheckedTogether(t *testing.T) {
 	validate := func(args ...string) error {
 		var options serveOptions
 		flags := pflag.NewFlagSet("serve", pflag.ContinueOnError)
-		options.addFlags(flags)
+		for _, group := range options.flagGroups() {
+			flags.AddFlagSet(group.flags)
+		}
 		require.NoError(t, flags.Parse(append(args, "--insecure")))
 		return options.validate()
 	}
