@@ -163,7 +163,7 @@ func TestTheChartEnforcesByDefaultAndRefusesBadSettings(t *testing.T) {
 			actions = append(actions, found...)
 		}
 	}
-	assert.Equal(t, slices.Repeat([]string{"Deny"}, 7), actions)
+	assert.Equal(t, slices.Repeat([]string{"Deny"}, 9), actions)
 
 	// Flux's substitution leaves the last of each.
 	for _, settings := range []string{

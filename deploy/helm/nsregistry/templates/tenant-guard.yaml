@@ -8,7 +8,7 @@
   {{- end }}
   {{- $_ := set $rules $resource $parts }}
 {{- end }}
-{{- range list "functions" "httptriggers" "kuberneteswatchtriggers" "messagequeuetriggers" }}
+{{- range list "functions" "httptriggers" "kuberneteswatchtriggers" "messagequeuetriggers" "pods" "services" }}
   {{- $_ := set $rules . (append (get $rules . | default list) (include (print "nsregistry.guard." .) $)) }}
 {{- end }}
 {{- range $resource, $parts := $rules }}
@@ -41,8 +41,12 @@ spec:
     namespaceSelector:
       matchExpressions:
         - {key: kubernetes.io/metadata.name, operator: NotIn, values: {{ toJson $.Values.staticNamespaces }}}
+    {{- if eq $resource "pods" }}
+    objectSelector:
+      matchExpressions: [{key: functionUid, operator: Exists}]
+    {{- end }}
     resourceRules:
-      - {apiGroups: [fission.io], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [{{ $resource }}]}
+      - {apiGroups: [{{ has $resource (list "pods" "services") | ternary "" "fission.io" | quote }}], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [{{ $resource }}]}
   variables:
     - name: exempt
       expression: {{ and $guard.exempt (include "nsregistry.selectorCEL" (dict "selector" $guard.exempt "labels" "namespaceObject.metadata.labels")) | default "false" | quote }}
@@ -51,7 +55,9 @@ spec:
       expression: "dyn(object).?spec.orValue(dyn({}))"
     - name: oldSpec
       expression: "oldObject == null ? dyn({}) : dyn(oldObject).?spec.orValue(dyn({}))"
-    {{- toYaml $variables | nindent 4 }}
+    {{- with $variables }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
   validations:
     {{- range $validations }}
     - expression: {{ printf "variables.exempt || !(%s)" .refused | quote }}
