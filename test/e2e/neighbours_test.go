@@ -94,7 +94,8 @@ func TestToolsThatPruneOrPropagateByLabelLeaveOurObjectsAlone(t *testing.T) {
 
 func TestObjectsRestoredIntoAnotherNamespaceAreAdopted(t *testing.T) {
 	cluster.SkipIfShort(t)
-	in, _, _ := running(t, rig.Options{Values: everyKind})
+	// Until the label comes, the objects are those of a removed tenant.
+	in, _, _ := running(t, rig.Options{Values: strings.Replace(everyKind, "{", "{removal: {revokeDelay: 1h}, ", 1)})
 	a, b := in.Marker(), in.Unlabelled("b")
 	restored := map[types.UID]bool{}
 	eachObject(t, in, a, func(client dynamic.NamespaceableResourceInterface, object *unstructured.Unstructured) {

@@ -53,7 +53,7 @@ func TestAPodWithoutResourcesIsAdmittedUnderAMemoryQuota(t *testing.T) {
 
 	for _, container := range pod.Spec.Containers {
 		assert.Equal(t, "32Mi", container.Resources.Requests.Memory().String())
-		assert.Equal(t, "512Mi", container.Resources.Limits.Memory().String())
+		assert.Equal(t, "128Mi", container.Resources.Limits.Memory().String(), "the usual 512Mi would not fit")
 	}
 }
 

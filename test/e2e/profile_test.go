@@ -53,13 +53,15 @@ func profileAwaitObjects(in *rig.Install, tenant string, more ...string) {
 	})
 }
 
-// profileBlock takes the name of the large profile's policy, until unblock.
+const webTemplate = "objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: web}, data: {a: b}}]"
+
+// profileBlock takes the name of webTemplate's object, until unblock.
 func profileBlock(t *testing.T, in *rig.Install, tenant string) (unblock func()) {
 	t.Helper()
-	policies := in.Cluster.Client.NetworkingV1().NetworkPolicies(tenant)
-	policy, err := policies.Create(t.Context(), &networkingv1.NetworkPolicy{ObjectMeta: metav1.ObjectMeta{Name: in.Name + "-web"}}, metav1.CreateOptions{})
+	configMaps := in.Cluster.Client.CoreV1().ConfigMaps(tenant)
+	theirs, err := configMaps.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "web"}}, metav1.CreateOptions{})
 	require.NoError(t, err)
-	return func() { require.NoError(t, policies.Delete(t.Context(), policy.Name, metav1.DeleteOptions{})) }
+	return func() { require.NoError(t, configMaps.Delete(t.Context(), theirs.Name, metav1.DeleteOptions{})) }
 }
 
 func TestATenantMovesFromProfileToProfileToNone(t *testing.T) {
@@ -99,7 +101,7 @@ func TestNoProfileAppliesToAnOnlyStaticNamespace(t *testing.T) {
 
 func TestAFailedProfileHoldsBackANewTenantAndKeepsAServedOne(t *testing.T) {
 	cluster.SkipIfShort(t)
-	in, _, subscribers := running(t, rig.Options{Values: profileTiers})
+	in, _, subscribers := running(t, rig.Options{Values: "profiles: [{name: large, selector: tier=large, " + webTemplate + "}]"})
 	served, fresh := in.Marker(), in.Unlabelled("fresh", rig.Labels{"tier": "large"})
 	unblockServed, unblockFresh := profileBlock(t, in, served), profileBlock(t, in, fresh)
 
@@ -109,7 +111,7 @@ func TestAFailedProfileHoldsBackANewTenantAndKeepsAServedOne(t *testing.T) {
 	for _, tenant := range []string{served, fresh} {
 		record := awaitPart(in, tenant, profilePart, partFailed)
 		assert.Equal(t, rig.Failed, record.GetPhase())
-		assert.Contains(t, record.GetLastError(), "NetworkPolicy "+tenant+"/"+in.Name+"-web exists and is not this registry's")
+		assert.Contains(t, record.GetLastError(), "ConfigMap "+tenant+"/web exists and is not this registry's")
 	}
 	outlastRemoval(in)
 	requireOps(t, subscribers, fresh)
@@ -130,7 +132,7 @@ func TestDeletingANamespaceDuringAProfileChangeStopsOnlyItsRetries(t *testing.T)
 	going, retrying, others := tenants[0], tenants[1], tenants[2:]
 	profileBlock(t, in, retrying)
 
-	in.Upgrade("profiles: [{name: all, quota: {pods: 9}, networkPolicies: [{name: web, spec: {}}]}]")
+	in.Upgrade("profiles: [{name: all, quota: {pods: 9}, networkPolicies: [{name: web, spec: {}}], " + webTemplate + "}]")
 	namespaces := in.Cluster.Client.CoreV1().Namespaces()
 	require.NoError(t, registry.Stop())
 	registry.Start()
@@ -158,7 +160,7 @@ func TestDeletingANamespaceDuringAProfileChangeStopsOnlyItsRetries(t *testing.T)
 	require.NoError(t, err)
 	in.Marker()
 	for _, tenant := range []string{going, retrying} {
-		requests, err := in.Cluster.Audit(cluster.AuditQuery{User: in.Account.User(), Resource: "networkpolicies", Namespace: tenant, Since: removed})
+		requests, err := in.Cluster.Audit(cluster.AuditQuery{User: in.Account.User(), Resource: "configmaps", Namespace: tenant, Since: removed})
 		require.NoError(t, err)
 		assert.Empty(t, requests)
 	}
