@@ -1,22 +1,4 @@
-# The install's name starts the name of every object, so that two installs can
-# share a cluster. It is the release's name, or <release>-<nameOverride>, or
-# fullnameOverride. Set one if Fission's chart is part of the same release.
-# Changing the name makes a new install.
-nameOverride: ""
-fullnameOverride: ""
-
-image:
-  # No image is published. Build and push one as docs/images.md shows.
-  repository: nsregistry
-  # Empty means the chart's appVersion.
-  tag: ""
-  # sha256:..., used instead of the tag.
-  digest: ""
-  pullPolicy: IfNotPresent
-imagePullSecrets: []
-
-# Where Fission's components and their ServiceAccounts live.
-fissionNamespace: fission
+## Start here. Only fission.version is required.
 
 fission:
   # Required: the Fission that you run, such as "1.27". It picks the components' rights.
@@ -31,25 +13,91 @@ fission:
     # Secrets in one tenant can then sign as any part of Fission.
     copyMaster: false
 
-# Connects Fission's pods to the registry as they are created, with a webhook.
-injection:
-  enabled: true
-  # sidecar   adds a container; for Fission 1.27 as it is released
-  # embedded  adds only the address, CA and token; for a Fission built with the client
-  # Empty means sidecar from 1.27, and embedded before. storagesvc gets the sidecar in both.
-  mode: ""
-  # Of the sidecar.
-  resources:
-    requests:
-      cpu: 20m
-      memory: 112Mi
+image:
+  # No image is published. Build and push one as docs/images.md shows.
+  repository: nsregistry
+  # Empty means the chart's appVersion.
+  tag: ""
+  # sha256:..., used instead of the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+developers:
+  # Who may reach the router and storagesvc through the API server, which
+  # `nsregistry exec` needs for `fission fn test` and for large archives. It gives
+  # no right in any tenant. For example [{kind: Group, name: developers}].
+  subjects: []
+
+## Which namespaces are tenants, and what each one gets.
 
 # Namespaces that match this label selector are tenants.
 selector: fission.io/managed=true
-# The condition kept on each tenant's Namespace. Each install needs its own.
-conditionType: FissionReady
 # Tenants that need no label.
 staticNamespaces: [default]
+
+# What labelled tenants get, as in the config file: quota, containerDefaults,
+# networkPolicies, objects (templates of any namespaced kind), copies (of
+# Secrets and ConfigMaps in the registry's namespace), namespaceLabels and
+# namespaceAnnotations. The first profile whose selector matches applies. The
+# registry's rights follow from what is listed.
+profiles: []
+
+# Gives the standard quota to every labelled tenant that matches none of `profiles`.
+standardQuota:
+  enabled: false
+  # Replaces single values, for example {QUOTA_PODS: 50}. The variables are
+  # QUOTA_FUNCTIONS, QUOTA_PACKAGES, QUOTA_HTTPTRIGGERS, QUOTA_PODS, QUOTA_SECRETS,
+  # QUOTA_CONFIGMAPS, QUOTA_REQ_CPU, QUOTA_LIM_CPU, QUOTA_REQ_MEM and QUOTA_LIM_MEM.
+  overrides: {}
+
+# Lets a console create tenants through the API.
+ensureNamespace:
+  # How their names must start, such as user-. Empty turns it off.
+  prefix: ""
+  # The labels that it may set, with their values, such as {tier: [small, large]}.
+  labels: {}
+
+## How tenants are kept apart. `nsregistry doctor` names each value that you loosen.
+
+# Admission policies that keep Fission's objects inside their namespace. They
+# cover every namespace but the static ones. See docs/tenant-guard.md.
+tenantGuard:
+  # enforce, warn or "off".
+  mode: enforce
+  # A label selector for further namespaces to leave alone.
+  exempt: ""
+  # The routes that a tenant owns. With neither set, it is the prefix /${namespace}/.
+  routes:
+    # "/" lets every tenant use every path.
+    pathPrefix: ""
+    # For example ${namespace}.fn.example.com
+    host: ""
+  # Whether a trigger may ask for an Ingress or an HTTPRoute, and with what.
+  ingress:
+    enabled: false
+    # Beside "*", unless routes.host is set.
+    hosts: []
+    # Their keys.
+    annotations: []
+    tlsSecrets: []
+    # Gateways, each as {namespace, name}.
+    parentRefs: []
+  # How the topics of a trigger on the shared Kafka account must start. Empty allows any.
+  topicPrefix: ${namespace}.
+
+# NetworkPolicies for every labelled tenant, whatever its profile. They admit only
+# the tenant's own pods and those of fissionNamespace.
+tenantIsolation:
+  # For function and builder pods.
+  functions: true
+  # For all of the tenant's pods.
+  enabled: false
+
+## Where Fission runs, and which of its components. Keep these in step with Fission's chart.
+
+# Where Fission's components and their ServiceAccounts live.
+fissionNamespace: fission
 # Where the function and builder pods of the tenant "default" run, if elsewhere.
 # Use the values of the same names in Fission's chart.
 functionNamespace: ""
@@ -78,11 +126,47 @@ storagesvc:
   enabled: true
   serviceAccount: fission-storagesvc
 
+# Connects Fission's pods to the registry as they are created, with a webhook.
+injection:
+  enabled: true
+  # sidecar   adds a container; for Fission 1.27 as it is released
+  # embedded  adds only the address, CA and token; for a Fission built with the client
+  # Empty means sidecar from 1.27, and embedded before. storagesvc gets the sidecar in both.
+  mode: ""
+  # Of the sidecar.
+  resources:
+    requests:
+      cpu: 20m
+      memory: 112Mi
+
 # Components watch Fission's own kinds and EndpointSlices in the whole cluster,
 # read-only. This adds their workloads, such as pods and Deployments, which
 # otherwise cost one watch a tenant. It never covers Secrets or ConfigMaps.
 clusterWideWatch:
   enabled: false
+
+## Monitoring.
+
+monitoring:
+  # These two need the Prometheus Operator.
+  serviceMonitor:
+    enabled: false
+    interval: 30s
+    labels: {}
+  prometheusRule:
+    enabled: false
+    labels: {}
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard:
+    enabled: false
+    labels:
+      grafana_dashboard: "1"
+
+log:
+  level: info
+  format: json
+
+## Timing.
 
 removal:
   # How long a dropped label may come back unnoticed.
@@ -97,68 +181,21 @@ removal:
   brakeWindow: ""
 ackTimeout: 30s
 resyncPeriod: 30m
+# Replaces leaseDuration (8s), renewDeadline (6s) or retryPeriod (1s).
+leaderElection: {}
 
-# What labelled tenants get, as in the config file: quota, containerDefaults,
-# networkPolicies, objects (templates of any namespaced kind), copies (of
-# Secrets and ConfigMaps in the registry's namespace), namespaceLabels and
-# namespaceAnnotations. The first profile whose selector matches applies. The
-# registry's rights follow from what is listed.
-profiles: []
+## Several installs in one cluster.
 
-# Gives the standard quota to every labelled tenant that matches none of `profiles`.
-standardQuota:
-  enabled: false
-  # Replaces single values, for example {QUOTA_PODS: 50}. The variables are
-  # QUOTA_FUNCTIONS, QUOTA_PACKAGES, QUOTA_HTTPTRIGGERS, QUOTA_PODS, QUOTA_SECRETS,
-  # QUOTA_CONFIGMAPS, QUOTA_REQ_CPU, QUOTA_LIM_CPU, QUOTA_REQ_MEM and QUOTA_LIM_MEM.
-  overrides: {}
+# The install's name starts the name of every object, so that two installs can
+# share a cluster. It is the release's name, or <release>-<nameOverride>, or
+# fullnameOverride. Set one if Fission's chart is part of the same release.
+# Changing the name makes a new install.
+nameOverride: ""
+fullnameOverride: ""
+# The condition kept on each tenant's Namespace. Each install needs its own.
+conditionType: FissionReady
 
-# NetworkPolicies for every labelled tenant, whatever its profile. They admit only
-# the tenant's own pods and those of fissionNamespace.
-tenantIsolation:
-  # For function and builder pods.
-  functions: true
-  # For all of the tenant's pods.
-  enabled: false
-
-# Admission policies that keep Fission's objects inside their namespace. They
-# cover every namespace but the static ones. See docs/tenant-guard.md.
-tenantGuard:
-  # enforce, warn or "off".
-  mode: enforce
-  # A label selector for further namespaces to leave alone.
-  exempt: ""
-  # The routes that a tenant owns. With neither set, it is the prefix /${namespace}/.
-  routes:
-    # "/" lets every tenant use every path.
-    pathPrefix: ""
-    # For example ${namespace}.fn.example.com
-    host: ""
-  # Whether a trigger may ask for an Ingress or an HTTPRoute, and with what.
-  ingress:
-    enabled: false
-    # Beside "*", unless routes.host is set.
-    hosts: []
-    # Their keys.
-    annotations: []
-    tlsSecrets: []
-    # Gateways, each as {namespace, name}.
-    parentRefs: []
-  # How the topics of a trigger on the shared Kafka account must start. Empty allows any.
-  topicPrefix: ${namespace}.
-
-developers:
-  # Who may reach the router and storagesvc through the API server, which
-  # `nsregistry exec` needs for `fission fn test` and for large archives. It gives
-  # no right in any tenant. For example [{kind: Group, name: developers}].
-  subjects: []
-
-# Lets a console create tenants through the API.
-ensureNamespace:
-  # How their names must start, such as user-. Empty turns it off.
-  prefix: ""
-  # The labels that it may set, with their values, such as {tier: [small, large]}.
-  labels: {}
+## The registry's own security.
 
 tls:
   # generated    made at install and kept across upgrades
@@ -188,28 +225,9 @@ networkPolicy:
   # The peers that may read /metrics. Empty means anyone.
   metricsFrom: []
 
-monitoring:
-  # These two need the Prometheus Operator.
-  serviceMonitor:
-    enabled: false
-    interval: 30s
-    labels: {}
-  prometheusRule:
-    enabled: false
-    labels: {}
-  # A ConfigMap for Grafana's dashboard sidecar.
-  dashboard:
-    enabled: false
-    labels:
-      grafana_dashboard: "1"
-
-log:
-  level: info
-  format: json
+## The registry's pods.
 
 replicaCount: 2
-# Replaces leaseDuration (8s), renewDeadline (6s) or retryPeriod (1s).
-leaderElection: {}
 # Puts the Lease's requests in the API server's leader-election priority level,
 # so that they never queue behind the registry's own writes.
 flowSchema:
