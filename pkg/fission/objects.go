@@ -94,5 +94,5 @@ func PoolLabels(environment string) map[string]string {
 
 // BuilderLabels are on the Deployment and the pod of an Environment's builder.
 func BuilderLabels(environment string) map[string]string {
-	return map[string]string{"owner": "buildermgr", "envName": environment}
+	return map[string]string{LabelOwner: BuilderOwner, "envName": environment}
 }

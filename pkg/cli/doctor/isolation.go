@@ -88,7 +88,7 @@ func (in *inspection) checkGuard(ctx context.Context, client kubernetes.Interfac
 func (in *inspection) checkNetwork(ctx context.Context, client kubernetes.Interface) error {
 	catchAll := slices.ContainsFunc(in.Profiles, func(p config.Profile) bool { return p.Selector.Empty() })
 	open := slices.ContainsFunc(in.Profiles, func(p config.Profile) bool {
-		return !isolates(p, labels.Set{fission.LabelExecutorType: fission.PoolManager}) || !isolates(p, labels.Set{"owner": "buildermgr"})
+		return !isolates(p, labels.Set{fission.LabelExecutorType: fission.PoolManager}) || !isolates(p, labels.Set{fission.LabelOwner: fission.BuilderOwner})
 	})
 	in.loosenedIf(open || !catchAll, "No NetworkPolicy covers the function and builder pods, so a tenant can call another's directly", "tenantIsolation.functions=true")
 

@@ -233,7 +233,7 @@ func TestKindThatLeftTheConfigIsPrunedOrReported(t *testing.T) {
 	s = s.upgraded(t, values)
 	start(t, s).serve(a)
 	record := configMap("fission", s.install+"-kinds")
-	assert.Len(t, read[corev1.ConfigMap](t, record).Data, 3)
+	assert.Len(t, read[corev1.ConfigMap](t, record).Data, 4, "the two copies, the Service, and the account default for the pull secret")
 
 	p := start(t, s.upgraded(t, other))
 	p.serve(a)
@@ -267,7 +267,7 @@ func TestCheckRefusesAClash(t *testing.T) {
 		"objects: [" + object("v1", "ResourceQuota", "nsregistry") + "]":                                                             `the ResourceQuota "nsregistry"`,
 		"networkPolicies: [{name: a, spec: {}}], objects: [" + object("networking.k8s.io/v1", "NetworkPolicy", "nsregistry-a") + "]": `the NetworkPolicy "nsregistry-a"`,
 		"copies: [{kind: ConfigMap, name: a}], objects: [" + object("v1", "ConfigMap", "a") + "]":                                    `the ConfigMap "a"`,
-		"copies: [{kind: Secret, name: fission-internal-auth}]":                                                                      `copies[0]: the registry already makes the Secret`,
+		"copies: [{kind: Secret, name: fission-internal-auth}]":                                                                      `copies[0]: fission-internal-auth would let every tenant sign as Fission`,
 		"objects: [" + object("example.com/v1", "Widget", "a") + ", " + object("example.com/v2", "Widget", "b") + "]":                `objects[1]: the kind Widget is in use as example.com/v1`,
 	} {
 		cfg, err := config.Parse("config.yaml", []byte("profiles: [{name: a, "+profile+"}]"), func(string) string { return "" })
