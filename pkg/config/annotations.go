@@ -7,10 +7,10 @@ const (
 	// AnnotationPrune says whether a template's objects are deleted once they are
 	// no longer wanted. It is "true" or "false". Without it, their kind decides.
 	AnnotationPrune = "nsregistry.fission.io/prune"
-	// AnnotationSync, with the value SyncOnce, has a template's object created, and
-	// then neither repaired nor deleted.
+	// AnnotationSync says how closely a template's objects follow it.
 	AnnotationSync = "nsregistry.fission.io/sync"
-	SyncOnce       = "once"
+	// SyncOnce is its one value: the object is created, and then neither repaired nor deleted.
+	SyncOnce = "once"
 	// AnnotationKept marks an object that is no longer wanted, and was not deleted.
 	AnnotationKept = "nsregistry.fission.io/kept"
 )

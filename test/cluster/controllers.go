@@ -33,7 +33,7 @@ func (c *Cluster) restartControllers() (err error) {
 	}
 	c.controllers, err = c.Group.Start(proc.Command{Name: "kube-controller-manager", Path: c.controllersPath, Args: []string{
 		"--kubeconfig=" + c.Kubeconfig,
-		"--controllers=namespace,resourcequota,garbagecollector,clusterrole-aggregation",
+		"--controllers=namespace,resourcequota,garbagecollector,clusterrole-aggregation,pvc-protection",
 		"--secure-port=0",
 		"--bind-address=127.0.0.1",
 		"--leader-elect=false",
