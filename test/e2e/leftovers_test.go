@@ -27,7 +27,7 @@ func TestATenantUnlabelledWhileTheRegistryIsDownIsRemoved(t *testing.T) {
 	requireUntouched(t, in, subscribers, b)
 }
 
-func TestALeftoverIsServedThroughTheGraceButNotProvisioned(t *testing.T) {
+func TestALeftoverIsServedThroughTheGraceAndItsAccessIsRepaired(t *testing.T) {
 	cluster.SkipIfShort(t)
 	in, registry, subscribers := running(t, rig.Options{Values: "removal: {grace: 1h}"})
 	a := in.Marker()
@@ -39,11 +39,9 @@ func TestALeftoverIsServedThroughTheGraceButNotProvisioned(t *testing.T) {
 
 	awaitReason(in, a, "grace")
 	require.Contains(t, in.Subscribe("router").Held(), a)
-	in.Marker()
-	require.NotContains(t, in.Objects(a), "serviceaccounts "+a+"/fission-builder")
+	awaitAccessObjects(in, a)
 
 	in.Label(a)
-	awaitAccessObjects(in, a)
 	in.AwaitActive(a)
 	requireOps(t, subscribers, a, rig.Add)
 }
