@@ -10,10 +10,10 @@ since:
   sidecar: "1.27"
   tenantKeys: "1.27"
 
+reservedLabels: ["executorType", "environmentName", "environmentNamespace", "environmentUid", "functionName", "functionNamespace", "functionUid", "functionResourceVersion", "managed", "executorInstanceId", "ociImageHash", "fission.io/function-generation", "fission.io/managed-by", "fission.io/served"]
+
 # The resources that a tenant makes.
 kinds: ["environments", "packages", "functions", "httptriggers", "kuberneteswatchtriggers", "messagequeuetriggers", "timetriggers", "canaryconfigs"]
-
-reservedLabels: ["executorType", "environmentName", "environmentNamespace", "environmentUid", "functionName", "functionNamespace", "functionUid", "functionResourceVersion", "managed", "executorInstanceId", "ociImageHash", "fission.io/function-generation", "fission.io/managed-by", "fission.io/served"]
 
 components:
   buildermgr: {lease: "fission-buildermgr", sweeps: true}
