@@ -59,6 +59,11 @@ func TestMain(m *testing.M) {
 		master := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "fission-internal-auth"}, StringData: map[string]string{"secret": strings.Repeat("x", 32)}}
 		_, err := plane.Client.CoreV1().Secrets(stock.namespace).Create(t.Context(), master, metav1.CreateOptions{})
 		rig.Must(t, err)
+		// Fission's chart makes these too, and doctor looks for them.
+		for _, name := range []string{"fission-kubewatcher", "fission-timer"} {
+			_, err := plane.Client.CoreV1().ServiceAccounts(stock.namespace).Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+			rig.Must(t, err)
+		}
 		stock.helmUpgrade(t, stockValues)
 		stock.deploy(t, "[/standin, environments]", "buildermgr")
 		stock.deploy(t, "[/standin, functions]", "executor", "router")
