@@ -14,6 +14,8 @@ import (
 const (
 	// unthrottled is more writes than the registry ever has in flight.
 	unthrottled = 4096
+	// firstWrites is how many a burst may start with.
+	firstWrites = 48
 	// fewestWrites keeps a few writes that hang from stopping all others.
 	fewestWrites = 16
 )
@@ -23,8 +25,9 @@ const (
 // renewal can wait behind hundreds of slow writes.
 //
 // When a request for the Lease is late, fewer writes are sent at once. Each prompt
-// answer raises that limit again. No write is cancelled, since the API server may
-// carry it out all the same.
+// answer raises that limit again, but never far beyond what is in use, so that a burst
+// grows step by step. No write is cancelled, since the API server may carry it out
+// all the same.
 type Throttle struct {
 	late time.Duration
 	log  *zap.Logger
@@ -58,7 +61,7 @@ func (t *Throttle) sendLease(next http.RoundTripper, request *http.Request) (*ht
 	case response.StatusCode == http.StatusTooManyRequests:
 		t.lower()
 	case time.Since(began) < t.late/2:
-		t.limit.Store(min(t.limit.Load()*3/2, unthrottled))
+		t.limit.Store(min(t.limit.Load()*3/2, max(2*t.inFlight.Load(), firstWrites), unthrottled))
 	}
 	return response, err
 }

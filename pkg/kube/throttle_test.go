@@ -37,6 +37,16 @@ func (s smallPriorityLevel) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func TestALateLeaseSlowsTheWritesAndAllArrive(t *testing.T) {
+	assert.Greater(t, firstRenewalInABurst(t, 0), 8*time.Second, "it waits behind what was already sent")
+}
+
+func TestABurstAfterAQuietTimeStartsSmall(t *testing.T) {
+	assert.Less(t, firstRenewalInABurst(t, 20), 3*time.Second)
+}
+
+// firstRenewalInABurst also checks that the later renewals are in time, and that every write arrives.
+func firstRenewalInABurst(t *testing.T, renewalsBefore int) (took time.Duration) {
+	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		server, throttle := smallPriorityLevel{make(chan struct{}, 10)}, kube.NewThrottle(2*time.Second, zap.NewNop())
 		send := func(config *rest.Config, body string) {
@@ -48,6 +58,15 @@ func TestALateLeaseSlowsTheWritesAndAllArrive(t *testing.T) {
 				assert.Equal(t, body, string(echo))
 			}
 		}
+		renew := func() time.Duration {
+			time.Sleep(time.Second)
+			began := time.Now()
+			send(throttle.ForLease(&rest.Config{}), "")
+			return time.Since(began)
+		}
+		for range renewalsBefore {
+			renew()
+		}
 		var writes sync.WaitGroup
 		for range 200 {
 			writes.Go(func() {
@@ -56,16 +75,11 @@ func TestALateLeaseSlowsTheWritesAndAllArrive(t *testing.T) {
 				}
 			})
 		}
-		renew := func() time.Duration {
-			time.Sleep(time.Second)
-			began := time.Now()
-			send(throttle.ForLease(&rest.Config{}), "")
-			return time.Since(began)
-		}
-		assert.Greater(t, renew(), 8*time.Second, "the first waits behind what was already sent")
+		took = renew()
 		for range 30 {
 			assert.Less(t, renew(), 5*time.Second)
 		}
 		writes.Wait()
 	})
+	return took
 }

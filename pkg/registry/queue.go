@@ -2,6 +2,7 @@ package registry
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -80,8 +81,14 @@ func (q *queue) stalled(since time.Duration) (old []attempt) {
 	return old
 }
 
+// interruptIfStalled lets the oldest attempt run for hangsAfter in any case. If that
+// one finishes, the API server is only slow.
 func (q *queue) interruptIfStalled(patience time.Duration) (interrupted bool) {
 	old := q.stalled(patience)
+	slices.SortFunc(old, func(a, b attempt) int { return a.began.Compare(b.began) })
+	if len(old) > 0 && time.Since(old[0].began) < hangsAfter {
+		old = old[1:]
+	}
 	for _, a := range old {
 		a.cancel(errInterrupted)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/cache"
@@ -19,6 +20,8 @@ const (
 	// hangsAfter is how long a queue may stand still before its tasks count as hanging.
 	// It is below the ten seconds that an admission webhook gets by default.
 	hangsAfter = 8 * time.Second
+	// spareWorkers are few, since their writes lengthen the queue of an API server that is slow.
+	spareWorkers = 2
 	// rememberSlow outlasts the longest wait before a retry.
 	rememberSlow = 2 * time.Minute
 	taskTimeout  = time.Minute
@@ -41,6 +44,8 @@ type queues struct {
 	all        []*queue
 	// retryIn holds the queue for each task, without its priority, that was slow last time.
 	retryIn *cache.Expiring
+	// lastHang is when tasks were last cancelled, or nil if a slow one has finished since.
+	lastHang *atomic.Pointer[time.Time]
 }
 
 // perform carries out a task. It calls ended before it reports the outcome,
@@ -48,7 +53,7 @@ type queues struct {
 type perform func(ctx context.Context, task lifecycle.Task, ended func())
 
 func newQueues(metrics workqueue.MetricsProvider) queues {
-	q := queues{retryIn: cache.NewExpiring()}
+	q := queues{retryIn: cache.NewExpiring(), lastHang: new(atomic.Pointer[time.Time])}
 	add := func(name string, workers int) *queue {
 		one := newQueue(name, workers, metrics)
 		q.all = append(q.all, one)
@@ -89,7 +94,7 @@ func (q queues) start(ctx context.Context, running *sync.WaitGroup, do perform) 
 		}
 	}
 	for _, one := range q.byPriority {
-		for range one.workers / 2 {
+		for range spareWorkers {
 			running.Go(func() { q.workAsSpare(ctx, one, do) })
 		}
 	}
@@ -97,17 +102,16 @@ func (q queues) start(ctx context.Context, running *sync.WaitGroup, do perform) 
 }
 
 func (q queues) watchForStalls(ctx context.Context) {
-	var lastHang time.Time
 	wait.Until(func() {
 		// Once some tasks have hung, those that stand still next are likely to hang too.
 		patience := hangsAfter
-		if time.Since(lastHang) < hangsAfter {
+		if at := q.lastHang.Load(); at != nil && time.Since(*at) < hangsAfter {
 			patience = slowAfter
 		}
 		for _, one := range q.all {
 			one.callSpares()
 			if one != q.slow && one.interruptIfStalled(patience) {
-				lastHang = time.Now()
+				q.lastHang.Store(new(time.Now()))
 			}
 		}
 	}, slowAfter/10, ctx.Done())
@@ -141,6 +145,9 @@ func (q queues) attempt(ctx context.Context, from *queue, task lifecycle.Task, d
 	return from.run(ctx, task, func(ctx context.Context) {
 		began := time.Now()
 		do(ctx, task, func() {
+			if time.Since(began) >= slowAfter && ctx.Err() == nil && from != q.slow {
+				q.lastHang.Store(nil)
+			}
 			switch {
 			case time.Since(began) < slowAfter && ctx.Err() == nil:
 				q.retryIn.Delete(withoutPriority(task))

@@ -167,3 +167,17 @@ func TestAHealthyTenantAmongAHundredThatHangWaitsOnceForTheVerdict(t *testing.T)
 		assert.Equal(t, 1, q.countDone("healthy"))
 	})
 }
+
+func TestAfterAnOutageSlowTenantsAreSoonLeftToFinish(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		back := time.Now().Add(hangsAfter + slowAfter/2)
+		q := startTimedQueues(t, func(string) time.Duration { return max(time.Until(back), 0) + 1500*time.Millisecond })
+		q.addMany("burst", 300, lifecycle.Urgent)
+		time.Sleep(hangsAfter + 3*slowAfter)
+		duringOutage := q.interruptions.Load()
+		assert.Positive(t, duringOutage)
+		time.Sleep(time.Minute)
+		assert.Equal(t, 300, q.countDone(""))
+		assert.Equal(t, duringOutage, q.interruptions.Load())
+	})
+}

@@ -107,12 +107,12 @@ func TestSlowWritesInASmallPriorityLevelNeverCostTheLease(t *testing.T) {
 	limitSeats(t, r, in)
 	registry := in.AwaitLeader(in.Serve())
 	in.SubscribeAll()
-	webhook, err := r.StartSlowWebhook(t.Context(), cluster.WebhookOptions{Resources: []string{"rolebindings"}, Delay: 500 * time.Millisecond})
+	webhook, err := r.StartSlowWebhook(t.Context(), cluster.WebhookOptions{Resources: []string{"rolebindings"}, Delay: 800 * time.Millisecond})
 	require.NoError(t, err)
 
 	tenants := in.Tenants("a", 150)
 	in.Await("slow writes to go on for several Leases' time", func() error {
-		if webhook.Calls() < 400 {
+		if webhook.Calls() < 250 {
 			return errors.New("too few have been sent")
 		}
 		return nil
