@@ -7,6 +7,7 @@
 #   FISSION_CRDS    a folder or a URL for kustomize
 #   FISSION_IMAGES  archives of the images that the chart names, separated by spaces
 #   FISSION_CLI     the program fission
+# FISSION_VERSION=next says that those four are built from Fission's main branch.
 # HELM3 names the program helm in version 3, which micromamba provides otherwise.
 # NSREGISTRY_CHECKOUT names another source tree whose image, chart and values are tested.
 set -euo pipefail
@@ -15,6 +16,10 @@ PATH=$PATH:$PWD/bin
 
 if [[ -z ${NODE_KUBECONFIG:-} && -z ${FISSION_IMAGES:-} ]]; then
 	echo "Name a cluster that can pull Fission's images, or set FISSION_IMAGES: see docs/testing-fission.md." >&2
+	exit 2
+fi
+if [[ ${FISSION_VERSION:-} == next && (-z ${FISSION_CHART:-} || -z ${FISSION_CRDS:-} || -z ${FISSION_IMAGES:-} || -z ${FISSION_CLI:-}) ]]; then
+	echo "Fission's main branch is not published: set FISSION_CHART, FISSION_CRDS, FISSION_IMAGES and FISSION_CLI too." >&2
 	exit 2
 fi
 source hack/node/cluster.sh
@@ -61,6 +66,7 @@ for archive in "${archives[@]}"; do "${load[@]}" "$archive"; done
 flags=(
 	-cluster "$kubeconfig" -node "$node" -checkout "$checkout" -version "$version"
 	-cli "$work/nsregistry" -earlier "$work/earlier" -helm3 "$(realpath "$HELM3")"
+	-fission-version "${FISSION_VERSION:-$fission_version}"
 	-fission-crds "$work/crds.yaml" -fission-chart "$(realpath "$FISSION_CHART")" -fission-cli "$(realpath "$FISSION_CLI")"
 )
 (cd test/fission && "${within[@]}" "$work/fission.test" -test.v -test.timeout 60m "${flags[@]}" "$@")

@@ -26,7 +26,7 @@ func chartFiles(dir string) (map[string]string, error) {
 	}
 	return map[string]string{
 		"values.yaml":             componentsValue.ReplaceAllLiteralString(string(values), defaultComponents()),
-		"files/fission.yaml":      header + versions() + kinds() + components(),
+		"files/fission.yaml":      header + versions() + byVersion() + components() + webhook(),
 		"files/tenant-rules.yaml": header + tenantRules(),
 		"files/guard-fields.yaml": header + guardedFields(),
 	}, nil
@@ -47,33 +47,59 @@ func defaultComponents() string {
 	return b.String()
 }
 
+func knownVersions() (known []fission.Version) {
+	for v := fission.Oldest; v <= fission.Newest; v++ {
+		known = append(known, v)
+	}
+	return append(known, fission.Next)
+}
+
 func versions() string {
 	var known []string
-	for v := fission.Oldest; v <= fission.Newest; v++ {
+	for _, v := range knownVersions() {
 		known = append(known, v.String())
 	}
 	return fmt.Sprintf(`
+# From the oldest on.
 versions: %s
+newestRelease: %q
 
 # The first version that has each feature.
 since:
+  destinations: %q
   internalAuth: %q
   leaderElection: %q
   ownWatchNamespace: %q
   sidecar: %q
   tenantKeys: %q
-
-reservedLabels: %s
-`, list(known), fission.InternalAuthSince, fission.LeaderElectionSince, fission.OwnWatchNamespaceSince, fission.SidecarSince, fission.TenantKeysSince,
-		list(fission.ReservedLabels))
+`, list(known), fission.Newest, fission.DestinationsSince, fission.InternalAuthSince, fission.LeaderElectionSince, fission.OwnWatchNamespaceSince, fission.SidecarSince, fission.TenantKeysSince)
 }
 
-func kinds() string {
-	var resources []string
-	for _, kind := range fission.Kinds {
-		resources = append(resources, kind.Resource.Resource)
+// byVersion lists the reserved labels and the kinds under the version that brought them.
+func byVersion() string {
+	added := func(namesIn func(fission.Version) []string) string {
+		var b strings.Builder
+		var earlier []string
+		for _, v := range knownVersions() {
+			if names := slices.DeleteFunc(namesIn(v), func(name string) bool { return slices.Contains(earlier, name) }); len(names) > 0 {
+				fmt.Fprintf(&b, "  - {names: %s, since: %q}\n", list(names), v)
+			}
+			earlier = namesIn(v)
+		}
+		return b.String()
 	}
-	return "\n# The resources that a tenant makes.\nkinds: " + list(resources) + "\n"
+	kinds := func(v fission.Version) (resources []string) {
+		for _, kind := range fission.KindsOf(v) {
+			resources = append(resources, kind.Resource.Resource)
+		}
+		return resources
+	}
+	return "\nreservedLabels:\n" + added(fission.ReservedLabels) + "\n# The resources that a tenant makes.\nkinds:\n" + added(kinds)
+}
+
+func webhook() string {
+	return fmt.Sprintf("\n# Fission's admission webhook, and its rights in every namespace.\nwebhookAccount: %s\nwebhookRules:\n%s",
+		fission.WebhookAccount, rules(fission.WebhookRules))
 }
 
 func components() string {
@@ -97,14 +123,19 @@ func tenantRules() string {
 	var b strings.Builder
 	b.WriteString("# What each of Fission's accounts may do in a tenant. A rule with `since` is granted from that fission.version on.\n")
 	for _, role := range slices.Sorted(maps.Keys(roles)) {
-		fmt.Fprintf(&b, "\n%s:\n", role)
-		for _, rule := range roles[role] {
-			fmt.Fprintf(&b, "  - {apiGroups: %s, resources: %s, verbs: %s", list(rule.APIGroups), list(rule.Resources), list(rule.Verbs))
-			if rule.Since != 0 {
-				fmt.Fprintf(&b, ", since: %q", rule.Since)
-			}
-			b.WriteString("}\n")
+		fmt.Fprintf(&b, "\n%s:\n%s", role, rules(roles[role]))
+	}
+	return b.String()
+}
+
+func rules(all []fission.Rule) string {
+	var b strings.Builder
+	for _, rule := range all {
+		fmt.Fprintf(&b, "  - {apiGroups: %s, resources: %s, verbs: %s", list(rule.APIGroups), list(rule.Resources), list(rule.Verbs))
+		if rule.Since != 0 {
+			fmt.Fprintf(&b, ", since: %q", rule.Since)
 		}
+		b.WriteString("}\n")
 	}
 	return b.String()
 }

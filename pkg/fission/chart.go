@@ -13,6 +13,8 @@ const (
 	EnvBuilderNamespace  = "FISSION_BUILDER_NAMESPACE"
 	// EnvMaster is set if the components sign their internal calls.
 	EnvMaster = "FISSION_INTERNAL_AUTH_SECRET"
+	// EnvOfNext is set only by the chart of [Next], which still has the number of the last release.
+	EnvOfNext = "CLUSTER_DOMAIN"
 )
 
 // Where Fission's chart is published.

@@ -57,7 +57,7 @@ type Component struct {
 
 	// Reconciles are Fission's kinds that it has a controller for. Each such controller
 	// lists in a tenant at every event of that tenant's FissionTenant, and reconciles
-	// all that it finds.
+	// all that it finds. A version that lacks one of these kinds never asks for it.
 	Reconciles Resources
 	// Restarts is set if a second reconcile of an unchanged object does harm, as when it
 	// deletes a function's specialized pods or starts a timer afresh.
@@ -89,7 +89,7 @@ func ComponentOf(account string) (string, bool) {
 var Components = []Component{
 	{
 		Name: "buildermgr", Required: true, Stage: 1, Pods: BuilderPods, Lease: "fission-buildermgr", Sweeps: true,
-		Reconciles: Resources{Environments, Packages},
+		Reconciles: Resources{Environments, Packages, FunctionAliases},
 		Rules: []Rule{
 			allow(read, Group, "environments"),
 			allow(read+" update", Group, "functions", "packages"),
@@ -99,12 +99,17 @@ var Components = []Component{
 			allow("list create delete", "apps", "deployments"),
 			allow(status, Group, "functions/status").since(24),
 			allow(status, Group, "packages/status").since(25),
+			allow(read+" create delete", Group, "functionversions").since(Next),
+			allow(read+" update", Group, "functionaliases").since(Next),
+			allow(status, Group, "functionaliases/status").since(Next),
+			allow("create", Group, "packages").since(Next), // a version's own copy
+			allow("update", "apps", "deployments").since(Next),
 		},
 		Unused: []string{"configmaps", "secrets"},
 	},
 	{
 		Name: Executor, Required: true, Stage: 1, Pods: FunctionPods, Lease: "fission-executor", Sweeps: true,
-		Reconciles: Resources{Environments, Functions}, Restarts: true,
+		Reconciles: Resources{Environments, Functions, FunctionAliases, FunctionVersions}, Restarts: true,
 		WatchesPerTenant:  Resources{ConfigMaps, Deployments, Events, Pods, ReplicaSets, Secrets, Services},
 		WatchesVersionsOf: Resources{ConfigMaps, Secrets},
 		Rules: []Rule{
@@ -121,17 +126,19 @@ var Components = []Component{
 			allow("list", "metrics.k8s.io", "pods"),
 			allow(status, Group, "functions/status").since(24),
 			allow("update", Group, "functions").since(25), // to drop its finalizer
+			readsVersions,
 		},
 		Unused: []string{"replicationcontrollers", "serviceaccounts", "authorization.k8s.io", "rbac.authorization.k8s.io"},
 	},
 	{
 		// It watches the EndpointSlices of function pods.
 		Name: Router, Required: true, Stage: 2, Pods: FunctionPods, PodsSince: 26,
-		Reconciles: Resources{Functions, HTTPTriggers},
+		Reconciles: Resources{Functions, HTTPTriggers, FunctionAliases, FunctionVersions},
 		Rules: []Rule{
 			allow(read, Group, "functions", "httptriggers"),
 			allow(status, Group, "httptriggers/status").since(24),
 			allow(read, "discovery.k8s.io", "endpointslices").since(26),
+			readsVersions,
 		},
 		Unused: []string{"environments", "packages", "services"},
 	},
@@ -141,6 +148,8 @@ var Components = []Component{
 		Rules: []Rule{
 			allow(read+" update", Group, "canaryconfigs", "httptriggers"),
 			allow(status, Group, "canaryconfigs/status").since(25),
+			allow("get update", Group, "functionaliases").since(Next),
+			allow("get", Group, "functionversions").since(Next),
 		},
 		Unused: []string{"pods", "services"},
 	},
@@ -184,10 +193,28 @@ var Components = []Component{
 	},
 	{
 		Name: MCP, Stage: 3,
-		Reconciles: Resources{Functions},
+		Reconciles: Resources{Functions, FunctionAliases},
 		Rules: []Rule{
 			allow(read, Group, "functions").since(26),
 			allow(status, Group, "functions/status").since(26),
+			readsVersions,
+		},
+	},
+	{
+		// It runs the MessageQueueTriggers on the topics of Fission's own state store.
+		Name: "statestore-mqt", Stage: 3, Lease: "fission-mqtrigger",
+		Reconciles: Resources{MessageQueueTriggers}, Restarts: true,
+		Rules: []Rule{
+			checksForCRDs.since(Next),
+			allow(read, Group, "messagequeuetriggers").since(Next),
+			allow(status, Group, "messagequeuetriggers/status").since(Next),
+		},
+	},
+	{
+		Name: "statesvc", Stage: 3,
+		Reconciles: Resources{Functions},
+		Rules: []Rule{
+			allow(read+" update", Group, "functions").since(Next), // to set its finalizer
 		},
 	},
 	{
@@ -199,5 +226,14 @@ var Components = []Component{
 			allow(status, Group, "timetriggers/status").since(24),
 		},
 		Unused: []string{"environments", "packages"},
+	},
+	{
+		Name: "workflow", Stage: 3,
+		Reconciles: Resources{Workflows, WorkflowRuns},
+		Rules: []Rule{
+			allow(read, Group, "functions", "workflows").since(Next),
+			allow(read+" update patch delete", Group, "workflowruns").since(Next),
+			allow(status, Group, "workflows/status", "workflowruns/status").since(Next),
+		},
 	},
 }

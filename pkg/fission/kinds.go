@@ -1,6 +1,10 @@
 package fission
 
-import "k8s.io/apimachinery/pkg/runtime/schema"
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
 
 // Group is the API group of Fission's own kinds.
 const Group = "fission.io"
@@ -16,12 +20,16 @@ var (
 	CanaryConfigs        = API.WithResource("canaryconfigs")
 	Environments         = API.WithResource("environments")
 	FissionTenants       = API.WithResource("fissiontenants")
+	FunctionAliases      = API.WithResource("functionaliases")
+	FunctionVersions     = API.WithResource("functionversions")
 	Functions            = API.WithResource("functions")
 	HTTPTriggers         = API.WithResource("httptriggers")
 	MessageQueueTriggers = API.WithResource("messagequeuetriggers")
 	Packages             = API.WithResource("packages")
 	TimeTriggers         = API.WithResource("timetriggers")
 	WatchTriggers        = API.WithResource("kuberneteswatchtriggers")
+	WorkflowRuns         = API.WithResource("workflowruns")
+	Workflows            = API.WithResource("workflows")
 )
 
 // The resources of Kubernetes that Fission's components watch or make.
@@ -43,6 +51,8 @@ var (
 // a tenant. A path starts below spec, and [] marks a list.
 type Kind struct {
 	Resource schema.GroupVersionResource
+	// Since is the first version that has it, or zero if all do.
+	Since Version
 	// References name another object by its name and namespace.
 	References []string
 	// PodSpecs and Containers end up in a pod.
@@ -51,6 +61,11 @@ type Kind struct {
 	CalledPaths []string
 	// MarksPods is set if the object's labels and annotations are copied to pods.
 	MarksPods bool
+}
+
+// KindsOf returns those of [Kinds] that a version has.
+func KindsOf(v Version) []Kind {
+	return slices.DeleteFunc(slices.Clone(Kinds), func(kind Kind) bool { return kind.Since > v })
 }
 
 // Kinds are those that a tenant makes.
@@ -69,4 +84,13 @@ var Kinds = []Kind{
 	{Resource: MessageQueueTriggers, PodSpecs: []string{"podspec"}, CalledPaths: []string{"functionref.name"}},
 	{Resource: TimeTriggers, CalledPaths: []string{"functionref.name", "subpath"}},
 	{Resource: CanaryConfigs},
+	{
+		// A snapshot is a whole spec of a Function, and runs in its place.
+		Resource: FunctionVersions, Since: Next, PodSpecs: []string{"snapshot.podspec"},
+		References: []string{"snapshot.environment", "snapshot.package.packageref", "snapshot.secrets[]", "snapshot.configmaps[]"},
+	},
+	// These three name only objects of their own namespace, and Fission refuses a name that is a path.
+	{Resource: FunctionAliases, Since: Next},
+	{Resource: Workflows, Since: Next},
+	{Resource: WorkflowRuns, Since: Next},
 }

@@ -18,12 +18,18 @@ const InstanceID = "executorInstanceId"
 // PoolManager is the default executor type. It also starts the name of a pool's Deployment.
 const PoolManager = "poolmgr"
 
-// ReservedLabels are those by which Fission finds its pods and endpoints. It copies a
+// ReservedLabels returns those by which a version finds its pods and endpoints. It copies a
 // Function's or an Environment's labels to them, over its own.
-var ReservedLabels = []string{
-	LabelExecutorType, "environmentName", LabelEnvironmentNamespace, LabelEnvironmentUID,
-	"functionName", LabelFunctionNamespace, LabelFunctionUID, "functionResourceVersion", LabelManaged, InstanceID, "ociImageHash",
-	"fission.io/function-generation", "fission.io/managed-by", "fission.io/served",
+func ReservedLabels(v Version) []string {
+	labels := []string{
+		LabelExecutorType, "environmentName", LabelEnvironmentNamespace, LabelEnvironmentUID,
+		"functionName", LabelFunctionNamespace, LabelFunctionUID, "functionResourceVersion", LabelManaged, InstanceID, "ociImageHash",
+		"fission.io/function-generation", "fission.io/managed-by", "fission.io/served",
+	}
+	if v >= Next {
+		labels = append(labels, "fission.io/env-runtime-hash", "fission.io/function-version", "fission.io/provisioned")
+	}
+	return labels
 }
 
 // The labels with which the router names the trigger of an Ingress or an HTTPRoute.

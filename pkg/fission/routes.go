@@ -18,7 +18,7 @@ type HTTPTrigger struct {
 		Method      string   `json:"method"`
 		Methods     []string `json:"methods"`
 		// Function has no name if the route splits its calls among several.
-		Function Reference `json:"functionref"`
+		Function FunctionReference `json:"functionref"`
 
 		CreateIngress bool `json:"createingress"`
 		IngressConfig struct {
@@ -43,6 +43,16 @@ type HTTPTrigger struct {
 		Conditions []metav1.Condition `json:"conditions"`
 	} `json:"status"`
 }
+
+// FunctionReference names a function in the same namespace. From [Next], it may pin an alias or a version of it.
+type FunctionReference struct {
+	Name    string `json:"name"`
+	Alias   string `json:"alias"`
+	Version string `json:"version"`
+}
+
+// Pin returns the alias or the version, or "" for the function as it is now.
+func (r FunctionReference) Pin() string { return cmp.Or(r.Alias, r.Version) }
 
 // Methods returns the HTTP methods that the route takes.
 func (t HTTPTrigger) Methods() []string {

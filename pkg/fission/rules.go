@@ -51,6 +51,19 @@ func (c Component) Knows(resource schema.GroupResource) bool {
 // checksForCRDs is the list with which a component begins.
 var checksForCRDs = allow("list", Group, "functions")
 
+// readsVersions lets a component find the version of a function that an alias names.
+var readsVersions = allow(read, Group, "functionaliases", "functionversions").since(Next)
+
+// WebhookAccount is the ServiceAccount of Fission's admission webhook.
+const WebhookAccount = accountPrefix + "webhook"
+
+// WebhookRules are its rights in every namespace. It refuses to delete a FunctionVersion
+// unless it can read these, so a namespace that has lost its bindings would stay Terminating.
+var WebhookRules = []Rule{
+	allow("get", Group, "environments", "functions", "functionversions").since(Next),
+	allow("list", Group, "functionaliases").since(Next),
+}
+
 // The roles of Fission's function and builder pods, and the ServiceAccounts that they run as.
 const (
 	Fetcher        = "fetcher"

@@ -11,7 +11,7 @@ import (
 	"strconv"
 )
 
-// Version is the minor number of a Fission 1.x. Zero means unknown.
+// Version is the minor number of a Fission 1.x, or [Next]. Zero means unknown.
 type Version int
 
 // The versions whose rights are known are these two, and those between.
@@ -19,6 +19,11 @@ const (
 	Oldest Version = 22
 	Newest Version = 27
 )
+
+// Next is Fission's main branch, as of its commit 920a4df07. It comes after every release.
+const Next Version = 100
+
+const nextName = "next"
 
 // The first version that has each feature.
 const (
@@ -33,17 +38,27 @@ const (
 	TenantKeysSince Version = 27
 	// SidecarSince can learn of a new namespace while it runs, which the sidecar needs.
 	SidecarSince Version = 27
+	// DestinationsSince lets a Function publish the result of an asynchronous call to a topic.
+	DestinationsSince = Next
 )
 
-func (v Version) String() string { return fmt.Sprintf("1.%d", v) }
+func (v Version) String() string {
+	if v == Next {
+		return nextName
+	}
+	return fmt.Sprintf("1.%d", v)
+}
 
 // Known reports whether the rights of this version are known.
-func (v Version) Known() bool { return Oldest <= v && v <= Newest }
+func (v Version) Known() bool { return Oldest <= v && v <= Newest || v == Next }
 
 var versionPattern = regexp.MustCompile(`^v?1\.(\d{2})(\.|$)`)
 
-// ParseVersion reads a version such as "1.27" or "v1.27.0".
+// ParseVersion reads a version such as "1.27", "v1.27.0" or "next".
 func ParseVersion(text string) (Version, bool) {
+	if text == nextName {
+		return Next, true
+	}
 	match := versionPattern.FindStringSubmatch(text)
 	if match == nil {
 		return 0, false

@@ -29,7 +29,7 @@ func TestTheVersionAloneGivesASafeInstall(t *testing.T) {
 	_, err := cluster.Render(t.Context(), cluster.Chart{Defaults: true})
 	assert.ErrorContains(t, err, "say which Fission you run")
 
-	for version, mode := range map[fission.Version]inject.Mode{fission.Oldest: inject.Embedded, fission.Newest: inject.Sidecar} {
+	for version, mode := range map[fission.Version]inject.Mode{fission.Oldest: inject.Embedded, fission.Newest: inject.Sidecar, fission.Next: inject.Sidecar} {
 		objects := renderDefaults(t, version, "storagesvc: {enabled: false}")
 		assert.Contains(t, podOf(t, objects).Spec.Containers[0].Args, "--inject-mode="+string(mode))
 		injected := get[admissionv1.MutatingWebhookConfiguration](t, objects, "MutatingWebhookConfiguration", "").Webhooks[0].MatchConditions[0].Expression
@@ -43,7 +43,7 @@ func TestTheVersionAloneGivesASafeInstall(t *testing.T) {
 func TestFluxSubstitutesNothingInWhatTheChartRenders(t *testing.T) {
 	t.Parallel()
 	withVariables := 0
-	for _, object := range renderDefaults(t, fission.Newest, everyComponent, everyMonitor, everyFeature) {
+	for _, object := range renderDefaults(t, fission.Next, everyComponent, everyMonitor, everyFeature) {
 		if strings.Contains(fmt.Sprint(object.Object), "${") {
 			withVariables++
 			assert.Equal(t, "disabled", object.GetAnnotations()["kustomize.toolkit.fluxcd.io/substitute"], "%s %s", object.GetKind(), object.GetName())

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
 	"github.com/fission-nsregistry/nsregistry/test/cluster"
@@ -56,6 +57,31 @@ func TestEachFissionVersionAddsOnlyWhatItUses(t *testing.T) {
 	}
 }
 
+func TestNextAddsToTheLastRelease(t *testing.T) {
+	t.Parallel()
+	const next, last = "fission: {version: next}", `fission: {version: "1.27"}`
+	reads := func(role string) []string {
+		return slices.Concat(may(role, "functionaliases", "get", "list", "watch"), may(role, "functionversions", "get", "list", "watch"))
+	}
+	before, after := render(t, everyComponent, last), render(t, everyComponent, next)
+	assert.ElementsMatch(t, tenantRights(t, after), slices.Concat(
+		tenantRights(t, before), reads("buildermgr"), reads("executor"), reads("router"),
+		may("buildermgr", "functionversions", "create", "delete"), may("buildermgr", "functionaliases", "update"),
+		may("buildermgr", "functionaliases/status", "get", "patch", "update"), may("buildermgr", "packages", "create"), may("buildermgr", "deployments", "update"),
+		may("canaryconfig", "functionaliases", "get", "update"), may("canaryconfig", "functionversions", "get"),
+	))
+
+	kinds := func(objects cluster.Objects) []string {
+		return get[rbacv1.ClusterRole](t, objects, "ClusterRole", "nsregistry-developer").Rules[0].Resources
+	}
+	assert.Equal(t, append(kinds(before), "functionversions", "functionaliases", "workflows", "workflowruns"), kinds(after))
+	for name, kind := range map[string]string{"nsregistry-fission-webhook": "ClusterRoleBinding", "nsregistry-guard-functionversions": "ValidatingAdmissionPolicy"} {
+		matches := func(o *unstructured.Unstructured) bool { return o.GetKind() == kind && o.GetName() == name }
+		assert.False(t, slices.ContainsFunc(before, matches), name)
+		assert.True(t, slices.ContainsFunc(after, matches), name)
+	}
+}
+
 func TestOnlyThoseWhoUseSecretsMayReadThem(t *testing.T) {
 	t.Parallel()
 	rights := tenantRights(t, render(t, everyComponent, `fission: {version: "1.27"}`))
@@ -69,6 +95,7 @@ func TestTenantSecretFollowsTheVersion(t *testing.T) {
 	for values, want := range map[string]config.TenantSecret{
 		`{version: "1.24"}`: config.TenantSecretNone,
 		`{version: "1.24", internalAuth: {copyMaster: true}}`: config.TenantSecretMaster,
+		`{version: next}`:    config.TenantSecretKeys,
 		`{version: v1.27.0}`: config.TenantSecretKeys,
 		`{version: "1.27", internalAuth: {enabled: false}}`: config.TenantSecretNone,
 	} {
@@ -104,7 +131,7 @@ func TestRightsOutsideTenantsOnFission127(t *testing.T) {
 
 func TestRouterReachesTheFunctionNamespaceFromFission126(t *testing.T) {
 	t.Parallel()
-	for version, want := range map[string][]string{"1.25": {"default"}, "1.26": {"default", "pods"}} {
+	for version, want := range map[string][]string{"1.25": {"default"}, "1.26": {"default", "pods"}, "next": {"default", "pods"}} {
 		loaded := loadConfig(t, render(t, "functionNamespace: pods", "fission: {version: "+version+"}"))
 		require.Equal(t, want, loaded.AccessNamespaces("default", "router"), version)
 	}

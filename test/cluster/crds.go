@@ -34,7 +34,7 @@ func FissionResource(kind string) schema.GroupVersionResource {
 // InstallFissionKinds defines the kinds that the tests use,
 // with open schemas, and waits until they are served and discoverable.
 func (c *Cluster) InstallFissionKinds(ctx context.Context) error {
-	kinds := []string{"Function", "Package", "Environment", "HTTPTrigger", "KubernetesWatchTrigger", "MessageQueueTrigger", "TimeTrigger"}
+	kinds := []string{"Function", "Package", "Environment", "HTTPTrigger", "KubernetesWatchTrigger", "MessageQueueTrigger", "TimeTrigger", "FunctionVersion"}
 	var documents []string
 	for _, kind := range kinds {
 		documents = append(documents, fmt.Sprintf(crdTemplate, kind, FissionResource(kind).Resource))

@@ -34,12 +34,7 @@ func tenantsComeAndGo(s *scenario) {
 
 	unlabelled.label(s, tenantLabel, nil)
 	unlabelled.awaitCondition(s, "")
-	rig.Await(s, "the pods of "+string(unlabelled)+" to go", func() error {
-		if pods := podsOf(s, string(unlabelled), ""); len(pods) > 0 {
-			return fmt.Errorf("%s is left", pods[0].Name)
-		}
-		return nil
-	})
+	rig.Await(s, "the pods of "+string(unlabelled)+" to go", func() error { return unlabelled.checkNoPods(s) })
 	kubectl(s, "wait", "--for=delete", "namespace/"+string(deleted), "--timeout", cluster.Patience.String())
 }
 

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/cert"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/fission/protocol"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
@@ -30,15 +31,24 @@ func installPrograms(t rig.T) {
 // install takes the README's steps. The values in testdata make them quicker to
 // test, and apiproxy is put between each sidecar and the API server.
 func install(t rig.T) {
-	helmInstall(t, "nsregistry", filepath.Join(*checkout, "deploy/helm/nsregistry"), "nsregistry-values.yaml",
-		"--values", "testdata/nsregistry-values.yaml", "--set", "image.tag="+*version)
+	ours, theirs := "testdata/nsregistry-values.yaml", "testdata/fission-values.yaml"
+	if fissionVersion == fission.Next {
+		ours, theirs = ours+",testdata/next-nsregistry-values.yaml", theirs+",testdata/next-fission-values.yaml"
+		apply(t, "", "next-statestore.yaml")
+	}
+	helmInstall(t, "nsregistry", filepath.Join(*checkout, "deploy/helm/nsregistry"), "nsregistry-values.yaml", "--values", ours, "--set", underTest())
 
 	proxy, err := plane.Client.CoreV1().Secrets(testNamespace).Get(t.Context(), "apiproxy", metav1.GetOptions{})
 	rig.Must(t, err)
 	apply(t, fissionNamespace, "redirect.yaml", "$CERT", base64.StdEncoding.EncodeToString(proxy.Data[corev1.TLSCertKey]))
 	// The old executor would otherwise serve on, and hide what its successor does under a fault.
-	helmInstall(t, "fission", *fissionChart, "values.yaml", "--values", "testdata/fission-values.yaml", "--set", "executor.strategy.type=Recreate")
+	helmInstall(t, "fission", *fissionChart, "values.yaml", "--values", theirs, "--set", "executor.strategy.type=Recreate")
 	dropTracingVariables(t)
+}
+
+// underTest gives the registry's chart the image and the Fission of this run.
+func underTest() string {
+	return fmt.Sprintf("image.tag=%s,fission.version=%s", *version, fissionVersion)
 }
 
 // journeysRan is true once a journey has replaced what an earlier run installed.
@@ -46,6 +56,9 @@ var journeysRan bool
 
 // install gives a journey its setup, with two residents whose functions are being called.
 func (j *journey) install(from setup) {
+	if from == earlierRegistry && fissionVersion == fission.Next {
+		j.Skip("the earlier registry does not support this Fission")
+	}
 	journeysRan = true
 	uninstall(j)
 	residents = []*resident{{tenant: "team-a"}, {tenant: "team-b"}}
@@ -74,7 +87,7 @@ func (j *journey) install(from setup) {
 		j.shell("kubectl label namespaces team-a team-b fission.io/enabled=true")
 		j.shell("kubectl wait fissiontenants team-a team-b --for create; kubectl wait fissiontenants team-a team-b --for condition=Ready")
 	case withRegistry:
-		withRegistryOf(*checkout, "--set image.tag="+*version)
+		withRegistryOf(*checkout, "--set "+underTest())
 	case earlierRegistry:
 		withRegistryOf(*earlier, "--set components.keda.enabled=false,image.tag="+earlierVersion)
 	}
@@ -100,7 +113,7 @@ func uninstall(t rig.T) {
 	kubectl(t, "delete", "namespaces", "--selector", testLabel, "--wait=false")
 	kubectl(t, "delete", "namespace", fissionNamespace, "--ignore-not-found")
 	kubectl(t, "delete", "namespaces", "--selector", testLabel)
-	kubectl(t, "delete", "persistentvolume", "fission-test-archives", "--ignore-not-found")
+	kubectl(t, "delete", "persistentvolume", "fission-test-archives", "fission-test-statestore", "--ignore-not-found")
 	run(t, *cli, "cleanup", "--confirm")
 }
 

@@ -7,6 +7,7 @@ package fission_test
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"os"
 	"os/exec"
@@ -15,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/proc"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
@@ -35,6 +37,9 @@ var (
 	installed    = flag.Bool("installed", false, "use what an earlier run installed on this cluster, with new tenants")
 )
 
+// fissionVersion is that of the Fission under test.
+var fissionVersion fission.Version
+
 const (
 	fissionNamespace = "fission"
 	// testNamespace holds the pods of the tests' own programs.
@@ -48,6 +53,12 @@ const (
 var plane *cluster.Cluster
 
 func TestMain(m *testing.M) {
+	flag.Func("fission-version", "the version of that chart, such as 1.27 or next", func(text string) error {
+		if fissionVersion, _ = fission.ParseVersion(text); !fissionVersion.Known() {
+			return errors.New("it is not known")
+		}
+		return nil
+	})
 	flag.Parse()
 	rig.Main(func(t rig.T) {
 		if *kubeconfig == "" {

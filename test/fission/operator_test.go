@@ -18,6 +18,7 @@ import (
 
 	"github.com/fission-nsregistry/nsregistry/pkg/cli/doctor"
 	"github.com/fission-nsregistry/nsregistry/pkg/cli/move"
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 	"github.com/fission-nsregistry/nsregistry/test/proc"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
@@ -117,13 +118,14 @@ func (j *journey) move(command string) []string {
 
 var shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)\n *```")
 
-// documented returns the scripts of a page, without their indentation.
+// documented returns the scripts of a page, without their indentation, and for the Fission under test.
 func (j *journey) documented(page string) []string {
 	j.Helper()
 	text, err := os.ReadFile(filepath.Join(*checkout, "docs", page))
 	require.NoError(j, err)
+	ours := strings.ReplaceAll(string(text), "fission.version="+fission.Newest.String(), "fission.version="+fissionVersion.String())
 	var scripts []string
-	for _, block := range shellBlock.FindAllStringSubmatch(string(text), -1) {
+	for _, block := range shellBlock.FindAllStringSubmatch(ours, -1) {
 		scripts = append(scripts, strings.TrimSpace(strings.ReplaceAll(block[1], "\n   ", "\n")))
 	}
 	return scripts

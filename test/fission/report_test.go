@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -43,6 +44,9 @@ func conclude(t rig.T, name string, start time.Time, harms []harm) {
 		t.Errorf("%s (%d):\n%s", kind, len(all), strings.Join(all[:min(len(all), examplesOfAHarm)], "\n"))
 	}
 	verdict := "ok"
+	if test, ok := t.(*testing.T); ok && test.Skipped() {
+		verdict = "skip"
+	}
 	if t.Failed() {
 		verdict = "FAIL"
 		describe(t, start)

@@ -44,6 +44,7 @@ var scenarios = []struct {
 	{"broken-functions", brokenFunctionsAreExplained},
 	{"top", topFindsAFlood},
 	{"tenant-against-tenant", tenantAgainstTenant},
+	{"next", whatNextAdds},
 	{"archives", archivesOutliveThePruner},
 	{"five-minutes", fiveMinutesOfResyncs},
 }

@@ -191,6 +191,13 @@ func (n tenant) checkRolledOut(ctx context.Context) error {
 	return nil
 }
 
+func (n tenant) checkNoPods(t rig.T) error {
+	if pods := podsOf(t, string(n), ""); len(pods) > 0 {
+		return fmt.Errorf("%s is left", pods[0].Name)
+	}
+	return nil
+}
+
 // storedArchives returns the ids in storagesvc, among the other words that the CLI prints.
 func storedArchives(t rig.T) []string {
 	t.Helper()

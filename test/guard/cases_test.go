@@ -135,6 +135,25 @@ func fieldCases() (cases []guardCase) {
 	)
 }
 
+// nextCases are for the fields that came after Fission 1.27.
+func nextCases() (cases []guardCase) {
+	add := func(kind, path, bad, good string) {
+		cases = append(cases, guardCase{kind, at(path, bad), []string{"spec." + path}}, admitted(kind, at(path, good)))
+	}
+	for _, reference := range []string{"environment", "package.packageref", "secrets[]", "configmaps[]"} {
+		add("FunctionVersion", "snapshot."+reference+".namespace", "other", "$NS")
+	}
+	add("FunctionVersion", "snapshot.podspec.hostPID", "true", "false")
+	add("FunctionVersion", "snapshot.podspec.containers[].securityContext.privileged", "true", "false")
+	for kind, spec := range map[string]string{"Function": "", "FunctionVersion": "snapshot."} {
+		add(kind, spec+"tool.toolName", "other-search", "$NS-search")
+		add(kind, spec+"invocation.onSuccess.topic.topic", "other.done", "$NS.done")
+		add(kind, spec+"invocation.onFailure.topic.topic", "other.failed", "$NS.failed")
+		cases = append(cases, admitted(kind, "{}"), admitted(kind, at(spec+"invocation.onSuccess.function.name", "f")))
+	}
+	return append(cases, guardCase{"Function", "{}" + withMetadata + "labels: {fission.io/function-version: f-v1}", []string{"metadata.labels"}})
+}
+
 const (
 	url, prefix, host        = "spec.relativeurl", "spec.prefix", "spec.host"
 	ingressPath, ingressHost = "spec.ingressconfig.path", "spec.ingressconfig.host"

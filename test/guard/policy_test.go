@@ -20,6 +20,11 @@ func TestFieldsStayInTheTenant(t *testing.T) {
 	runCases(t, `{fission: {version: "1.27"}, components: {mcp: {enabled: true}}, tenantGuard: {routes: {pathPrefix: /}}}`, slices.Concat(fieldCases(), anyRouteCases))
 }
 
+func TestTheFieldsOfNextStayInTheTenant(t *testing.T) {
+	cluster.SkipIfShort(t)
+	runCases(t, `{fission: {version: next}, components: {mcp: {enabled: true}}}`, nextCases())
+}
+
 func TestTheDefaultsOnTheOldestFissionWithKafka(t *testing.T) {
 	cluster.SkipIfShort(t)
 	runCases(t, `components: {kafka: {enabled: true}}`, defaultCases)

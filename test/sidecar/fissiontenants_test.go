@@ -60,9 +60,15 @@ func TestASuspendedTenantLosesItsWorkloadsAndIsNotAdopted(t *testing.T) {
 	await(t, "the pool to go", func() bool { return len(pools(t, tenant)) == 0 })
 	executor.awaitKnows(tenant, false)
 	assert.False(t, executor.serving("Function", tenant))
+	getEnvironment := func() error {
+		_, err := dynamic.NewForConfigOrDie(sidecar.Config()).Resource(cluster.FissionResource("Environment")).Namespace(tenant).Get(t.Context(), "one", metav1.GetOptions{})
+		return err
+	}
+	assert.True(t, apierrors.IsServiceUnavailable(getEnvironment()), "an executor that found it would keep the pool in mind")
 
 	in.SetLabel(tenant, config.LabelSuspended, "")
 	in.AwaitActive(tenant)
+	assert.True(t, apierrors.IsNotFound(getEnvironment()))
 	executor.awaitServing("Function", tenant, true)
 }
 

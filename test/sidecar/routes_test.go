@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
@@ -55,7 +56,7 @@ func startRouter(t *testing.T) (*rig.Install, *routes) {
 // labelWithTriggers makes a tenant that has the Function "one", and an HTTPTrigger for each body.
 func labelWithTriggers(t *testing.T, in *rig.Install, bodies ...string) string {
 	t.Helper()
-	tenant := in.Unlabelled("a")
+	tenant := in.Unlabelled("a" + rand.String(4))
 	create(t, "Function", tenant)
 	for i, body := range bodies {
 		trigger, err := cluster.Parse(fmt.Appendf(nil, "{apiVersion: fission.io/v1, kind: HTTPTrigger, metadata: {name: t%d}, %s}", i, body))
@@ -93,4 +94,5 @@ func TestARouteThatCannotBeServedOrProbedBlocksNoAck(t *testing.T) {
 		`spec: {relativeurl: "/users/{id:[0-9]+}", functionref: {type: name, name: one}}`,
 		`spec: {relativeurl: /authenticated, functionref: {type: name, name: one}}`,
 	))
+	in.AwaitActive(labelWithTriggers(t, in, `spec: {relativeurl: /no-alias, functionref: {type: name, name: one, alias: missing}}`))
 }

@@ -2,10 +2,11 @@
 
 fission:
   # Required: the Fission that you run, such as "1.27". It picks the components' rights.
+  # "next" follows Fission's main branch, and promises nothing.
   version: ""
   # As internalAuth in Fission's chart, which has it from 1.23.
   internalAuth:
-    # On 1.27, gives each tenant keys of its own, derived from the master.
+    # From 1.27, gives each tenant keys of its own, derived from the master.
     enabled: true
     # The Secret in fissionNamespace that holds the master.
     secretName: fission-internal-auth
@@ -118,7 +119,10 @@ components:
   keda: {enabled: false, serviceAccount: fission-keda, required: false, stage: 3}
   kubewatcher: {enabled: true, serviceAccount: fission-kubewatcher, required: false, stage: 3}
   mcp: {enabled: false, serviceAccount: fission-mcp, required: false, stage: 3}
+  statestore-mqt: {enabled: false, serviceAccount: fission-statestore-mqt, required: false, stage: 3}
+  statesvc: {enabled: false, serviceAccount: fission-statesvc, required: false, stage: 3}
   timer: {enabled: true, serviceAccount: fission-timer, required: false, stage: 3}
+  workflow: {enabled: false, serviceAccount: fission-workflow, required: false, stage: 3}
 
 # Lets storagesvc list Packages in the whole cluster, which its pruner needs to
 # tell an unused archive. Without that right, it prunes nothing.

@@ -112,7 +112,7 @@ func (a *auditor) readNamespaces(ctx context.Context, client kubernetes.Interfac
 }
 
 func (a *auditor) readFissionObjects(ctx context.Context, client dynamic.Interface) error {
-	for _, kind := range fission.Kinds {
+	for _, kind := range fission.KindsOf(a.Guard.Version) {
 		check := func(object *unstructured.Unstructured) { a.checkObject(kind, object) }
 		if err := each(ctx, kind.Resource.Resource, client.Resource(kind.Resource).List, check); err != nil {
 			return err
@@ -124,7 +124,7 @@ func (a *auditor) readFissionObjects(ctx context.Context, client dynamic.Interfa
 func (a *auditor) checkObject(kind fission.Kind, object *unstructured.Unstructured) {
 	a.report.Objects++
 	namespace := object.GetNamespace()
-	broken := append(fieldViolations(kind, object), a.installViolations(kind, object)...)
+	broken := append(fieldViolations(kind, object, a.Guard.Version), a.installViolations(kind, object)...)
 	var trigger fission.HTTPTrigger
 	// One that does not decode is no route for the router either.
 	if kind.Resource == fission.HTTPTriggers && runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &trigger) == nil {

@@ -13,7 +13,7 @@ import (
 
 // The chart's _guard-fields.tpl has the same rules, and a test holds the two together.
 
-func fieldViolations(kind fission.Kind, object *unstructured.Unstructured) (all violations) {
+func fieldViolations(kind fission.Kind, object *unstructured.Unstructured, version fission.Version) (all violations) {
 	check := func(paths []string, rules []fission.FieldRule) {
 		for _, path := range paths {
 			for _, rule := range rules {
@@ -34,13 +34,13 @@ func fieldViolations(kind fission.Kind, object *unstructured.Unstructured) (all 
 	check(belowSpec(kind.PodSpecs), fission.PodSpecRules)
 	check(belowSpec(kind.AllContainers()), fission.ContainerRules)
 	if kind.MarksPods {
-		all = append(all, metadataViolations(object)...)
+		all = append(all, metadataViolations(object, version)...)
 	}
 	return all
 }
 
-func metadataViolations(object *unstructured.Unstructured) (all violations) {
-	for _, key := range fission.ReservedLabels {
+func metadataViolations(object *unstructured.Unstructured, version fission.Version) (all violations) {
+	for _, key := range fission.ReservedLabels(version) {
 		_, set := object.GetLabels()[key]
 		all.addIf(set, "metadata.labels", "Fission finds its pods by "+key+"; use another key")
 	}
@@ -56,28 +56,42 @@ func metadataViolations(object *unstructured.Unstructured) (all violations) {
 // installViolations applies the rules that depend on the install's settings.
 func (o Options) installViolations(kind fission.Kind, object *unstructured.Unstructured) (all violations) {
 	namespace := object.GetNamespace()
-	text := func(fields ...string) string {
-		value, _, _ := unstructured.NestedString(object.Object, append([]string{"spec"}, fields...)...)
+	text := func(path string) string {
+		value, _, _ := unstructured.NestedString(object.Object, strings.Split(path, ".")...)
 		return value
 	}
 	runs := func(component string) bool {
 		_, enabled := o.Config.Component(component)
 		return enabled
 	}
+	checkTopic := func(path string) {
+		prefix := own(o.Guard.TopicPrefix, namespace)
+		all.addIf(text(path) != "" && !strings.HasPrefix(text(path), prefix), path, "all tenants share one Kafka account; start it with "+prefix)
+	}
+	checkFunction := func(spec string) {
+		tool := text(spec + ".tool.toolName")
+		all.addIf(runs(fission.MCP) && tool != "" && !strings.HasPrefix(tool, namespace+"-"),
+			spec+".tool.toolName", "could replace another tenant's tool; leave it empty, or start it with "+namespace+"-")
+		if o.Guard.Version >= fission.DestinationsSince {
+			checkTopic(spec + ".invocation.onSuccess.topic.topic")
+			checkTopic(spec + ".invocation.onFailure.topic.topic")
+		}
+	}
 	switch kind.Resource {
 	case fission.WatchTriggers:
-		watched := text("namespace")
+		watched := text("spec.namespace")
 		all.addIf(watched != namespace && (watched != "" || o.Guard.Version < fission.OwnWatchNamespaceSince),
 			"spec.namespace", "would watch other namespaces; set it to "+namespace)
 	case fission.MessageQueueTriggers:
-		prefix, shared := own(o.Guard.TopicPrefix, namespace), text("mqtkind") != fission.KEDA || runs(fission.Kafka)
-		for _, field := range []string{"topic", "respTopic", "errorTopic"} {
-			all.addIf(shared && text(field) != "" && !strings.HasPrefix(text(field), prefix), "spec."+field, "all tenants share one Kafka account; start it with "+prefix)
+		if text("spec.mqtkind") != fission.KEDA || runs(fission.Kafka) {
+			checkTopic("spec.topic")
+			checkTopic("spec.respTopic")
+			checkTopic("spec.errorTopic")
 		}
 	case fission.Functions:
-		tool := text("tool", "toolName")
-		all.addIf(runs(fission.MCP) && tool != "" && !strings.HasPrefix(tool, namespace+"-"),
-			"spec.tool.toolName", "could replace another tenant's tool; leave it empty, or start it with "+namespace+"-")
+		checkFunction("spec")
+	case fission.FunctionVersions:
+		checkFunction("spec.snapshot")
 	}
 	return all
 }

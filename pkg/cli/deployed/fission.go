@@ -120,7 +120,11 @@ func (d Deployment) container() corev1.Container {
 }
 
 // Version prefers the image's tag, since an image can be newer than its chart.
+// Only the executor's Deployment tells [fission.Next] from the release before it.
 func (d Deployment) Version() (fission.Version, bool) {
+	if d.Env(fission.EnvOfNext).Name != "" && d.ChartVersion() != "" {
+		return fission.Next, true
+	}
 	if tagged, ok := fission.ParseVersion(tagOf(d.container().Image)); ok {
 		return tagged, true
 	}

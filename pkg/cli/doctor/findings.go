@@ -130,6 +130,12 @@ func (in *inspection) checkVersion() (installed fission.Version) {
 			installed = v
 		}
 	}
+	// The other components of Fission's main branch look like those of the last release.
+	if executor, running := in.component(fission.Executor); running {
+		if v, _ := executor.Version(); v == fission.Next {
+			installed = v
+		}
+	}
 	switch {
 	case !found:
 		in.add(TopicFission, Warning, "No Deployment in "+in.options.Install.FissionNamespace+" runs as one of Fission's components",

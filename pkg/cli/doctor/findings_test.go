@@ -93,6 +93,8 @@ func TestFindings(t *testing.T) {
 	executor := func(tag string, env ...string) component {
 		return component{name: "executor", image: "example.com:5000/fission-bundle:" + tag, env: env, sidecar: tag == "v1.27.0"}
 	}
+	onMain := []component{executor("v1.27.0", adopt, master, "CLUSTER_DOMAIN=cluster.local"), {name: "router", image: "bundle:v1.27.0", sidecar: true}}
+	onMain[0].chart = "fission-all-1.27.0"
 	// Each finding is "RESULT TOPIC: a part of its problem or fix".
 	for i, tc := range []struct {
 		name, values string
@@ -157,6 +159,8 @@ func TestFindings(t *testing.T) {
 			"a newer Fission than declared", "{}", []component{executor("v1.25.0-patched", master)},
 			[]string{"wrong version: fission.version=1.25", "warning injection: injection.enabled=true", "wrong internalAuth: copyMaster=true"},
 		},
+		{"Fission's main branch", strings.Replace(stock, "1.27", "next", 1), onMain, nil},
+		{"Fission's main branch with the rights of the last release", stock, onMain, []string{"wrong version: fission.version=next"}},
 		{
 			"an unknown Fission", `fission: {version: "1.27"}`, []component{executor("v1.28.0", master, embedded)},
 			[]string{"wrong version: from 1.22 to 1.27"},

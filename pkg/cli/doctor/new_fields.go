@@ -30,6 +30,8 @@ type definition struct {
 type fieldSchema struct {
 	Properties map[string]fieldSchema
 	Items      *fieldSchema
+	// AdditionalProperties is the schema of a map's values, or a bool.
+	AdditionalProperties json.RawMessage
 }
 
 // checkGuardedFields finds the fields in Fission's CRDs that reach a pod or another
@@ -100,6 +102,9 @@ func (d definition) unguarded(resource string) (fields []string) {
 func (s fieldSchema) reaching(path string) (paths []string) {
 	if s.Items != nil {
 		return s.Items.reaching(path + "[]")
+	}
+	if values := new(fieldSchema); json.Unmarshal(s.AdditionalProperties, values) == nil {
+		return values.reaching(path + ".*")
 	}
 	if _, isPodOrContainer := s.Properties["securityContext"]; isPodOrContainer || strings.HasSuffix(path, ".namespace") {
 		return []string{path}

@@ -19,7 +19,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {name: %[1]s}
 rules:
-  - {apiGroups: [fission.io], resources: [functions, functionaliases], verbs: [list, watch]}
+  - {apiGroups: [fission.io], resources: [functions, novelties], verbs: [list, watch]}
   - {apiGroups: [""], resources: [replicationcontrollers], verbs: [list]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get]}
 ---
@@ -51,6 +51,7 @@ spec:
               properties:
                 podspec: &pod {type: object, properties: {securityContext: {type: object}}}
                 secrets: &references {type: array, items: {type: object, properties: {namespace: {type: string}}}}
+                steps: {type: object, additionalProperties: *pod}
                 snapshot: {type: object, properties: {podspec: *pod, secrets: *references, timeout: {type: integer}}}
 `
 
@@ -76,10 +77,10 @@ func TestWhatANewerFissionNeedsIsNamed(t *testing.T) {
 	}
 
 	found := findings("lacking", "")
-	assert.Contains(t, found[doctor.TopicGuardedFields].Problem, ": Function spec.snapshot.podspec, Function spec.snapshot.secrets[].namespace")
+	assert.Contains(t, found[doctor.TopicGuardedFields].Problem, ": Function spec.snapshot.podspec, Function spec.snapshot.secrets[].namespace, Function spec.steps.*")
 	rights := found[doctor.TopicRights]
 	assert.Equal(t, doctor.Wrong, rights.Result)
-	assert.Contains(t, rights.Problem, "gives executor rights to functionaliases.fission.io, which")
+	assert.Contains(t, rights.Problem, "gives executor rights to novelties.fission.io, which")
 
 	_, rules, _ := strings.Cut(rights.Fix, ": ")
 	require.True(t, json.Valid([]byte(rules)), rights.Fix)

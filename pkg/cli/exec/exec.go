@@ -83,6 +83,7 @@ func Run(ctx context.Context, options Options) (int, error) {
 		// Fission's CLI looks for the master Secret there. It finds none, and leaves the signing to us.
 		"FISSION_NAMESPACE=" + s.Tenant,
 		"FISSION_ROUTER_URL=" + services.url(fission.Router),
+		"FISSION_ROUTER_INTERNAL_URL=" + services.url(routerInternal),
 		"FISSION_STORAGESVC_URL=" + services.url(fission.StorageService),
 	})
 }

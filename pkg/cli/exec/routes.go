@@ -34,11 +34,17 @@ func (s *services) callRouter(req *http.Request) (*http.Response, error) {
 		}
 	}
 	function, subpath, _ := strings.Cut(rest, "/")
+	function, pin, _ := strings.Cut(function, ":")
 	routes, err := remote.ListIn[fission.HTTPTrigger](req.Context(), s.Cluster, s.Tenant, fission.HTTPTriggers)
 	if err != nil {
 		return nil, err
 	}
-	routes = slices.DeleteFunc(routes, func(route fission.HTTPTrigger) bool { return route.Spec.Function.Name != function })
+	routes = slices.DeleteFunc(routes, func(route fission.HTTPTrigger) bool {
+		return route.Spec.Function.Name != function || route.Spec.Function.Pin() != pin
+	})
+	if len(routes) == 0 && pin != "" {
+		return nil, refuse(http.StatusNotFound, "no route leads to %q of the function, and a test goes through one; add a route for that alias or version", pin)
+	}
 	for _, route := range routes {
 		if path, fits := pathThrough(route, req.Method, subpath); fits {
 			req = req.Clone(req.Context())

@@ -34,6 +34,9 @@ type services struct {
 	secret   string
 }
 
+// routerInternal is where the CLI after 1.27 sends "fission fn test". It too leads to the router's public port.
+const routerInternal = "router-internal"
+
 func (s *session) listenForServices(ctx context.Context) (*services, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", loopback)
 	return &services{session: s, listener: listener, secret: rand.Text()}, err
@@ -48,6 +51,7 @@ func (s *services) localPath(service string) string { return "/" + s.secret + "/
 func (s *services) serve(ctx context.Context) error {
 	mux := http.NewServeMux()
 	s.handle(mux, fission.Router, s.callRouter)
+	s.handle(mux, routerInternal, s.callRouter)
 	s.handle(mux, fission.StorageService, s.callStorage)
 	server := &http.Server{ReadHeaderTimeout: 10 * time.Second, Handler: http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		secret, _, _ := strings.Cut(strings.TrimPrefix(req.URL.Path, "/"), "/")
@@ -79,8 +83,9 @@ func (s *services) handle(mux *http.ServeMux, service string, call roundTripper)
 				code = int(status.Status().Code)
 			}
 			err = remote.WithFix(err)
-			// Of storagesvc's answers, the CLI shows only the status.
-			if service == fission.StorageService && req.Context().Err() == nil {
+			// Of these answers, the CLI shows only the status.
+			hidden := service == fission.StorageService || service == routerInternal && code == http.StatusForbidden
+			if hidden && req.Context().Err() == nil {
 				s.note(err)
 			}
 			http.Error(w, err.Error(), code)

@@ -14,6 +14,9 @@ import (
 // whether or not it knows the tenant. If it does not, it writes them without that
 // tenant's keys. So the read that it begins with is refused: that of the Function, or
 // of the pool's Deployment. It deletes nothing when one of these fails.
+//
+// After 1.27, the executor ignores the deletion of an Environment that it can still read.
+// It would remember a suspended tenant's pool, and not make it again when the tenant returns.
 
 func (a *adapter) checkGet(req *http.Request) error {
 	p, ok := apiresource.ParsePath(req.URL.Path, "")
@@ -23,6 +26,7 @@ func (a *adapter) checkGet(req *http.Request) error {
 	t, announced := a.tenants.get(p.Namespace)
 	switch {
 	case p.Resource == fission.Functions && (!announced || t.leaving != nil):
+	case p.Resource == fission.Environments && !a.proxy.Given(p.Namespace):
 	// A namespace that only runs another tenant's pods has no objects, and is never announced.
 	case p.Resource == fission.Deployments && strings.HasPrefix(p.Name, fission.PoolManager+"-") && !announced && a.hasObjects(p.Namespace):
 	default:

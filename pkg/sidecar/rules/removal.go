@@ -12,6 +12,7 @@ import (
 
 	"github.com/fission-nsregistry/nsregistry/client"
 	"github.com/fission-nsregistry/nsregistry/client/sweep"
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 	"github.com/fission-nsregistry/nsregistry/pkg/sidecar/proxy"
 )
 
@@ -66,6 +67,10 @@ func (a *adapter) mayMakeWorkloads(ctx context.Context, kube metadata.Interface,
 	ctx, cancel := context.WithTimeout(ctx, linger)
 	defer cancel()
 	return slices.ContainsFunc(a.Reconciles, func(resource schema.GroupVersionResource) bool {
+		// These make none without their Function, and Fission 1.27 has no such kinds to list.
+		if resource == fission.FunctionAliases || resource == fission.FunctionVersions {
+			return false
+		}
 		list, err := kube.Resource(resource).Namespace(tenant).List(ctx, metav1.ListOptions{Limit: 1})
 		return err != nil || len(list.Items) > 0
 	})

@@ -51,8 +51,9 @@ type httpTrigger struct {
 		RelativeURL string `json:"relativeurl"`
 		Prefix      string `json:"prefix"`
 		Function    struct {
+			fission.FunctionReference
+
 			Type    string         `json:"type"`
-			Name    string         `json:"name"`
 			Weights map[string]int `json:"functionweights"`
 		} `json:"functionref"`
 	} `json:"spec"`
@@ -98,7 +99,9 @@ func (a *adapter) probeRoutes(ctx context.Context, name string, found map[string
 			continue
 		}
 		path := pathVariable.ReplaceAllString(cmp.Or(trigger.Spec.Prefix, trigger.Spec.RelativeURL), "x")
-		if a.routerPort == 0 || !plainPath.MatchString(path) || !plainHost.MatchString(trigger.Spec.Host) {
+		// An alias or a version that does not resolve gives 404 too, which is the tenant's own to mend.
+		pinned := trigger.Spec.Function.Pin() != ""
+		if a.routerPort == 0 || pinned || !plainPath.MatchString(path) || !plainHost.MatchString(trigger.Spec.Host) {
 			unprobed = true
 			continue
 		}

@@ -14,10 +14,17 @@ buildermgr:
   - {apiGroups: ["apps"], resources: ["deployments"], verbs: ["list", "create", "delete"]}
   - {apiGroups: ["fission.io"], resources: ["functions/status"], verbs: ["get", "update", "patch"], since: "1.24"}
   - {apiGroups: ["fission.io"], resources: ["packages/status"], verbs: ["get", "update", "patch"], since: "1.25"}
+  - {apiGroups: ["fission.io"], resources: ["functionversions"], verbs: ["get", "list", "watch", "create", "delete"], since: "next"}
+  - {apiGroups: ["fission.io"], resources: ["functionaliases"], verbs: ["get", "list", "watch", "update"], since: "next"}
+  - {apiGroups: ["fission.io"], resources: ["functionaliases/status"], verbs: ["get", "update", "patch"], since: "next"}
+  - {apiGroups: ["fission.io"], resources: ["packages"], verbs: ["create"], since: "next"}
+  - {apiGroups: ["apps"], resources: ["deployments"], verbs: ["update"], since: "next"}
 
 canaryconfig:
   - {apiGroups: ["fission.io"], resources: ["canaryconfigs", "httptriggers"], verbs: ["get", "list", "watch", "update"]}
   - {apiGroups: ["fission.io"], resources: ["canaryconfigs/status"], verbs: ["get", "update", "patch"], since: "1.25"}
+  - {apiGroups: ["fission.io"], resources: ["functionaliases"], verbs: ["get", "update"], since: "next"}
+  - {apiGroups: ["fission.io"], resources: ["functionversions"], verbs: ["get"], since: "next"}
 
 executor:
   - {apiGroups: ["fission.io"], resources: ["environments", "functions"], verbs: ["get", "list", "watch"]}
@@ -33,6 +40,7 @@ executor:
   - {apiGroups: ["metrics.k8s.io"], resources: ["pods"], verbs: ["list"]}
   - {apiGroups: ["fission.io"], resources: ["functions/status"], verbs: ["get", "update", "patch"], since: "1.24"}
   - {apiGroups: ["fission.io"], resources: ["functions"], verbs: ["update"], since: "1.25"}
+  - {apiGroups: ["fission.io"], resources: ["functionaliases", "functionversions"], verbs: ["get", "list", "watch"], since: "next"}
 
 fetcher:
   - {apiGroups: ["fission.io"], resources: ["packages"], verbs: ["get"]}
@@ -66,13 +74,28 @@ kubewatcher:
 mcp:
   - {apiGroups: ["fission.io"], resources: ["functions"], verbs: ["get", "list", "watch"], since: "1.26"}
   - {apiGroups: ["fission.io"], resources: ["functions/status"], verbs: ["get", "update", "patch"], since: "1.26"}
+  - {apiGroups: ["fission.io"], resources: ["functionaliases", "functionversions"], verbs: ["get", "list", "watch"], since: "next"}
 
 router:
   - {apiGroups: ["fission.io"], resources: ["functions", "httptriggers"], verbs: ["get", "list", "watch"]}
   - {apiGroups: ["fission.io"], resources: ["httptriggers/status"], verbs: ["get", "update", "patch"], since: "1.24"}
   - {apiGroups: ["discovery.k8s.io"], resources: ["endpointslices"], verbs: ["get", "list", "watch"], since: "1.26"}
+  - {apiGroups: ["fission.io"], resources: ["functionaliases", "functionversions"], verbs: ["get", "list", "watch"], since: "next"}
+
+statestore-mqt:
+  - {apiGroups: ["fission.io"], resources: ["functions"], verbs: ["list"], since: "next"}
+  - {apiGroups: ["fission.io"], resources: ["messagequeuetriggers"], verbs: ["get", "list", "watch"], since: "next"}
+  - {apiGroups: ["fission.io"], resources: ["messagequeuetriggers/status"], verbs: ["get", "update", "patch"], since: "next"}
+
+statesvc:
+  - {apiGroups: ["fission.io"], resources: ["functions"], verbs: ["get", "list", "watch", "update"], since: "next"}
 
 timer:
   - {apiGroups: ["fission.io"], resources: ["functions"], verbs: ["list"]}
   - {apiGroups: ["fission.io"], resources: ["timetriggers"], verbs: ["get", "list", "watch"]}
   - {apiGroups: ["fission.io"], resources: ["timetriggers/status"], verbs: ["get", "update", "patch"], since: "1.24"}
+
+workflow:
+  - {apiGroups: ["fission.io"], resources: ["functions", "workflows"], verbs: ["get", "list", "watch"], since: "next"}
+  - {apiGroups: ["fission.io"], resources: ["workflowruns"], verbs: ["get", "list", "watch", "update", "patch", "delete"], since: "next"}
+  - {apiGroups: ["fission.io"], resources: ["workflows/status", "workflowruns/status"], verbs: ["get", "update", "patch"], since: "next"}

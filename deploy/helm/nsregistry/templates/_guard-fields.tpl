@@ -28,7 +28,7 @@ variables:
   {{- end }}
   - name: reserved
     expression: >-
-      variables.changedLabels.filter(key, key in {{ toJson (include "nsregistry.fission" . | fromYaml).reservedLabels }})
+      variables.changedLabels.filter(key, key in {{ include "nsregistry.fissionNames" (list . "reservedLabels") }})
   - name: unconfined
     expression: >-
       variables.changedAnnotations.filter(key, key.startsWith('container.apparmor.security.beta.kubernetes.io/') &&
@@ -78,15 +78,44 @@ validations:
 {{- end }}
 {{- end }}
 
-{{/* The MCP server gives a tool's name to whichever function sorts first. */}}
 {{- define "nsregistry.guard.functions" -}}
-{{- if hasKey (include "nsregistry.components" . | fromYaml) "mcp" -}}
-variables:
-  - {name: tool, expression: "variables.spec.?tool.?toolName.orValue('')"}
-validations:
-  - refused: >-
-      variables.tool != '' && !variables.tool.startsWith(request.namespace + '-') && variables.tool != variables.oldSpec.?tool.?toolName.orValue('')
-    message: >-
-      "spec.tool.toolName: could replace another tenant's tool; leave it empty, or start it with " + request.namespace + "-"
+{{ include "nsregistry.guard.functionSpec" (list . "") }}
 {{- end }}
+
+{{- define "nsregistry.guard.functionversions" -}}
+{{ include "nsregistry.guard.functionSpec" (list . ".snapshot") }}
+{{- end }}
+
+{{/* For a Function's spec. Takes (list ROOT PATH), where PATH leads to it from the object's spec. */}}
+{{- define "nsregistry.guard.functionSpec" -}}
+{{- $root := first . }}
+{{- $at := print "spec" (last .) }}
+{{- $spec := print "variables.spec" (last . | replace "." ".?") }}
+{{- $oldSpec := print "variables.oldSpec" (last . | replace "." ".?") }}
+{{- $tools := hasKey (include "nsregistry.components" $root | fromYaml) "mcp" }}
+{{- $prefix := and (include "nsregistry.fissionHas" (list $root "destinations")) (include "nsregistry.guard" $root | fromJson).topicPrefix -}}
+variables:
+  {{- if $tools }}
+  - {name: tool, expression: "{{ $spec }}.?tool.?toolName.orValue('')"}
+  {{- end }}
+  {{- if $prefix }}
+  - {name: ownTopics, expression: {{ include "nsregistry.guard.own" $prefix | quote }}}
+  - name: otherTopics
+    expression: >-
+      ['onSuccess', 'onFailure'].filter(on, [{{ $spec }}.?invocation[?on].?topic.?topic.orValue('')].exists(topic,
+      topic != '' && !topic.startsWith(variables.ownTopics) && topic != {{ $oldSpec }}.?invocation[?on].?topic.?topic.orValue('')))
+  {{- end }}
+validations:
+  {{- if $tools }}
+  {{- /* The MCP server gives a tool's name to whichever function sorts first. */}}
+  - refused: >-
+      variables.tool != '' && !variables.tool.startsWith(request.namespace + '-') && variables.tool != {{ $oldSpec }}.?tool.?toolName.orValue('')
+    message: >-
+      "{{ $at }}.tool.toolName: could replace another tenant's tool; leave it empty, or start it with " + request.namespace + "-"
+  {{- end }}
+  {{- if $prefix }}
+  - refused: size(variables.otherTopics) > 0
+    message: >-
+      "{{ $at }}.invocation." + variables.otherTopics[0] + ".topic.topic: all tenants share one Kafka account; start it with " + variables.ownTopics
+  {{- end }}
 {{- end }}

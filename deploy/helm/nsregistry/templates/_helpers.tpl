@@ -57,7 +57,7 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
 {{- $version := include "nsregistry.fissionVersion" . }}
 {{- range $name, $known := (include "nsregistry.fission" . | fromYaml).components }}
   {{- $component := get $enabled $name }}
-  {{- if and $component $known.podNamespaceSince (semverCompare (print ">=" $known.podNamespaceSince) $version) }}
+  {{- if and $component $known.podNamespaceSince (include "nsregistry.isFrom" (list $version $known.podNamespaceSince)) }}
     {{- $_ := set $component "podNamespace" (dig "podNamespace" $known.podNamespace $component) }}
   {{- end }}
 {{- end }}

@@ -3,13 +3,7 @@
 {{- $version := include "nsregistry.fissionVersion" . }}
 {{- $roles := dict }}
 {{- range $name, $all := .Files.Get "files/tenant-rules.yaml" | fromYaml }}
-  {{- $rules := list }}
-  {{- range $all }}
-    {{- if or (not .since) (semverCompare (print ">=" .since) $version) }}
-      {{- $rules = append $rules (omit . "since") }}
-    {{- end }}
-  {{- end }}
-  {{- $_ := set $roles $name $rules }}
+  {{- $_ := set $roles $name (include "nsregistry.itemsOf" (list $version $all) | fromJsonArray) }}
 {{- end }}
 {{- toYaml $roles }}
 {{- end }}

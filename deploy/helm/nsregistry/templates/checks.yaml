@@ -22,7 +22,7 @@
 {{- end }}
 
 {{- range $name, $_ := include "nsregistry.components" . | fromYaml }}
-  {{- if or (has $name (list "builder" "console" "fetcher" "onboarder" "operator" "provisioning" "storagesvc" "viewer")) (hasSuffix "-watch" $name) }}
+  {{- if or (has $name (list "builder" "console" "fetcher" "fission-webhook" "onboarder" "operator" "provisioning" "storagesvc" "viewer")) (hasSuffix "-watch" $name) }}
     {{- fail (printf "components.%s: that name is reserved: choose another" $name) }}
   {{- end }}
 {{- end }}

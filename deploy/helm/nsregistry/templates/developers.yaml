@@ -1,6 +1,6 @@
 {{- /* What a tenant's developers need for the commands exec and describe. */}}
 {{- $name := include "nsregistry.fullname" . }}
-{{- $kinds := (include "nsregistry.fission" . | fromYaml).kinds | toJson }}
+{{- $kinds := include "nsregistry.fissionNames" (list . "kinds") }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

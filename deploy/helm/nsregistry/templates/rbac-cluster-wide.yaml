@@ -26,6 +26,31 @@ subjects:
     namespace: {{ .Values.fissionNamespace | quote }}
 {{- end }}
 
+{{- $fission := include "nsregistry.fission" . | fromYaml }}
+{{- with include "nsregistry.itemsOf" (list (include "nsregistry.fissionVersion" .) $fission.webhookRules) | fromJsonArray }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $install }}-fission-webhook
+  labels:
+    {{- include "nsregistry.labels" $ | nindent 4 }}
+rules:
+  {{- toYaml . | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $install }}-fission-webhook
+  labels:
+    {{- include "nsregistry.labels" $ | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $install }}-fission-webhook}
+subjects:
+  - kind: ServiceAccount
+    name: {{ $fission.webhookAccount }}
+    namespace: {{ $.Values.fissionNamespace | quote }}
+{{- end }}
+
 {{- $builtIn := include "nsregistry.tenantRules" . | fromYaml }}
 {{- /* An allow-list, and blind to extraRules, so that no value can widen it to Secrets. */}}
 {{- $workloads := list "deployments" "horizontalpodautoscalers" "jobs" "pods" "replicasets" "replicationcontrollers" "services" }}

@@ -8,8 +8,14 @@
   {{- end }}
   {{- $_ := set $rules $resource $parts }}
 {{- end }}
-{{- range list "functions" "httptriggers" "kuberneteswatchtriggers" "messagequeuetriggers" "pods" "services" }}
+{{- range list "functions" "functionversions" "httptriggers" "kuberneteswatchtriggers" "messagequeuetriggers" "pods" "services" }}
   {{- $_ := set $rules . (append (get $rules . | default list) (include (print "nsregistry.guard." .) $)) }}
+{{- end }}
+{{- $guarded := concat (include "nsregistry.fissionNames" (list . "kinds") | fromJsonArray) (list "pods" "services") }}
+{{- range $resource, $_ := $rules }}
+  {{- if not (has $resource $guarded) }}
+    {{- $_ := unset $rules $resource }}
+  {{- end }}
 {{- end }}
 {{- range $resource, $parts := $rules }}
 {{- $variables := list }}
