@@ -149,19 +149,20 @@ type outcome struct {
 }
 
 type objectFailure struct {
-	*object
-	err error
+	Ref
+	group group
+	err   error
 }
 
 func (o *outcome) fail(failed wanted, err error) {
 	if request, ok := err.(*requestError); ok { //nolint:errorlint // A wrapped one is explained already.
 		err = request.explain(failed.body)
 	}
-	o.failures = append(o.failures, objectFailure{failed.object, err})
+	o.failures = append(o.failures, objectFailure{failed.Ref, failed.group(), err})
 }
 
 func (o *outcome) failed(g group) bool {
-	return slices.ContainsFunc(o.failures, func(f objectFailure) bool { return f.group() == g })
+	return slices.ContainsFunc(o.failures, func(f objectFailure) bool { return f.group == g })
 }
 
 // err gives the first failure of one part in full, and names the others.
@@ -170,7 +171,7 @@ func (o *outcome) err(profile bool) error {
 	var others []string
 	for _, f := range o.failures {
 		switch {
-		case f.group().profile != profile:
+		case f.group.profile != profile:
 		case first == nil:
 			first = f.err
 		default:

@@ -123,6 +123,23 @@ func TestAccessEndsInTheAttemptThatSeesTheLabels(t *testing.T) {
 	}
 }
 
+func TestAccessEndsInOneAttemptAlthoughTheBindingWasEdited(t *testing.T) {
+	s := installed(t, withOwners)
+	for _, patch := range []string{`{"metadata": {"annotations": null}}`, `{"metadata": {"finalizers": ["example.com/wait"]}}`} {
+		a := newTenant(t, map[string]string{"tier": "team", "team": "blue", "robot": "ci"})
+		start(t, s).serve(a)
+		owners := binding(a.name, "owners")
+		edit(t, owners, patch)
+		delete(a.labels, "team")
+
+		start(t, s).Provision(t.Context(), lifecycle.Provisioning{Name: a.name, UID: "first", Labels: a.labels, Access: true, Profile: true, Attempted: true})
+
+		if _, err := resourceOf(owners).Get(t.Context(), owners.Name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
+			assert.Empty(t, read[rbacv1.RoleBinding](t, owners).Subjects, patch)
+		}
+	}
+}
+
 func TestObjectsWithCopiedLabelsAreLeftAlone(t *testing.T) {
 	s := installed(t, withData)
 	a := newTenant(t, map[string]string{"tier": "data"})

@@ -76,6 +76,10 @@ func labelledOwner(o metav1.Object) Owner {
 func (r rules) recognize(kind *Kind, full body) *object {
 	made, manager := kind.Made(r.install.Name, full), otherManager(full.GetManagedFields(), r.install.Name)
 	o := summarize(kind, full)
+	if made && kind == RoleBinding && !kind.reserves(r.install.Name, o.Name) {
+		// Only a template gives such a name. Its access must follow the labels even if it has lost the template's annotation.
+		o.template, o.mislabelled = true, o.mislabelled || o.Tenant != o.Namespace
+	}
 	switch {
 	case !made:
 		o.foreign = r.owns(o)

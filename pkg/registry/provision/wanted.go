@@ -44,6 +44,16 @@ func want(kind *Kind, full body) wanted {
 	return wanted{object: summarize(kind, full), body: full}
 }
 
+// group sets apart a template's binding that cannot be made, so that its failure
+// does not stop the steps that end the access of the stored one.
+func (w wanted) group() group {
+	g := w.object.group()
+	if w.err != nil && w.templateBinding() {
+		g.name = "unavailable " + g.name
+	}
+	return g
+}
+
 // metBy reports whether a stored object has all that we ask of it.
 func (w wanted) metBy(stored *object) bool {
 	return w.once || stored.matches(w.object) || w.Kind.OnNamespace() && stored.content == w.content
