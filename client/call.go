@@ -31,7 +31,7 @@ func (c *Client) handle(ctx, callCtx context.Context, q *queue, t *task) {
 			result <- failure
 		}()
 		// The text is taken here, where a panic in Error is caught too.
-		failure = errorText(c.apply(callCtx, t, func() { c.release(ctx, t) }))
+		failure = errorText(c.apply(callCtx, t, func() { c.stepAside(ctx, t) }))
 	}()
 
 	// The margin lets a handler that heeds its context say what it was waiting for.
@@ -54,18 +54,18 @@ func (c *Client) handle(ctx, callCtx context.Context, q *queue, t *task) {
 	}
 }
 
-// apply makes the calls that an event needs, given what the part holds. That may
+// apply makes the calls that an event needs, given what the part has. That may
 // differ from what the registry believes, if a call ran across a reconnect.
 // It calls beforeSweep once the handler has done its share of a removal.
 func (c *Client) apply(ctx context.Context, t *task, beforeSweep func()) error {
 	p, wanted := t.part, fromWire(t.event.GetNamespace())
-	held, holds := c.heldBy(p, wanted.Name)
-	same := holds && held.UID == wanted.UID
+	present, has := c.presentIn(p, wanted.Name)
+	same := has && present.UID == wanted.UID
 
 	switch t.event.GetType() {
 	case nsregistryv1.EventType_EVENT_TYPE_REMOVE:
 		if same {
-			if err := c.remove(ctx, p, held); err != nil {
+			if err := c.remove(ctx, p, present); err != nil {
 				return err
 			}
 		}
@@ -75,8 +75,8 @@ func (c *Client) apply(ctx context.Context, t *task, beforeSweep func()) error {
 		if same {
 			return c.call(ctx, p, p.handler.Resync, wanted)
 		}
-		if holds {
-			if err := c.remove(ctx, p, held); err != nil {
+		if has {
+			if err := c.remove(ctx, p, present); err != nil {
 				return fmt.Errorf("remove the earlier namespace of this name: %w", err)
 			}
 		}
@@ -86,23 +86,23 @@ func (c *Client) apply(ctx context.Context, t *task, beforeSweep func()) error {
 	}
 }
 
-func (c *Client) heldBy(p *part, name string) (Namespace, bool) {
+func (c *Client) presentIn(p *part, name string) (Namespace, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if h := p.held[name]; h != nil {
-		return h.namespace, true
+	if state := p.namespaces[name]; state != nil {
+		return state.namespace, true
 	}
 	return Namespace{}, false
 }
 
-// call runs one function of a handler, with the namespace held and its version clear.
+// call runs one function of a handler, during which the part has the namespace, with no version.
 func (c *Client) call(ctx context.Context, p *part, fn func(context.Context, Namespace) error, namespace Namespace) error {
-	h := &heldNamespace{namespace: namespace, calling: true}
+	state := &namespaceState{namespace: namespace, calling: true}
 	c.mu.Lock()
-	if before := p.held[namespace.Name]; before != nil {
-		h.failure = before.failure
+	if before := p.namespaces[namespace.Name]; before != nil {
+		state.failure = before.failure
 	}
-	p.held[namespace.Name] = h
+	p.namespaces[namespace.Name] = state
 	sweep := c.sweeps[namespace.Name]
 	c.mu.Unlock()
 
@@ -125,7 +125,7 @@ func (c *Client) remove(ctx context.Context, p *part, namespace Namespace) error
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	delete(p.held, namespace.Name)
+	delete(p.namespaces, namespace.Name)
 	return nil
 }
 
@@ -142,18 +142,18 @@ func (c *Client) finish(ctx context.Context, t *task, failure string) {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	h := p.held[namespace.GetName()]
-	if h == nil || !h.calling {
+	state := p.namespaces[namespace.GetName()]
+	if state == nil || !state.calling {
 		c.answer(t, failure)
 		return
 	}
-	h.calling, h.failure, h.wasSlow = false, cmp.Or(failure, h.retractedFor), t.slow
-	c.answer(t, h.failure)
+	state.calling, state.failure, state.wasSlow = false, cmp.Or(failure, state.retractedFor), t.slow
+	c.answer(t, state.failure)
 	switch {
-	case h.failure != "":
-	case h.retracted:
-		c.subscription.retract(p.retraction(h))
+	case state.failure != "":
+	case state.retracted:
+		c.subscription.retract(p.retraction(state))
 	default:
-		h.version = namespace.GetVersion()
+		state.version = namespace.GetVersion()
 	}
 }

@@ -116,20 +116,20 @@ func (c *Client) Run(ctx context.Context) error {
 
 // hello identifies this client. The caller holds the lock.
 func (c *Client) hello() *nsregistryv1.Hello {
-	h := &nsregistryv1.Hello{
+	state := &nsregistryv1.Hello{
 		Component:    c.config.Component,
 		Instance:     c.config.Instance,
 		Capabilities: []nsregistryv1.Capability{nsregistryv1.Capability_CAPABILITY_GOODBYE, nsregistryv1.Capability_CAPABILITY_RETRACT},
 	}
 	if c.sweep != nil {
-		h.Capabilities = append(h.Capabilities, nsregistryv1.Capability_CAPABILITY_SWEEP)
+		state.Capabilities = append(state.Capabilities, nsregistryv1.Capability_CAPABILITY_SWEEP)
 	}
 	for _, p := range c.parts {
 		if p.name != "" {
-			h.Parts = append(h.Parts, p.name)
+			state.Parts = append(state.Parts, p.name)
 		}
 	}
-	return h
+	return state
 }
 
 func (c *Client) start() error {
@@ -183,31 +183,31 @@ func (c *Client) WaitSynced(ctx context.Context) error {
 	return nil
 }
 
-// Snapshot returns the namespaces that the component holds, sorted by name. One
-// is held from the start of its first Add until Remove has succeeded in every part.
+// Snapshot returns the namespaces that the component has, sorted by name. It
+// has one from the start of its first Add until Remove has succeeded in every part.
 func (c *Client) Snapshot() []Namespace {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	held := map[string]Namespace{}
+	all := map[string]Namespace{}
 	for _, p := range slices.Backward(c.parts) { // The first part wins, as in Get.
-		for name, h := range p.held {
-			held[name] = h.namespace
+		for name, state := range p.namespaces {
+			all[name] = state.namespace
 		}
 	}
-	snapshot := make([]Namespace, 0, len(held))
-	for _, name := range slices.Sorted(maps.Keys(held)) {
-		snapshot = append(snapshot, held[name].clone())
+	snapshot := make([]Namespace, 0, len(all))
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		snapshot = append(snapshot, all[name].clone())
 	}
 	return snapshot
 }
 
-// Get returns a namespace if the component holds it.
+// Get returns a namespace if the component has it.
 func (c *Client) Get(name string) (Namespace, bool) {
 	namespace, ok := c.lookup(name)
 	return namespace.clone(), ok
 }
 
-// Has reports whether the component holds a namespace.
+// Has reports whether the component has a namespace.
 func (c *Client) Has(name string) bool {
 	_, ok := c.lookup(name)
 	return ok
@@ -217,8 +217,8 @@ func (c *Client) lookup(name string) (Namespace, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, p := range c.parts {
-		if h := p.held[name]; h != nil {
-			return h.namespace, true
+		if state := p.namespaces[name]; state != nil {
+			return state.namespace, true
 		}
 	}
 	return Namespace{}, false

@@ -28,13 +28,13 @@ type Config struct {
 
 	// Address is the registry's host:port. Default: $NSREGISTRY_ADDRESS.
 	Address string
-	// CAFile holds the PEM roots that verify the registry. It is read for each
+	// CAFile contains the PEM roots that verify the registry. It is read for each
 	// connection. Default: $NSREGISTRY_CA_FILE, or else the system's roots.
 	CAFile string
 	// ServerName is the name to expect in the registry's certificate.
 	// Default: $NSREGISTRY_SERVER_NAME, or else the host of Address.
 	ServerName string
-	// TokenFile holds a ServiceAccount token with the audience "nsregistry". It
+	// TokenFile contains a ServiceAccount token with the audience "nsregistry". It
 	// is read for each stream. Default: $NSREGISTRY_TOKEN_FILE.
 	TokenFile string
 	// Insecure uses no TLS and sends no token. Default: $NSREGISTRY_INSECURE.
@@ -44,7 +44,7 @@ type Config struct {
 	// If all have run for a second while another tenant waits, up to half are
 	// cancelled, and repeated later with no failure.
 	// Default: 64, and more while calls take over a second, so that tenants
-	// whose calls hang cannot hold up the others.
+	// whose calls hang cannot delay the others.
 	Concurrency int
 	// Timeout is each call's deadline. Keep it below the registry's
 	// --ack-timeout. Default: 20 seconds.

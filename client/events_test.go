@@ -51,7 +51,7 @@ func TestRemoveGetsTheWholeNamespace(t *testing.T) {
 	assert.Equal(t, tenant.GetAccessNamespaces(), (<-removed).AccessNamespaces)
 }
 
-func TestStaleEventsAreJudgedByWhatIsHeld(t *testing.T) {
+func TestStaleEventsAreJudgedByWhatThePartHas(t *testing.T) {
 	calls := newRecorder()
 	c, _, stream := start(t, calls.handler())
 	old, recreated := scripted.Namespace("a"), scripted.Namespace("a")
@@ -77,9 +77,9 @@ func TestCallsForOneNamespaceAreInOrderAndOthersDoNotWait(t *testing.T) {
 
 	require.Empty(t, stream.Do(scripted.Add, scripted.Namespace("b")))
 	assert.Equal(t, []string{"add slow uid-slow", "add b uid-b"}, calls.seen())
-	assert.True(t, c.Has("slow"), "a namespace is held from the start of its add")
+	assert.True(t, c.Has("slow"), "the client has a namespace from the start of its add")
 
-	calls.release()
+	calls.unblock()
 	require.Empty(t, stream.Ack(removal))
 	assert.False(t, c.Has("slow"))
 }
@@ -105,13 +105,13 @@ func TestConcurrencyIsBoundedForEachPart(t *testing.T) {
 	require.Empty(t, stream.Ack(stream.Send(scripted.Add, "pkg", scripted.Namespace("a"))))
 	assert.Len(t, calls.seen(), 3)
 
-	calls.release()
+	calls.unblock()
 	for _, id := range ids {
 		require.Empty(t, stream.Ack(id))
 	}
 }
 
-func TestNamespaceIsHeldUntilEveryPartLetsGo(t *testing.T) {
+func TestTheClientHasANamespaceUntilEveryPartLetsGo(t *testing.T) {
 	registry := scripted.New(t)
 	c, err := client.New(configFor(registry))
 	require.NoError(t, err)
@@ -134,7 +134,7 @@ func TestNamespaceIsHeldUntilEveryPartLetsGo(t *testing.T) {
 	assert.False(t, c.Has("a"))
 }
 
-func TestCallersCannotChangeWhatIsHeld(t *testing.T) {
+func TestCallersCannotChangeWhatTheClientHas(t *testing.T) {
 	c, _, stream := start(t, client.Handler{Add: func(_ context.Context, namespace client.Namespace) error {
 		namespace.Labels["tier"] = "handler"
 		return nil

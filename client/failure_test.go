@@ -36,7 +36,7 @@ func TestEveryFailureIsANegativeAckWithText(t *testing.T) {
 			c, _, stream := start(t, client.Handler{Add: fail, Remove: fail})
 			assert.Equal(t, tc.want, stream.Do(scripted.Add, scripted.Namespace("a")))
 			assert.Equal(t, tc.want, stream.Do(scripted.Remove, scripted.Namespace("a")))
-			assert.True(t, c.Has("a"), "a namespace is held until a remove succeeds")
+			assert.True(t, c.Has("a"), "the client has a namespace until a remove succeeds")
 		})
 	}
 }

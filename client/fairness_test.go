@@ -15,7 +15,7 @@ import (
 	"github.com/fission-nsregistry/nsregistry/test/scripted"
 )
 
-func TestHangingHandlersDoNotHoldUpAHealthyTenant(t *testing.T) {
+func TestHangingHandlersDoNotDelayAHealthyTenant(t *testing.T) {
 	t.Parallel()
 	calls := newRecorder()
 	_, _, stream := start(t, calls.handler(), func(c *client.Config) { c.Timeout = time.Hour })
@@ -46,7 +46,7 @@ func TestRetriesLeaveHalfOfAStrictBound(t *testing.T) {
 	assert.Empty(t, stream.Do(scripted.Add, scripted.Namespace("healthy")))
 	assert.Len(t, calls.seen(), 2)
 
-	calls.release()
+	calls.unblock()
 	for _, id := range retries {
 		assert.Empty(t, stream.Ack(id))
 	}
@@ -73,7 +73,7 @@ func TestAStrictBoundIsKeptAndHangingCallsMakeRoom(t *testing.T) {
 			require.Empty(t, stream.Do(scripted.Add, scripted.Namespace("healthy")))
 			assert.Less(t, len(calls.seen()), 50, "it did not wait for the others to be tried")
 
-			calls.release()
+			calls.unblock()
 			for _, id := range hanging {
 				require.Empty(t, stream.Ack(id), "an interrupted call is repeated, and is no failure")
 			}

@@ -8,7 +8,7 @@ import (
 )
 
 // initialSets gathers, from one stream, the namespaces that [Handler.Initial] is
-// given: what each part held, changed by the initial events.
+// given: what each part had, changed by the initial events.
 type initialSets map[*part]map[string]Namespace
 
 // newInitialSets covers the parts whose Initial is yet to be called. The caller
@@ -19,9 +19,9 @@ func (c *Client) newInitialSets() initialSets {
 		if p.handler.Initial == nil || p.initialCalled {
 			continue
 		}
-		sets[p] = make(map[string]Namespace, len(p.held))
-		for name, h := range p.held {
-			sets[p][name] = h.namespace
+		sets[p] = make(map[string]Namespace, len(p.namespaces))
+		for name, state := range p.namespaces {
+			sets[p][name] = state.namespace
 		}
 	}
 	return sets

@@ -75,17 +75,17 @@ func awaitSynced(t *testing.T, c *client.Client) {
 }
 
 // recorder notes each call as it starts, like "add a uid-a". A call for a
-// namespace named "slow..." then waits for release.
+// namespace named "slow..." then waits for unblock.
 type recorder struct {
-	mu       sync.Mutex
-	calls    []string
-	released chan struct{}
-	release  func()
+	mu        sync.Mutex
+	calls     []string
+	unblocked chan struct{}
+	unblock   func()
 }
 
 func newRecorder() *recorder {
-	r := &recorder{released: make(chan struct{})}
-	r.release = sync.OnceFunc(func() { close(r.released) })
+	r := &recorder{unblocked: make(chan struct{})}
+	r.unblock = sync.OnceFunc(func() { close(r.unblocked) })
 	return r
 }
 
@@ -102,7 +102,7 @@ func (r *recorder) call(op string) handlerFunc {
 			return nil
 		}
 		select {
-		case <-r.released:
+		case <-r.unblocked:
 			return nil
 		case <-ctx.Done():
 			return ctx.Err()

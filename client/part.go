@@ -9,13 +9,13 @@ import (
 
 const stillRunning = "an earlier call missed its deadline and has still not returned"
 
-// part is one handler, with what it holds and has yet to do. Each has slots of
+// part is one handler, with its namespaces and what it has yet to do. Each has slots of
 // its own, so that one part can wait for another.
 type part struct {
 	name        string
 	handler     Handler
 	concurrency int // as in Config
-	held        map[string]*heldNamespace
+	namespaces  map[string]*namespaceState
 
 	initialCalled bool // used only by the goroutine that reads streams
 	synced        bool
@@ -30,8 +30,8 @@ type part struct {
 	newestNext bool
 }
 
-// heldNamespace is one that a part has begun to add and not finished removing.
-type heldNamespace struct {
+// namespaceState is that of a namespace which a part has begun to add and not finished removing.
+type namespaceState struct {
 	namespace Namespace // replaced whole, never changed
 	version   string    // empty from the start of a call until it succeeds
 	failure   string    // the last error, until a call succeeds
@@ -67,7 +67,7 @@ func newPart(name string, handler Handler, concurrency int) *part {
 	if handler.Resync == nil {
 		handler.Resync = handler.Add
 	}
-	return &part{name: name, handler: handler, concurrency: concurrency, held: map[string]*heldNamespace{}, queues: map[string]*queue{}}
+	return &part{name: name, handler: handler, concurrency: concurrency, namespaces: map[string]*namespaceState{}, queues: map[string]*queue{}}
 }
 
 // dispatch queues a batch of events. It never waits for a handler.

@@ -55,7 +55,7 @@ func TestReconnectDropsUnstartedEventsAndOldAcks(t *testing.T) {
 	next := registry.Accept()
 	next.Send(scripted.Add, "other", scripted.Namespace("takes-the-old-id"))
 	require.NotEmpty(t, next.Ack(running))
-	calls.release()
+	calls.unblock()
 	require.Empty(t, next.Do(scripted.Resync, scripted.Namespace("slow")))
 	assert.Equal(t, []string{"add slow uid-slow", "resync slow uid-slow"}, calls.seen())
 	assert.False(t, next.Acked(running), "an id means nothing on another stream")
@@ -92,7 +92,7 @@ func TestReadyAwaitsTheInitialCallsAndThenStays(t *testing.T) {
 	require.Empty(t, stream.Do(scripted.Add, scripted.Namespace("later")))
 	require.ErrorContains(t, c.Ready(), "waiting for the initial namespaces")
 
-	calls.release()
+	calls.unblock()
 	awaitSynced(t, c)
 	stream.End(errStopping)
 	next := registry.Accept()
@@ -171,7 +171,7 @@ func TestInitialNamesWhatIsServedWithoutWaitingForCalls(t *testing.T) {
 		initial <- names
 	}
 	_, registry, stream := start(t, handler)
-	require.Empty(t, stream.Do(scripted.Add, scripted.Namespace("held")))
+	require.Empty(t, stream.Do(scripted.Add, scripted.Namespace("added")))
 	require.Empty(t, stream.Do(scripted.Add, scripted.Namespace("removed")))
 	stream.End(errStopping)
 
@@ -179,7 +179,7 @@ func TestInitialNamesWhatIsServedWithoutWaitingForCalls(t *testing.T) {
 	stream.Send(scripted.Remove, "", scripted.Namespace("removed"))
 	stream.Send(scripted.Add, "", scripted.Namespace("slow"))
 	stream.Synced()
-	assert.Equal(t, []string{"held", "slow"}, <-initial)
+	assert.Equal(t, []string{"added", "slow"}, <-initial)
 
 	stream.End(errStopping)
 	stream = registry.Accept()

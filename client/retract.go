@@ -9,7 +9,7 @@ import (
 // Recheck asks for a Resync of a namespace, for a part that suspects it has
 // stopped serving the tenant. The registry shows that call's error on the tenant
 // and retries it. Recheck does not block, and does nothing if the namespace is
-// not held or has already failed.
+// unknown to the part or has already failed.
 func (c *Client) Recheck(part, name string) { c.Retract(part, name, nil) }
 
 // Retract is [Client.Recheck] for a part that knows it has stopped serving a
@@ -20,20 +20,20 @@ func (c *Client) Retract(part, name string, cause error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	p := c.part(part)
-	if p == nil || p.held[name] == nil {
+	if p == nil || p.namespaces[name] == nil {
 		return
 	}
-	switch h := p.held[name]; {
-	case h.calling:
-		h.retracted, h.retractedFor = true, cmp.Or(failure, h.retractedFor)
-	case h.version != "" || (h.failure == "" && failure != ""):
-		h.version, h.failure = "", failure
-		c.subscription.retract(p.retraction(h))
+	switch state := p.namespaces[name]; {
+	case state.calling:
+		state.retracted, state.retractedFor = true, cmp.Or(failure, state.retractedFor)
+	case state.version != "" || (state.failure == "" && failure != ""):
+		state.version, state.failure = "", failure
+		c.subscription.retract(p.retraction(state))
 	}
 }
 
-func (p *part) retraction(h *heldNamespace) *nsregistryv1.Retraction {
-	return &nsregistryv1.Retraction{Part: p.name, Name: h.namespace.Name, Uid: h.namespace.UID, Error: h.failure}
+func (p *part) retraction(state *namespaceState) *nsregistryv1.Retraction {
+	return &nsregistryv1.Retraction{Part: p.name, Name: state.namespace.Name, Uid: state.namespace.UID, Error: state.failure}
 }
 
 // retract queues a retraction. If the stream has ended, the next one's inventory

@@ -31,7 +31,7 @@ func TestRetractionKeepsTheStream(t *testing.T) {
 	c.Retract("", "a", errors.New("now we know"))
 	c.Retract("", "b", errors.New("no route"))
 	c.Retract("", "b", errors.New("already failed"))
-	c.Recheck("", "not-held")
+	c.Recheck("", "not-added")
 	c.Recheck("no-such-part", "last")
 	c.Recheck("", "last")
 
@@ -47,7 +47,7 @@ func TestSuccessDoesNotUndoARetractionMadeDuringTheCall(t *testing.T) {
 	calls.awaitCalls(t, 2)
 	c.Recheck("", "slow-a")
 	c.Retract("", "slow-b", errors.New("no route"))
-	calls.release()
+	calls.unblock()
 
 	assert.Equal(t, "no route", stream.Ack(failed))
 	assert.Empty(t, stream.Ack(rechecked))

@@ -28,10 +28,10 @@ func (l lane) isRetry() bool { return l == laneFailedQuickly || l == laneFailedS
 
 func (p *part) markReady(q *queue) {
 	to := laneHealthy
-	switch h := p.held[q.name]; {
-	case h != nil && h.failure != "" && h.wasSlow:
+	switch state := p.namespaces[q.name]; {
+	case state != nil && state.failure != "" && state.wasSlow:
 		to = laneFailedSlowly
-	case h != nil && h.failure != "":
+	case state != nil && state.failure != "":
 		to = laneFailedQuickly
 	case len(q.waiting) > 0 && q.waiting[0].interrupted:
 		to = laneInterrupted
@@ -88,7 +88,7 @@ func (c *Client) startFirst(ctx context.Context, q *queue, retry bool) {
 	})
 }
 
-// interruptIfStalled frees slots for healthy namespaces when slow calls hold all
+// interruptIfStalled frees slots for healthy namespaces when slow calls take all
 // of a strict bound. The older half run on, so calls that are only slow still finish.
 func (p *part) interruptIfStalled() {
 	if p.concurrency == 0 || p.slow < p.concurrency {
@@ -105,8 +105,8 @@ func (c *Client) requeue(q *queue, t *task) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	p := t.part
-	if h := p.held[q.name]; h != nil {
-		h.calling, h.wasSlow = false, true
+	if state := p.namespaces[q.name]; state != nil {
+		state.calling, state.wasSlow = false, true
 	}
 	if !t.subscription.dropped {
 		again := &task{event: t.event, part: p, subscription: t.subscription, initial: t.initial, interrupted: true}
@@ -132,23 +132,23 @@ func (c *Client) advance(ctx context.Context, q *queue, t *task) {
 	} else {
 		delete(t.part.queues, q.name)
 	}
-	t.releaseSlot()
+	t.freeSlot()
 	c.startReady(ctx, t.part)
 }
 
-// release lets other events, and Synced, go ahead of a task that is still running.
-func (c *Client) release(ctx context.Context, t *task) {
+// stepAside lets other events, and Synced, go ahead of a task that is still running.
+func (c *Client) stepAside(ctx context.Context, t *task) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if ctx.Err() == nil { // Run may have returned.
-		t.releaseSlot()
+		t.freeSlot()
 		c.markHandled(t)
 		c.startReady(ctx, t.part)
 	}
 }
 
-// releaseSlot may be repeated. The caller holds the lock.
-func (t *task) releaseSlot() {
+// freeSlot may be repeated. The caller holds the lock.
+func (t *task) freeSlot() {
 	if !t.hasSlot {
 		return
 	}

@@ -119,18 +119,18 @@ func (c *Client) greeting(s *subscription) []*nsregistryv1.SubscribeRequest {
 	requests := []*nsregistryv1.SubscribeRequest{request}
 	size := 0
 	for _, p := range c.parts {
-		for name, h := range p.held {
+		for name, state := range p.namespaces {
 			if size > maxInventoryBytes {
 				request.MoreKnown = true
 				request, size = &nsregistryv1.SubscribeRequest{}, 0
 				requests = append(requests, request)
 			}
-			known := &nsregistryv1.Known{Part: p.name, Name: name, Uid: h.namespace.UID, Version: h.version}
+			known := &nsregistryv1.Known{Part: p.name, Name: name, Uid: state.namespace.UID, Version: state.version}
 			request.Known = append(request.Known, known)
 			size += proto.Size(known)
 			// Without this, a new stream would hide the failure until the next call.
-			if h.failure != "" {
-				retraction := p.retraction(h)
+			if state.failure != "" {
+				retraction := p.retraction(state)
 				request.Retractions = append(request.Retractions, retraction)
 				size += proto.Size(retraction)
 			}

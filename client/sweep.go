@@ -11,8 +11,8 @@ import (
 // component leaves behind in a removed tenant. Package sweep has one for Fission.
 //
 // The registry then sends a removal for every tenant that is leaving or suspended,
-// even one that this instance never held, such as after a restart. sweep is called
-// once no part holds the namespace, within the deadline of the last Remove, and
+// even one that this instance never had, such as after a restart. sweep is called
+// once no part has the namespace, within the deadline of the last Remove, and
 // its error fails the removal. It is not called for a namespace that is being
 // deleted, and does not count toward [Config.Concurrency] or delay [Client.Ready].
 func (c *Client) HandleSweep(sweep func(context.Context, Namespace) error) error {
@@ -42,7 +42,7 @@ func (s *runningSweep) wait(ctx context.Context) error {
 	}
 }
 
-// sweepRemoved sweeps after a REMOVE, unless a part still holds the namespace. The
+// sweepRemoved sweeps after a REMOVE, unless a part still has the namespace. The
 // registry names access namespaces only if there is something to sweep.
 func (c *Client) sweepRemoved(ctx context.Context, t *task, tenant Namespace) error {
 	if c.sweep == nil || len(tenant.AccessNamespaces) == 0 {
@@ -55,8 +55,8 @@ func (c *Client) sweepRemoved(ctx context.Context, t *task, tenant Namespace) er
 
 	sweep := &runningSweep{cancel: cancel, done: make(chan struct{})}
 	for {
-		other, held := c.claimSweep(tenant.Name, sweep)
-		if held {
+		other, inUse := c.claimSweep(tenant.Name, sweep)
+		if inUse {
 			return nil
 		}
 		if other == nil {
@@ -83,11 +83,11 @@ func (c *Client) sweepRemoved(ctx context.Context, t *task, tenant Namespace) er
 }
 
 // claimSweep records sweep as the namespace's running one, unless the namespace
-// is held or has another.
-func (c *Client) claimSweep(name string, sweep *runningSweep) (other *runningSweep, held bool) {
+// is in use or has another.
+func (c *Client) claimSweep(name string, sweep *runningSweep) (other *runningSweep, inUse bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if slices.ContainsFunc(c.parts, func(p *part) bool { return p.held[name] != nil }) {
+	if slices.ContainsFunc(c.parts, func(p *part) bool { return p.namespaces[name] != nil }) {
 		return nil, true
 	}
 	if other = c.sweeps[name]; other == nil {

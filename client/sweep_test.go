@@ -39,11 +39,11 @@ func TestSweepFollowsTheLastRemove(t *testing.T) {
 	for _, part := range []string{"env", "pkg"} {
 		require.Empty(t, stream.Ack(stream.Sweep(part, a)))
 	}
-	require.Empty(t, stream.Ack(stream.Sweep("env", scripted.Namespace("never-held"))))
-	assert.Equal(t, []string{"remove a uid-a", "remove a uid-a", "sweep a uid-a", "sweep never-held uid-never-held"}, calls.seen())
+	require.Empty(t, stream.Ack(stream.Sweep("env", scripted.Namespace("never-added"))))
+	assert.Equal(t, []string{"remove a uid-a", "remove a uid-a", "sweep a uid-a", "sweep never-added uid-never-added"}, calls.seen())
 }
 
-func TestSweepRunsOnlyWhenAskedAndNeverInAHeldNamespace(t *testing.T) {
+func TestSweepRunsOnlyWhenAskedAndNeverInANamespaceThatAPartHas(t *testing.T) {
 	_, stream := startSweeper(t, client.Handler{}, func(context.Context, client.Namespace) error { return errors.New("swept") })
 	stream.Synced()
 	old, recreated := scripted.Namespace("a"), scripted.Namespace("a")
@@ -66,7 +66,7 @@ func TestSweepDelaysNeitherReadinessNorOtherTenants(t *testing.T) {
 	awaitSynced(t, c)
 	calls.awaitCalls(t, 2)
 	assert.False(t, stream.Acked(removal))
-	calls.release()
+	calls.unblock()
 	assert.Empty(t, stream.Ack(removal))
 }
 

@@ -28,13 +28,13 @@ const retryPolicy = `{"methodConfig": [{
 type Config struct {
 	// Address is the registry's host:port. Default: $NSREGISTRY_ADDRESS.
 	Address string
-	// CAFile holds the PEM roots that verify the registry. It is read for each
+	// CAFile contains the PEM roots that verify the registry. It is read for each
 	// connection. Default: $NSREGISTRY_CA_FILE, or else the system's roots.
 	CAFile string
 	// ServerName is the name to expect in the registry's certificate.
 	// Default: $NSREGISTRY_SERVER_NAME, or else the host of Address.
 	ServerName string
-	// TokenFile holds a ServiceAccount token with the audience "nsregistry". It is
+	// TokenFile contains a ServiceAccount token with the audience "nsregistry". It is
 	// read for each call, so it may rotate. Default: $NSREGISTRY_TOKEN_FILE.
 	TokenFile string
 	// Insecure uses no TLS and sends no token. Default: $NSREGISTRY_INSECURE.

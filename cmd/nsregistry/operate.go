@@ -44,8 +44,8 @@ func newApproveRemovalsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "approve-removals (NAME... | --all)",
 		Short: "Let held removals, suspensions and deletions go ahead",
-		Long: `Show what is held for each namespace and what releasing it does, then release it.
-If a name is not held, none is released.`,
+		Long: `Show what is held for each namespace and what approving it does, then approve it.
+If a name is not held, none is approved.`,
 		Example: `  nsregistry approve-removals --all --dry-run
   nsregistry approve-removals team-a team-b
   nsregistry approve-removals --all --confirm`,
@@ -54,7 +54,7 @@ If a name is not held, none is released.`,
 	flags.acts = func() bool { return !options.DryRun }
 	cmd.Flags().BoolVar(&options.All, "all", false, "every held namespace; asks first")
 	cmd.Flags().BoolVar(&options.Confirm, "confirm", false, "with --all, do not ask")
-	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "only show what would be released")
+	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "only show what would be approved")
 	flags.bind(cmd, func(ctx context.Context, admin *cli.Admin, args []string) error {
 		options.Names = args
 		if term.IsTerminal(int(os.Stdin.Fd())) {

@@ -10,7 +10,7 @@ import (
 	"github.com/fission-nsregistry/nsregistry/pkg/cli"
 )
 
-// Both outlast the default --removal-timeout, for which a lost component may hold a tenant.
+// Both outlast the default --removal-timeout, for which a lost component may delay a removal.
 const (
 	suspendTimeout  = 6 * time.Minute
 	offboardTimeout = 7 * time.Minute

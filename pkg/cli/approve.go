@@ -26,7 +26,7 @@ type ApproveOptions struct {
 	Answers io.Reader
 }
 
-// ApproveRemovals shows the held namespaces that it will release, then releases
+// ApproveRemovals shows the held namespaces that it will approve, then approves
 // exactly that: what becomes held meanwhile stays held, in those namespaces too.
 func (a *Admin) ApproveRemovals(ctx context.Context, options ApproveOptions) error {
 	if options.All && len(options.Names) > 0 {
@@ -50,15 +50,15 @@ func (a *Admin) ApproveRemovals(ctx context.Context, options ApproveOptions) err
 	for i, record := range held {
 		chosen[i] = record.GetName()
 	}
-	verdict := "Dry run: would release"
+	verdict := "Dry run: would approve"
 	if len(held) > 0 && !options.DryRun {
 		if err := a.consent(ctx, options, len(held)); err != nil {
 			return err
 		}
-		if chosen, err = a.release(ctx, held); err != nil {
+		if chosen, err = a.approve(ctx, held); err != nil {
 			return err
 		}
-		verdict = "Released"
+		verdict = "Approved"
 	}
 	if a.format.Structured() {
 		return a.out.Document(a.format, message{&nsregistryv1.ApproveRemovalsResponse{Names: chosen}})
@@ -83,7 +83,7 @@ func (a *Admin) heldRecords(ctx context.Context, names []string) ([]*nsregistryv
 	})
 	if notHeld := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return found[name] }); len(notHeld) > 0 {
 		return nil, &Error{
-			Err:  fmt.Errorf("nothing is held for %s, so nothing was released", some(notHeld, len(notHeld))),
+			Err:  fmt.Errorf("nothing is held for %s, so nothing was approved", some(notHeld, len(notHeld))),
 			Code: ExitFailed,
 			Hint: "to see what is held: " + a.out.invocation.adapt("nsregistry approve-removals --all --dry-run"),
 		}
@@ -97,12 +97,12 @@ func (a *Admin) consent(ctx context.Context, options ApproveOptions, count int) 
 	}
 	if !options.All || options.Answers == nil || a.format.Structured() {
 		return &Error{
-			Err:  errors.New("nothing was released"),
+			Err:  errors.New("nothing was approved"),
 			Code: ExitUsage,
-			Hint: "name the namespaces to release, or pass --all --confirm",
+			Hint: "name the namespaces to approve, or pass --all --confirm",
 		}
 	}
-	a.notes.write(fmt.Sprintf("Release %s? [y/N] ", Count(count, "namespace")))
+	a.notes.write(fmt.Sprintf("Approve %s? [y/N] ", Count(count, "namespace")))
 	answers := make(chan string, 1)
 	// A read cannot be interrupted; the process ends soon after ctx does.
 	go func() {
@@ -117,11 +117,11 @@ func (a *Admin) consent(ctx context.Context, options ApproveOptions, count int) 
 			return nil
 		}
 	}
-	return errors.New("nothing was released")
+	return errors.New("nothing was approved")
 }
 
-func (a *Admin) release(ctx context.Context, held []*nsregistryv1.NamespaceRecord) ([]string, error) {
-	var released []string
+func (a *Admin) approve(ctx context.Context, held []*nsregistryv1.NamespaceRecord) ([]string, error) {
+	var approved []string
 	for batch := range slices.Chunk(held, approvalBatch) {
 		request := &nsregistryv1.ApproveRemovalsRequest{Holds: map[string]nsregistryv1.ReasonCode{}}
 		for _, record := range batch {
@@ -129,13 +129,13 @@ func (a *Admin) release(ctx context.Context, held []*nsregistryv1.NamespaceRecor
 			request.Holds[record.GetName()] = holdOf(record).code
 		}
 		response, err := a.api.ApproveRemovals(ctx, request)
-		if err != nil && len(released) > 0 {
-			return nil, fmt.Errorf("after releasing the first %d: %w", len(released), a.explain(err))
+		if err != nil && len(approved) > 0 {
+			return nil, fmt.Errorf("after approving the first %d: %w", len(approved), a.explain(err))
 		}
 		if err != nil {
 			return nil, a.explain(err)
 		}
-		released = append(released, response.GetNames()...)
+		approved = append(approved, response.GetNames()...)
 	}
-	return released, nil
+	return approved, nil
 }

@@ -75,7 +75,7 @@ func TestListReadsEveryPageThroughAFailover(t *testing.T) {
 func TestApprovalNeedsConsent(t *testing.T) {
 	for name, c := range map[string]struct {
 		options  ApproveOptions
-		released []string
+		approved []string
 		code     int
 	}{
 		"names":             {ApproveOptions{Names: []string{"t3"}}, []string{"t3"}, ExitOK},
@@ -97,8 +97,8 @@ func TestApprovalNeedsConsent(t *testing.T) {
 			}
 			assert.Equal(t, c.code, code)
 			close(registry.approved)
-			assert.Equal(t, c.released, <-registry.approved)
-			for _, name := range c.released {
+			assert.Equal(t, c.approved, <-registry.approved)
+			for _, name := range c.approved {
 				assert.Regexp(t, `(?m)^`+name+` +Active,RemovalHeld`, s.stdout.String())
 			}
 		})

@@ -66,7 +66,7 @@ func printHeld(out *Terminal, held []*nsregistryv1.NamespaceRecord, now time.Tim
 		if len(records) == 0 {
 			continue
 		}
-		out.Paragraph("", "Once released, "+h.outcome+":")
+		out.Paragraph("", "Once approved, "+h.outcome+":")
 		out.Line()
 		if h.code == nsregistryv1.ReasonCode_REASON_CODE_DELETIONS_HELD {
 			table := out.Table("NAME", "PHASE", "OBJECTS")

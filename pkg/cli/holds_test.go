@@ -20,12 +20,12 @@ func TestAnApprovalSaysWhatItDoesForEachKindOfHold(t *testing.T) {
 		heldRecord("b", nsregistryv1.ReasonCode_REASON_CODE_SUSPENSION_HELD),
 	}
 	assert.Equal(t, `
-Once released, these are suspended, and Fission's workloads in them are deleted:
+Once approved, these are suspended, and Fission's workloads in them are deleted:
 
 NAME   PHASE                   SOURCE    PARTS   UPDATED   REASON
 b      Active,SuspensionHeld   watcher   -       60s       held
 
-Once released, these stay served, but lose the objects that the config no longer wants:
+Once approved, these stay served, but lose the objects that the config no longer wants:
 
 NAME   PHASE                  OBJECTS
 a      Active,DeletionsHeld   ResourceQuota a/nsregistry, LimitRange a/nsregistry

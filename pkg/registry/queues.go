@@ -33,7 +33,7 @@ var errInterrupted = errors.New("the API server was slow to answer, so other ten
 // workers of its own, so that none can starve another.
 //
 // Within a class, nothing tells a hanging tenant from a slow API server at first.
-// So when slow tasks hold all of a queue's workers they run on, and a spare worker
+// So when slow tasks take all of a queue's workers they run on, and a spare worker
 // takes each newcomer. Only if the queue stands still for hangsAfter are they
 // cancelled, which frees their seats at the API server too. A healthy one may be
 // among them, so each gets a second try before it waits its turn in the slow queue.
@@ -42,7 +42,7 @@ type queues struct {
 	secondTry  *queue
 	slow       *queue
 	all        []*queue
-	// retryIn holds the queue for each task, without its priority, that was slow last time.
+	// retryIn has the queue for each task, without its priority, that was slow last time.
 	retryIn *cache.Expiring
 	// lastHang is when tasks were last cancelled, or nil if a slow one has finished since.
 	lastHang *atomic.Pointer[time.Time]
@@ -123,7 +123,7 @@ func (q queues) work(ctx context.Context, from *queue, do perform) {
 		if shutDown || ctx.Err() != nil {
 			return
 		}
-		if ended := q.attempt(ctx, from, task, do); ended {
+		if ended := q.runTask(ctx, from, task, do); ended {
 			from.noteEnd()
 		}
 	}
@@ -135,12 +135,12 @@ func (q queues) workAsSpare(ctx context.Context, from *queue, do perform) {
 		if shutDown || ctx.Err() != nil {
 			return
 		}
-		q.attempt(ctx, from, task, do)
+		q.runTask(ctx, from, task, do)
 	}
 }
 
-// attempt reports whether the task ended by itself.
-func (q queues) attempt(ctx context.Context, from *queue, task lifecycle.Task, do perform) bool {
+// runTask reports whether the task ended by itself.
+func (q queues) runTask(ctx context.Context, from *queue, task lifecycle.Task, do perform) bool {
 	defer from.tasks.Done(task)
 	return from.run(ctx, task, func(ctx context.Context) {
 		began := time.Now()

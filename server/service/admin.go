@@ -132,7 +132,7 @@ func (a *Admin) WatchNamespaces(request *nsregistryv1.WatchNamespacesRequest, st
 	if err := a.watches.take(); err != nil {
 		return err
 	}
-	defer a.watches.release()
+	defer a.watches.free()
 	watch, err := a.registry.Watch(request.GetName())
 	if err != nil {
 		return toStatus(err)

@@ -126,7 +126,7 @@ func toSubscriber(s delivery.Subscriber) *nsregistryv1.Subscriber {
 		Parts:        s.Parts,
 		ConnectedAt:  timestamppb.New(s.Since),
 		Synced:       s.Synced,
-		Held:         toCount(s.Held),
+		Held:         toCount(s.Namespaces),
 		Pending:      toCount(s.Pending),
 		Failed:       toCount(s.Failed),
 		Observer:     s.Observer,

@@ -43,7 +43,7 @@ func (a *Admin) EnsureNamespace(ctx context.Context, request *nsregistryv1.Ensur
 	if err := a.ensures.take(); err != nil {
 		return nil, err
 	}
-	defer a.ensures.release()
+	defer a.ensures.free()
 	// This fails until the registry has read the cluster, so nothing is created before that.
 	watch, err := a.registry.Watch(wanted.Name)
 	if err != nil {

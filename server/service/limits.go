@@ -33,16 +33,16 @@ type streamLimit struct {
 	taken atomic.Int32
 }
 
-// take must be followed by release if it succeeds.
+// take must be followed by free if it succeeds.
 func (l *streamLimit) take() error {
 	if l.taken.Add(1) > maxStreams {
-		l.release()
+		l.free()
 		return rpcerror.New(codes.ResourceExhausted, rpcerror.LimitReached, "the limit of %d %s streams is reached; close some", maxStreams, l.kind)
 	}
 	return nil
 }
 
-func (l *streamLimit) release() { l.taken.Add(-1) }
+func (l *streamLimit) free() { l.taken.Add(-1) }
 
 // fitting returns how many of the first items fit in one message: at least one,
 // if there is one.

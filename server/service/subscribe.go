@@ -36,7 +36,7 @@ func (s *Registry) Subscribe(stream subscribeStream) error {
 	if err := s.limit.take(); err != nil {
 		return err
 	}
-	defer s.limit.release()
+	defer s.limit.free()
 	ctx, cancel := context.WithCancel(stream.Context())
 	defer cancel()
 

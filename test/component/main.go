@@ -40,7 +40,7 @@ func main() {
 	flag.StringVar(&o.kubeconfig, "kubeconfig", "", "the component's kubeconfig (default: the pod's ServiceAccount)")
 	flag.StringVar(&o.parts, "parts", "", "comma-separated names of the parts that list (default: one part)")
 	flag.StringVar(&o.list, "list", "functions.v1.fission.io", "the resource.version.group to list in each namespace; empty for none")
-	flag.StringVar(&o.watch, "watch", "", "comma-separated resources to watch in all namespaces held, each like --list")
+	flag.StringVar(&o.watch, "watch", "", "comma-separated resources to watch in all of its namespaces, each like --list")
 	flag.BoolVar(&o.clusterWide, "cluster-wide-watch", false, "use one watch for each resource where the account may")
 	flag.StringVar(&o.httpListen, "http-listen", "", "where to serve /readyz, /namespaces and /debug/pprof/ (default: nowhere)")
 	flag.Parse()

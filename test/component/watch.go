@@ -14,7 +14,7 @@ import (
 )
 
 // addWatchPart returns ordinary informers of all namespaces, which scope confines
-// to the tenants that the component holds.
+// to the tenants that the component has.
 func addWatchPart(registry *client.Client, config *rest.Config, o options, out *printer) ([]cache.SharedIndexInformer, error) {
 	if o.watch == "" {
 		return nil, nil

@@ -60,7 +60,7 @@ func TestFiftyConcurrentEnsuresMakeOneNamespace(t *testing.T) {
 			response, err := routes[i%len(routes)](name, map[string]string{"tier": "small"})
 			assert.NoError(t, err)
 			assert.Equal(t, rig.Active, response.GetNamespace().GetPhase())
-			assert.Contains(t, subscribers.Router.Held(), name)
+			assert.Contains(t, subscribers.Router.Namespaces(), name)
 			if uids[i] = response.GetNamespace().GetUid(); response.GetCreated() {
 				created.Add(1)
 			}

@@ -99,7 +99,7 @@ func TestAuthTokenRotationCausesNoEvent(t *testing.T) {
 		router := pair.NewSubscriber("router")
 		router.Config.Address, router.Config.TokenFile = address, old.file
 		router.Start()
-		router.AwaitHolds(pair.Static)
+		router.AwaitNamespaces(pair.Static)
 		subscribers = append(subscribers, router)
 	}
 	pair.AwaitActive(pair.Static)

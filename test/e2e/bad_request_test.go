@@ -66,7 +66,7 @@ func TestABadSubscriptionIsRefusedWithACause(t *testing.T) {
 	in, _, subscribers := running(t, rig.Options{})
 	conn := in.Dial(in.Address, "")
 	type requests = []*nsregistryv1.SubscribeRequest
-	holding := func(known *nsregistryv1.Known) *nsregistryv1.SubscribeRequest {
+	having := func(known *nsregistryv1.Known) *nsregistryv1.SubscribeRequest {
 		request := helloFrom("router", "bad")
 		request.Known = append(request.Known, known)
 		return request
@@ -89,9 +89,9 @@ func TestABadSubscriptionIsRefusedWithACause(t *testing.T) {
 		{requests{helloFrom("router", "bad"), helloFrom("router", "bad")}, "first request"},
 		{requests{unfinished}, "more_known"},
 		{requests{helloFrom("router", "bad"), {Known: []*nsregistryv1.Known{{Name: "a", Uid: "1"}}}}, "more_known"},
-		{requests{holding(&nsregistryv1.Known{Name: "Team_A", Uid: "1"})}, "Team_A"},
-		{requests{holding(&nsregistryv1.Known{Name: "a"})}, "uid"},
-		{requests{holding(&nsregistryv1.Known{Part: "env", Name: "a", Uid: "1"})}, "env"},
+		{requests{having(&nsregistryv1.Known{Name: "Team_A", Uid: "1"})}, "Team_A"},
+		{requests{having(&nsregistryv1.Known{Name: "a"})}, "uid"},
+		{requests{having(&nsregistryv1.Known{Part: "env", Name: "a", Uid: "1"})}, "env"},
 	} {
 		stream := openStream(t, conn, refusal.requests...)
 		require.NoError(t, stream.CloseSend())

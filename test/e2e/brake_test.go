@@ -41,7 +41,7 @@ func TestAMistypedSelectorHoldsEverythingAndStillServesIt(t *testing.T) {
 	awaitHeld(in, tenants...)
 	require.Equal(t, 5.0, registry.Metric("nsregistry_held_removals"))
 	in.AwaitEvent(tenants[0], "RemovalHeld")
-	require.Subset(t, in.Subscribe("router").Held(), tenants, "a new replica gets them too")
+	require.Subset(t, in.Subscribe("router").Namespaces(), tenants, "a new replica gets them too")
 	in.AwaitActive(tenants...)
 
 	in.Upgrade("selector: $NAME.fission.io/managed=true")

@@ -51,11 +51,11 @@ func TestCLITakesATenantThroughItsLife(t *testing.T) {
 	assert.Contains(t, onboarded, "namespace/"+a+" created with "+in.LabelKey+"=true tier=small\n")
 	assert.Contains(t, onboarded, a+" is active\n"+b+" is active\n")
 	assert.Equal(t, "blue", cliLabels(t, in, b)["team"])
-	assert.Equal(t, []string{a, b, in.Static}, subscribers.Router.Held())
+	assert.Equal(t, []string{a, b, in.Static}, subscribers.Router.Namespaces())
 	assert.Equal(t, "namespace/"+a+" unchanged\n"+a+" is active\n", cli.ok("onboard", a))
 
 	assert.Contains(t, dryThenReal("With no grace, its functions and triggers stop", "suspend", a), a+" is suspended\n")
-	assert.Equal(t, []string{b, in.Static}, subscribers.Router.Held())
+	assert.Equal(t, []string{b, in.Static}, subscribers.Router.Namespaces())
 	assert.Equal(t, accessObjects(in, a), in.Objects(a))
 	assert.Contains(t, cli.ok("status"), "2 active, 1 suspended")
 	assert.Equal(t, a+"\n", cli.ok("list", "--phase", "suspended", "-o", "name"))
@@ -137,7 +137,7 @@ func TestCLIOnboardShowsWhatItWaitsFor(t *testing.T) {
 	assert.Zero(t, code, onboard.Log())
 }
 
-func TestCLIShowsAndReleasesHeldSuspensions(t *testing.T) {
+func TestCLIShowsAndApprovesHeldSuspensions(t *testing.T) {
 	cluster.SkipIfShort(t)
 	in, _, subscribers := running(t, rig.Options{})
 	cli := cliForTenants(t, in)
@@ -151,7 +151,7 @@ func TestCLIShowsAndReleasesHeldSuspensions(t *testing.T) {
 	assert.Regexp(t, cliRow(held[0], "Active,SuspensionHeld"), cli.ok("list"))
 	assert.Contains(t, cli.ok("describe", held[0]), "To suspend it:")
 
-	assert.Contains(t, cli.ok("approve-removals", "--all", "--confirm"), "Once released, these are suspended")
+	assert.Contains(t, cli.ok("approve-removals", "--all", "--confirm"), "Once approved, these are suspended")
 	cli.ok(append([]string{"wait", "--for", "suspended"}, tenants...)...)
-	assert.Equal(t, []string{in.Static}, subscribers.Router.Held())
+	assert.Equal(t, []string{in.Static}, subscribers.Router.Namespaces())
 }

@@ -206,9 +206,9 @@ func TestCLIApprovesOnlyWhatItWasToldTo(t *testing.T) {
 	assert.Contains(t, cli.exits(1, "approve-removals", a, in.Static).Stderr, in.Static)
 	assert.Equal(t, []string{a, b}, in.Summary().GetHeldRemovals())
 
-	assert.Contains(t, cli.ok("approve-removals", a), "Released "+a+".")
+	assert.Contains(t, cli.ok("approve-removals", a), "Approved "+a+".")
 	assert.Equal(t, a+" is removed\n", cli.ok("wait", a, "--for", "removed"))
-	assert.Equal(t, []string{b, in.Static}, subscribers.Router.Held())
+	assert.Equal(t, []string{b, in.Static}, subscribers.Router.Namespaces())
 	assert.JSONEq(t, `{"names": ["`+b+`"]}`, cli.ok("approve-removals", "--all", "--confirm", "-o", "json"))
 	in.AwaitRemoved(b)
 	assert.Contains(t, cli.exits(0, "approve-removals", "--all").Stderr, "No removal is held")

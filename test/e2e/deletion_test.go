@@ -57,7 +57,7 @@ func TestARecreatedNamespaceIsANewTenant(t *testing.T) {
 	for name, unseen := range map[string]func(*rig.Registry, *rig.Subscriber) (end func()){
 		"while the registry watches": func(*rig.Registry, *rig.Subscriber) func() { return func() {} },
 		"while the registry is down": func(r *rig.Registry, _ *rig.Subscriber) func() { r.Kill(); return r.Start },
-		"while the old one is still held": func(_ *rig.Registry, router *rig.Subscriber) func() {
+		"while the old one is still there": func(_ *rig.Registry, router *rig.Subscriber) func() {
 			return router.Block(rig.Match{Op: rig.Remove})
 		},
 	} {

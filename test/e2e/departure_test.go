@@ -96,7 +96,7 @@ func TestAStreamFullOfUnknownNamesHoldsUpNoNewTenant(t *testing.T) {
 		return nil
 	})
 
-	in.Subscribe("executor").AwaitHolds(in.Marker())
+	in.Subscribe("executor").AwaitNamespaces(in.Marker())
 	response, err := in.Admin.ListSubscribers(t.Context(), &nsregistryv1.ListSubscribersRequest{})
 	require.NoError(t, err)
 	require.True(t, slices.ContainsFunc(response.GetSubscribers(), func(s *nsregistryv1.Subscriber) bool { return s.GetHeld() > 16*20_000 }))

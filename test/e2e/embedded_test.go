@@ -70,7 +70,7 @@ func TestEmbeddedSweepLeavesNoPodHoweverATenantGoes(t *testing.T) {
 	in.AwaitPhase(suspended, nsregistryv1.Phase_PHASE_SUSPENDED)
 	assert.Empty(t, pods(suspended))
 
-	// A goodbye is no sweep, so the removal waits for an instance that never held the tenant.
+	// A goodbye is no sweep, so the removal waits for an instance that never had the tenant.
 	stop()
 	in.Unlabel(missed)
 	in.AwaitPhase(missed, nsregistryv1.Phase_PHASE_DEREGISTERING)
@@ -116,5 +116,5 @@ func TestConsoleOnboardsThroughTheAdminClient(t *testing.T) {
 	response, err := console.EnsureNamespace(t.Context(), &nsregistryv1.EnsureNamespaceRequest{Name: name})
 	require.NoError(t, err)
 	assert.Equal(t, rig.Active, response.GetNamespace().GetPhase())
-	assert.Contains(t, subscribers.Router.Held(), name)
+	assert.Contains(t, subscribers.Router.Namespaces(), name)
 }

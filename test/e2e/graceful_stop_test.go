@@ -19,7 +19,7 @@ func TestAGracefulStopEndsEveryKindOfOpenStream(t *testing.T) {
 	in, registry, subscribers := running(t, rig.Options{})
 	conn := in.Dial(in.Address, "")
 	blocked := in.NameOf("blocked")
-	release := subscribers.Router.Block(rig.Match{Name: blocked})
+	unblock := subscribers.Router.Block(rig.Match{Name: blocked})
 	in.Tenant("blocked")
 	subscribers.Router.AwaitCalls(rig.Match{Name: blocked}, 1)
 
@@ -46,7 +46,7 @@ func TestAGracefulStopEndsEveryKindOfOpenStream(t *testing.T) {
 	for _, err := range []error{readUntilEnd(mute), readUntilEnd(greeting), readUntilEnd(observer), readUntilEnd(watch)} {
 		requireStatus(t, err, codes.Unavailable)
 	}
-	release()
+	unblock()
 	registry.Restart()
 	in.AwaitActive(blocked)
 	requireUntouched(t, in, subscribers, in.Static)

@@ -38,7 +38,7 @@ func TestALeftoverIsServedThroughTheGraceAndItsAccessIsRepaired(t *testing.T) {
 	registry.Restart()
 
 	awaitReason(in, a, "grace")
-	require.Contains(t, in.Subscribe("router").Held(), a)
+	require.Contains(t, in.Subscribe("router").Namespaces(), a)
 	awaitAccessObjects(in, a)
 
 	in.Label(a)
@@ -50,7 +50,7 @@ func TestARemovalResumesAfterARestart(t *testing.T) {
 	cluster.SkipIfShort(t)
 	in, registry, subscribers := running(t, rig.Options{})
 	a := in.Marker()
-	release := subscribers.Executor.Block(rig.Match{Op: rig.Remove, Name: a})
+	unblock := subscribers.Executor.Block(rig.Match{Op: rig.Remove, Name: a})
 	in.Unlabel(a)
 	subscribers.Executor.AwaitCalls(rig.Match{Op: rig.Remove, Name: a}, 1)
 
@@ -62,12 +62,12 @@ func TestARemovalResumesAfterARestart(t *testing.T) {
 	require.Equal(t, rig.Deregistering, in.Record(a).GetPhase())
 	require.Equal(t, accessObjects(in, a), in.Objects(a))
 
-	release()
+	unblock()
 	in.AwaitRemoved(a)
 	requireOps(t, subscribers, a, rig.Add, rig.Remove)
 }
 
-func TestAnUnknownNameThatAClientHoldsIsRemovedOnlyAfterALiveCheck(t *testing.T) {
+func TestAnUnknownNameThatAClientHasIsRemovedOnlyAfterALiveCheck(t *testing.T) {
 	cluster.SkipIfShort(t)
 	in := install(t, rig.Options{})
 	kube := in.NewKubeProxy()

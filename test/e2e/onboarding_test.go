@@ -43,9 +43,9 @@ func TestPromiseOnePath(t *testing.T) {
 		require.Equal(t, corev1.ConditionTrue, in.Condition(tenant).Status)
 		requireUntouched(t, in, subscribers, tenant)
 
-		held, _ := subscribers.Router.Client.Get(tenant)
-		require.Equal(t, record.GetUid(), held.UID)
-		require.Equal(t, []string{tenant}, held.AccessNamespaces)
+		got, _ := subscribers.Router.Client.Get(tenant)
+		require.Equal(t, record.GetUid(), got.UID)
+		require.Equal(t, []string{tenant}, got.AccessNamespaces)
 	}
 	require.Equal(t, subscribers.Router.Client.Snapshot(), in.Subscribe("router").Client.Snapshot())
 }
@@ -70,9 +70,9 @@ func TestKubectlCanLabelAndWaitWhileRealComponentsServe(t *testing.T) {
 	}
 
 	for _, component := range components {
-		held, err := component.Held()
+		got, err := component.Namespaces()
 		require.NoError(t, err)
-		require.Contains(t, held, a)
+		require.Contains(t, got, a)
 		lists, err := in.Cluster.Audit(cluster.AuditQuery{User: in.ComponentAccount(component.Name).User(), Verbs: []string{"list"}, Namespace: a})
 		require.NoError(t, err)
 		require.True(t, slices.ContainsFunc(lists, func(r cluster.Request) bool { return r.Code == http.StatusOK }), "%s listed: %v", component.Name, lists)

@@ -28,7 +28,7 @@ func TestPromiseIgnoranceRemovesNothing(t *testing.T) {
 	require.NoError(t, r.KillAPIServer())
 	registry.AwaitLog("connection refused")
 	newcomer := in.Subscribe("router")
-	require.Equal(t, tenants, newcomer.Held())
+	require.Equal(t, tenants, newcomer.Namespaces())
 
 	// Restarted in the dark, it knows nothing, and says nothing.
 	registry.Kill()
@@ -63,7 +63,7 @@ func TestPromiseConvergence(t *testing.T) {
 	heal := subscribers.Executor.Fail(rig.Match{}, "broken")
 	early := in.Tenant("early")
 	in.Unlabel(dropped)
-	subscribers.Buildermgr.AwaitHolds(early)
+	subscribers.Buildermgr.AwaitNamespaces(early)
 	subscribers.Buildermgr.Stop()
 	registry.Kill()
 	in.Delete(deleted)
@@ -83,8 +83,8 @@ func TestPromiseConvergence(t *testing.T) {
 	awaitAccessObjects(in, kept)
 	for _, s := range subscribers.All() {
 		s.AwaitDropped(dropped, deleted)
-		s.AwaitHolds(served...)
-		require.Equal(t, served, s.Held())
+		s.AwaitNamespaces(served...)
+		require.Equal(t, served, s.Namespaces())
 		require.NotContains(t, s.Ops(kept), rig.Remove)
 	}
 }

@@ -78,16 +78,16 @@ func TestASilentSubscriberTimesOutAndALateAckCounts(t *testing.T) {
 	cluster.SkipIfShort(t)
 	in, _, subscribers := running(t, rig.Options{Values: "ackTimeout: 2s"})
 	a := in.NameOf("a")
-	release := subscribers.Executor.Block(rig.Match{Name: a})
+	unblock := subscribers.Executor.Block(rig.Match{Name: a})
 
 	in.Tenant("a")
 	record := awaitPart(in, a, "executor", partFailed)
 	require.Equal(t, rig.Failed, record.GetPhase())
 	require.Contains(t, record.GetParts()["executor"].GetLastError(), subscribers.Executor.Config.Instance)
-	subscribers.Router.AwaitHolds(a)
+	subscribers.Router.AwaitNamespaces(a)
 	require.Equal(t, rig.Active, in.Record(in.Static).GetPhase())
 
-	release()
+	unblock()
 	in.AwaitActive(a)
 	requireOps(t, subscribers, a, rig.Add)
 }

@@ -116,7 +116,7 @@ func TestAFailedProfileHoldsBackANewTenantAndKeepsAServedOne(t *testing.T) {
 	outlastRemoval(in)
 	requireOps(t, subscribers, fresh)
 	assert.NotContains(t, subscribers.Router.Ops(served), rig.Remove)
-	assert.Contains(t, in.Subscribe("router").Held(), served, "a new replica gets it too")
+	assert.Contains(t, in.Subscribe("router").Namespaces(), served, "a new replica gets it too")
 
 	unblockServed()
 	unblockFresh()

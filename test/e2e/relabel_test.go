@@ -36,12 +36,12 @@ func TestRelabellingWhileComponentsLetGo(t *testing.T) {
 	in, _, subscribers := running(t, rig.Options{})
 
 	first := in.Marker()
-	release := subscribers.Router.Block(rig.Match{Op: rig.Remove, Name: first})
+	unblock := subscribers.Router.Block(rig.Match{Op: rig.Remove, Name: first})
 	in.Unlabel(first)
 	subscribers.Router.AwaitCalls(rig.Match{Op: rig.Remove, Name: first}, 1)
 	in.Label(first)
 	in.AwaitPhase(first, rig.Registering)
-	release()
+	unblock()
 	in.AwaitActive(first)
 	require.Equal(t, []rig.Op{rig.Add, rig.Remove, rig.Add}, subscribers.Router.Ops(first))
 	require.Equal(t, []rig.Op{rig.Add}, subscribers.Executor.Ops(first), "its turn to let go never came")
@@ -59,7 +59,7 @@ func TestRelabellingWhileComponentsLetGo(t *testing.T) {
 	for _, tenant := range []string{first, second} {
 		require.Equal(t, accessObjects(in, tenant), in.Objects(tenant))
 		for _, s := range subscribers.All() {
-			require.Contains(t, s.Held(), tenant)
+			require.Contains(t, s.Namespaces(), tenant)
 		}
 	}
 }

@@ -31,8 +31,8 @@ func TestPromiseAccessOutlivesUse(t *testing.T) {
 	}
 	in.Tenant("a")
 	in.AwaitActive(a)
-	releaseRouter := subscribers.Router.Block(rig.Match{Op: rig.Remove, Name: a})
-	releaseExecutor := subscribers.Executor.Block(rig.Match{Op: rig.Remove, Name: a})
+	unblockRouter := subscribers.Router.Block(rig.Match{Op: rig.Remove, Name: a})
+	unblockExecutor := subscribers.Executor.Block(rig.Match{Op: rig.Remove, Name: a})
 
 	in.Unlabel(a)
 	subscribers.Router.AwaitCalls(rig.Match{Op: rig.Remove, Name: a}, 1)
@@ -40,7 +40,7 @@ func TestPromiseAccessOutlivesUse(t *testing.T) {
 	require.Equal(t, []rig.Op{rig.Add}, subscribers.Executor.Ops(a), "the last stage lets go first")
 	require.Equal(t, "Removing", in.Condition(a).Reason)
 
-	releaseRouter()
+	unblockRouter()
 	subscribers.Buildermgr.AwaitDropped(a)
 	outlastRemoval(in)
 	record := in.Record(a)
@@ -48,7 +48,7 @@ func TestPromiseAccessOutlivesUse(t *testing.T) {
 	require.Contains(t, record.GetReason(), "executor")
 	require.Equal(t, accessObjects(in, a), in.Objects(a))
 
-	releaseExecutor()
+	unblockExecutor()
 	in.AwaitRemoved(a)
 	in.AwaitEvent(a, "Removed")
 	requireOps(t, subscribers, a, rig.Add, rig.Remove)
@@ -98,7 +98,7 @@ func TestAccessIsRevokedAfterTheTimeoutFromThoseWhoNeverLetGo(t *testing.T) {
 	const timeout = 3 * time.Second
 	for name, hang := range map[string]func(*rig.Install, rig.Subscribers){
 		"a handler that never returns": func(_ *rig.Install, s rig.Subscribers) { s.Router.Block(rig.Match{Op: rig.Remove}) },
-		"a holder that disconnected": func(in *rig.Install, _ rig.Subscribers) {
+		"an instance that disconnected": func(in *rig.Install, _ rig.Subscribers) {
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
 			stream, err := nsregistryv1.NewRegistryServiceClient(in.Dial(in.Address, "")).Subscribe(ctx)

@@ -185,7 +185,7 @@ func TestReplicaStandbyKeepsItsCachesWarmAndWritesNothing(t *testing.T) {
 	require.NoError(t, leader.Stop())
 
 	in.AwaitLeader(standby)
-	assert.Contains(t, in.Subscribe("router").Held(), unheardOf, "the first set that a component gets is whole")
+	assert.Contains(t, in.Subscribe("router").Namespaces(), unheardOf, "the first set that a component gets is whole")
 	stalled.Release()
 	in.Marker()
 	replicaAssertUndisturbed(t, subscribers, unheardOf)

@@ -24,7 +24,7 @@ func TestPromiseQuiet(t *testing.T) {
 	tenants := append(in.Tenants("a", 200), in.Static)
 	in.AwaitActive(tenants...)
 	for _, s := range subscribers.All() {
-		require.Equal(t, tenants, s.Held())
+		require.Equal(t, tenants, s.Namespaces())
 		require.Len(t, s.Calls(rig.Match{}), len(tenants))
 	}
 
@@ -76,11 +76,11 @@ func TestASlowFirstListRemovesNothingAndServesNoPartialSet(t *testing.T) {
 		_, err = in.Admin.GetSummary(t.Context(), &nsregistryv1.GetSummaryRequest{})
 		requireStatus(t, err, codes.Unavailable)
 		require.Error(t, newcomer.Client.Ready())
-		require.Empty(t, newcomer.Held())
+		require.Empty(t, newcomer.Namespaces())
 
 		hold.Release()
 		require.NoError(t, newcomer.Client.WaitSynced(t.Context()))
-		require.Equal(t, tenants, newcomer.Held())
+		require.Equal(t, tenants, newcomer.Namespaces())
 		in.AwaitSubscribers(4)
 		newcomer.Stop()
 	}

@@ -40,7 +40,7 @@ func TestAfterEtcdIsRestoredEverythingFollowsTheRestoredCluster(t *testing.T) {
 	awaitAccessObjects(pair.Install, unprovisioned)
 	for _, subscriber := range subscribers {
 		subscriber.AwaitDropped(append(vanishes, labelledLater)...)
-		subscriber.AwaitHolds(kept, returns, unprovisioned, newcomer)
+		subscriber.AwaitNamespaces(kept, returns, unprovisioned, newcomer)
 	}
 	t.Logf("converged %s after the API server was back", time.Since(restored))
 	replicaAssertUndisturbed(t, subscribers, kept, pair.Static)
@@ -49,5 +49,5 @@ func TestAfterEtcdIsRestoredEverythingFollowsTheRestoredCluster(t *testing.T) {
 	require.NoError(t, pair.AwaitLeader(pair.leader, pair.standby).Stop())
 	pair.Marker()
 	replicaAssertUndisturbed(t, subscribers, kept, newcomer)
-	require.NotContains(t, subscribers[0].Held(), vanishes[0])
+	require.NotContains(t, subscribers[0].Namespaces(), vanishes[0])
 }

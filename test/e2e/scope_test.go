@@ -100,8 +100,8 @@ func TestScopeShowsATenantsObjectsArrivingAndLeaving(t *testing.T) {
 	scopeModes(t, func(t *testing.T, in *rig.Install, clusterWide bool) {
 		in.Subscribe("buildermgr")
 		in.Subscribe("executor")
-		a, unheld := in.Unlabelled("a"), in.Unlabelled("unheld")
-		scopeCreateFunction(t, in, unheld)
+		a, unserved := in.Unlabelled("a"), in.Unlabelled("unserved")
+		scopeCreateFunction(t, in, unserved)
 		scopeCreateFunction(t, in, a)
 		router := in.StartComponent("router", "--watch=functions.v1.fission.io", fmt.Sprint("--cluster-wide-watch=", clusterWide))
 		router.AwaitReady()
@@ -114,7 +114,7 @@ func TestScopeShowsATenantsObjectsArrivingAndLeaving(t *testing.T) {
 		router.AwaitEvent("object-deleted", a)
 
 		for _, event := range rig.Events(router.Process) {
-			assert.NotEqual(t, unheld, event.Namespace)
+			assert.NotEqual(t, unserved, event.Namespace)
 		}
 		watches, err := in.Cluster.Audit(cluster.AuditQuery{User: in.ComponentAccount("router").User(), Verbs: []string{"watch"}, Namespace: a})
 		require.NoError(t, err)

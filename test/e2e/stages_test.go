@@ -17,7 +17,7 @@ func TestPromiseActiveIsTrue(t *testing.T) {
 	in, _, subscribers := running(t, rig.Options{})
 	slowReplica := in.Subscribe("router")
 	a := in.NameOf("a")
-	release := slowReplica.Block(rig.Match{Name: a})
+	unblock := slowReplica.Block(rig.Match{Name: a})
 
 	in.Tenant("a")
 	in.AwaitRecord(a, "to wait for the slow replica alone", func(r *rig.Record) bool {
@@ -27,7 +27,7 @@ func TestPromiseActiveIsTrue(t *testing.T) {
 	require.Equal(t, corev1.ConditionFalse, in.Condition(a).Status)
 	require.Equal(t, rig.Registering, in.Record(a).GetPhase())
 
-	release()
+	unblock()
 	in.AwaitActive(a)
 	requireUntouched(t, in, subscribers, a)
 	require.Equal(t, []rig.Op{rig.Add}, slowReplica.Ops(a))
@@ -37,14 +37,14 @@ func TestALaterStageWaitsForTheEarlierOne(t *testing.T) {
 	cluster.SkipIfShort(t)
 	in, _, subscribers := running(t, rig.Options{})
 	a := in.NameOf("a")
-	release := subscribers.Executor.Block(rig.Match{Name: a})
+	unblock := subscribers.Executor.Block(rig.Match{Name: a})
 
 	in.Tenant("a")
 	awaitPart(in, a, "buildermgr", partActive)
 	in.Marker()
 	require.Empty(t, subscribers.Router.Ops(a))
 
-	release()
+	unblock()
 	in.AwaitActive(a)
 }
 
@@ -64,7 +64,7 @@ func TestAComponentThatConnectsLateCompletesWaitingTenants(t *testing.T) {
 	require.Equal(t, []string{"executor"}, in.Summary().GetMissingComponents())
 
 	executor := in.Subscribe("executor")
-	require.Contains(t, executor.Held(), a)
+	require.Contains(t, executor.Namespaces(), a)
 	in.AwaitActive(a)
 	require.Empty(t, in.Summary().GetMissingComponents())
 	require.Equal(t, []rig.Op{rig.Add}, router.Ops(a))

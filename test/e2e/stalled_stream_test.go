@@ -44,8 +44,8 @@ func TestAReplicaThatVanishesStopsHoldingTenantsBack(t *testing.T) {
 
 	in.AwaitActive(b)
 	in.AwaitSubscribers(3)
-	require.Equal(t, []string{in.Static}, vanishing.Held())
+	require.Equal(t, []string{in.Static}, vanishing.Namespaces())
 
 	proxy.Resume()
-	vanishing.AwaitHolds(b)
+	vanishing.AwaitNamespaces(b)
 }

@@ -24,7 +24,7 @@ func TestTheStaticListIsTidied(t *testing.T) {
 	subscribers := in.SubscribeAll()
 
 	in.AwaitActive(a, b)
-	require.Equal(t, []string{a, b}, subscribers.Router.Held())
+	require.Equal(t, []string{a, b}, subscribers.Router.Namespaces())
 	require.Equal(t, map[string]int32{"env": 2}, in.Summary().GetSourceCounts())
 }
 
@@ -71,9 +71,9 @@ func TestDefaultIsServedWithItsPodsElsewhere(t *testing.T) {
 	for s, want := range map[*rig.Subscriber][]string{
 		subscribers.Executor: {"default", "functions"}, subscribers.Buildermgr: {"builders", "default"}, subscribers.Router: {"default"},
 	} {
-		held, _ := s.Client.Get("default")
-		require.Equal(t, want, held.AccessNamespaces)
-		require.Equal(t, []string{"default", other}, s.Held())
+		got, _ := s.Client.Get("default")
+		require.Equal(t, want, got.AccessNamespaces)
+		require.Equal(t, []string{"default", other}, s.Namespaces())
 	}
 
 	for account, want := range map[cluster.Account][]string{

@@ -32,7 +32,7 @@ func TestASuspendedTenantKeepsItsObjectsAndIsServedAgain(t *testing.T) {
 	requireOps(t, subscribers, a, rig.Add, rig.Remove, rig.Add)
 }
 
-func TestAnInstanceThatSweepsIsToldOfASuspendedTenantThatItNeverHeld(t *testing.T) {
+func TestAnInstanceThatSweepsIsToldOfASuspendedTenantThatItNeverHad(t *testing.T) {
 	cluster.SkipIfShort(t)
 	in, _, _ := running(t, rig.Options{})
 	a := in.Marker()

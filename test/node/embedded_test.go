@@ -37,9 +37,9 @@ func TestEmbeddedInstallFromStartToUninstall(t *testing.T) {
 	t.Run("a component with the client gets address, CA and token", func(t *testing.T) {
 		createWithFunction(t, tenant)
 		in.onboard(t, tenant)
-		held, err := get(t.Context(), in.pods(t, "executor")[0], "/namespaces")
+		got, err := get(t.Context(), in.pods(t, "executor")[0], "/namespaces")
 		require.NoError(t, err)
-		assert.Contains(t, string(held), tenant)
+		assert.Contains(t, string(got), tenant)
 	})
 
 	t.Run("with the registry down, its own pods start and a component's do not", func(t *testing.T) {

@@ -90,13 +90,13 @@ func (c *Component) AwaitEvent(event, namespace string) {
 	})
 }
 
-// Held returns the UIDs of the namespaces that it holds, by name.
-func (c *Component) Held() (map[string]string, error) {
+// Namespaces returns the UIDs of the namespaces that it has, by name.
+func (c *Component) Namespaces() (map[string]string, error) {
 	body, err := c.Get("/namespaces")
 	if err != nil {
 		return nil, err
 	}
-	var held map[string]string
-	err = json.Unmarshal([]byte(body), &held)
-	return held, err
+	var uids map[string]string
+	err = json.Unmarshal([]byte(body), &uids)
+	return uids, err
 }

@@ -45,7 +45,7 @@ staticNamespaces: [$NAME-static]
 removal: {grace: 100ms, revokeDelay: 100ms}
 `
 
-// Install is one release of the chart. Nothing runs until Serve.
+// Install is one Helm release of the chart. Nothing runs until Serve.
 type Install struct {
 	config.Install
 	Cluster *cluster.Cluster

@@ -101,7 +101,7 @@ func (in *Install) NewSubscriber(component string, parts ...string) *Subscriber 
 	}}
 }
 
-// Start runs a new client, which holds nothing, like a restarted process.
+// Start runs a new client, which has nothing, like a restarted process.
 func (s *Subscriber) Start() {
 	t := s.in.t
 	t.Helper()
@@ -165,18 +165,18 @@ func (s *Subscriber) Fail(match Match, text string) (heal func()) {
 	return s.On(match, func(context.Context, Call) error { return errors.New(text) })
 }
 
-// Block keeps matching calls from returning, until release.
-func (s *Subscriber) Block(match Match) (release func()) {
-	released := make(chan struct{})
+// Block keeps matching calls from returning, until unblock.
+func (s *Subscriber) Block(match Match) (unblock func()) {
+	unblocked := make(chan struct{})
 	s.On(match, func(ctx context.Context, _ Call) error {
 		select {
-		case <-released:
+		case <-unblocked:
 			return nil
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 	})
-	return sync.OnceFunc(func() { close(released) })
+	return sync.OnceFunc(func() { close(unblocked) })
 }
 
 // Calls returns the matching calls, in the order in which they started.
@@ -213,8 +213,8 @@ func (s *Subscriber) AwaitSynced() {
 	s.in.Await(s.Config.Instance+" to sync", s.Client.Ready)
 }
 
-// Held returns the names of the namespaces that it holds, sorted.
-func (s *Subscriber) Held() []string {
+// Namespaces returns the names of the namespaces that it has, sorted.
+func (s *Subscriber) Namespaces() []string {
 	var names []string
 	for _, namespace := range s.Client.Snapshot() {
 		names = append(names, namespace.Name)
@@ -222,10 +222,10 @@ func (s *Subscriber) Held() []string {
 	return names
 }
 
-// AwaitHolds waits until it holds these namespaces, among others.
-func (s *Subscriber) AwaitHolds(names ...string) {
+// AwaitNamespaces waits until it has these namespaces, among others.
+func (s *Subscriber) AwaitNamespaces(names ...string) {
 	s.in.t.Helper()
-	s.in.Await(s.Config.Instance+" to hold its namespaces", func() error {
+	s.in.Await(s.Config.Instance+" to have its namespaces", func() error {
 		if missing := slices.DeleteFunc(slices.Clone(names), s.Client.Has); len(missing) > 0 {
 			return fmt.Errorf("it lacks %v", missing)
 		}
@@ -233,12 +233,12 @@ func (s *Subscriber) AwaitHolds(names ...string) {
 	})
 }
 
-// AwaitDropped waits until it holds none of these namespaces.
+// AwaitDropped waits until it has none of these namespaces.
 func (s *Subscriber) AwaitDropped(names ...string) {
 	s.in.t.Helper()
 	s.in.Await(s.Config.Instance+" to let go", func() error {
 		if i := slices.IndexFunc(names, s.Client.Has); i >= 0 {
-			return fmt.Errorf("it holds %s", names[i])
+			return fmt.Errorf("it has %s", names[i])
 		}
 		return nil
 	})

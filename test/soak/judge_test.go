@@ -66,7 +66,7 @@ func TestEachDifferenceFromTheTruthIsFound(t *testing.T) {
 			bindings:   []rbacv1.RoleBinding{{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: ownersName}, Subjects: []rbacv1.Subject{{}}}},
 			objects:    map[string]int{"a": accessObjects + profileObjects},
 			copies:     map[string]string{"a": "2"},
-			held:       []map[string]string{{"a": "1"}},
+			uids:       []map[string]string{{"a": "1"}},
 			told:       []map[string]time.Time{{"a": relabelled.Add(time.Second)}},
 		}
 		spoil(v)
@@ -79,9 +79,9 @@ func TestEachDifferenceFromTheTruthIsFound(t *testing.T) {
 	require.Empty(t, kinds(func(view) {}))
 	for kind, spoilers := range map[findingKind][]func(view){
 		lostEvent: {
-			func(v view) { delete(v.held[0], "a") },
-			func(v view) { v.held[0]["a"] = "an earlier UID" },
-			func(v view) { v.held[0]["gone"] = "2" },
+			func(v view) { delete(v.uids[0], "a") },
+			func(v view) { v.uids[0]["a"] = "an earlier UID" },
+			func(v view) { v.uids[0]["gone"] = "2" },
 			func(v view) { v.told[0]["a"] = relabelled.Add(-time.Second) },
 		},
 		keptAccess: {

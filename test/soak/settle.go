@@ -76,8 +76,8 @@ type view struct {
 	objects  map[string]int
 	copies   map[string]string
 	bindings []rbacv1.RoleBinding
-	// held has each component's UIDs by name, and told when each was last added or resynced.
-	held []map[string]string
+	// uids has each component's UIDs by name, and told when each was last added or resynced.
+	uids []map[string]string
 	told []map[string]time.Time
 }
 
@@ -121,7 +121,7 @@ func (w *world) look(ctx context.Context) (view, error) {
 	}
 	for _, c := range w.components {
 		w.checkAlive(c)
-		held, err := c.Held()
+		uids, err := c.Namespaces()
 		if err != nil {
 			return v, err
 		}
@@ -131,7 +131,7 @@ func (w *world) look(ctx context.Context) (view, error) {
 				told[event.Namespace] = event.Time
 			}
 		}
-		v.held, v.told = append(v.held, held), append(v.told, told)
+		v.uids, v.told = append(v.uids, uids), append(v.told, told)
 	}
 	return v, nil
 }
@@ -150,8 +150,8 @@ func (w *world) compare(v view) []finding {
 			uid = string(namespace.UID)
 		}
 		for i, c := range w.components {
-			if v.held[i][name] != uid {
-				differences = append(differences, finding{lostEvent, fmt.Sprintf("a %s holds %s as %q, not %q", c.name, name, v.held[i][name], uid)})
+			if v.uids[i][name] != uid {
+				differences = append(differences, finding{lostEvent, fmt.Sprintf("a %s has %s as %q, not %q", c.name, name, v.uids[i][name], uid)})
 			} else if served && !v.told[i][name].After(t.relabelledAt) {
 				differences = append(differences, finding{lostEvent, fmt.Sprintf("a %s does not serve the latest labels of %s", c.name, name)})
 			}

@@ -29,11 +29,11 @@ type settings struct {
 	// origin says where the config came from.
 	origin string
 	// chart is nil unless the chart's ConfigMap could be read.
-	chart *release
+	chart *helmRelease
 }
 
-// release is what the chart tells of itself.
-type release struct {
+// helmRelease is what the chart tells of itself.
+type helmRelease struct {
 	name           string
 	subchart       bool
 	fissionVersion fission.Version
@@ -46,7 +46,7 @@ func loadSettings(ctx context.Context, client kubernetes.Interface, options Opti
 	if readErr == nil {
 		// A chart that has no such annotation is for the oldest Fission.
 		declared, _ := fission.ParseVersion(configMap.Annotations[annotationFissionVersion])
-		s.chart = &release{
+		s.chart = &helmRelease{
 			name:           cmp.Or(configMap.Annotations[annotationRelease], install.Name),
 			subchart:       configMap.Annotations[deployed.AnnotationSubchart] != "",
 			fissionVersion: cmp.Or(declared, fission.Oldest),

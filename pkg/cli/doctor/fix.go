@@ -20,7 +20,7 @@ type Fix struct {
 	Script string `json:"script"`
 }
 
-func fixes(report Report, registry rbacv1.Subject, install config.Install, chart *release) ([]Fix, error) {
+func fixes(report Report, registry rbacv1.Subject, install config.Install, chart *helmRelease) ([]Fix, error) {
 	all := []Fix{}
 	var (
 		roleGap           bool
@@ -68,17 +68,17 @@ func fixes(report Report, registry rbacv1.Subject, install config.Install, chart
 	return all, nil
 }
 
-func restoreChart(install config.Install, chart *release) Fix {
+func restoreChart(install config.Install, chart *helmRelease) Fix {
 	name, path := install.Name, "deploy/helm/nsregistry"
 	if chart != nil {
 		name = chart.name
-		// An upgrade to our chart alone would delete the rest of the release.
+		// An upgrade to our chart alone would delete the rest of the Helm release.
 		if chart.subchart {
 			path = "PARENT_CHART"
 		}
 	}
 	return Fix{
-		Advice: "If the release has another name or namespace, run doctor again with --name and --namespace. " +
+		Advice: "If the Helm release has another name or namespace, run doctor again with --name and --namespace. " +
 			"Otherwise restore its roles from the chart that you installed; with Helm 3, leave out --force-conflicts.",
 		Script: fmt.Sprintf("helm -n %s upgrade %s %s --reuse-values --force-conflicts", install.Namespace, name, path),
 	}

@@ -148,8 +148,8 @@ func (e *ejection) uninstall(ctx context.Context) (*step, error) {
 	if e.registry == nil {
 		return nil, nil
 	}
-	release, err := e.registryRelease(ctx)
-	if errors.Is(err, errNoRelease) {
+	release, err := e.registryHelmRelease(ctx)
+	if errors.Is(err, errNoHelmRelease) {
 		return nil, refuse(err, "Fission no longer needs it: remove it the way that you installed it, and then run this command again")
 	}
 	return &step{text: "Uninstall the registry", command: e.helm("uninstall", release, "-n", e.options.Install.Namespace, "--wait")}, err

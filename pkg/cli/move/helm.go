@@ -18,13 +18,15 @@ const (
 	// chartFolder is relative to a checkout, since the chart is not published.
 	chartFolder = "deploy/helm/nsregistry"
 
-	annotationRelease          = "meta.helm.sh/release-name"
-	annotationReleaseNamespace = "meta.helm.sh/release-namespace"
-	// With the value "keep", Helm does not delete an object that has left its release.
+	annotationHelmRelease          = "meta.helm.sh/release-name"
+	annotationHelmReleaseNamespace = "meta.helm.sh/release-namespace"
+	// With the value "keep", Helm does not delete an object that has left its Helm release.
 	annotationResourcePolicy = "helm.sh/resource-policy"
 )
 
-func releaseOf(object metav1.Object) string { return object.GetAnnotations()[annotationRelease] }
+func helmReleaseOf(object metav1.Object) string {
+	return object.GetAnnotations()[annotationHelmRelease]
+}
 
 // helm returns a command that works with Helm 3 and Helm 4, and reaches the same cluster.
 func (m *Mover) helm(args ...string) string {
@@ -47,7 +49,7 @@ func command(program string, args []string, flags [][2]string) string {
 // upgradeFission keeps Fission's version and all of its other values.
 func (m *Mover) upgradeFission(values, additionalNamespaces []string) string {
 	args := []string{
-		"upgrade", releaseOf(m.executor), fission.Chart, "--repo", fission.ChartRepository, "--version", m.executor.ChartVersion(),
+		"upgrade", helmReleaseOf(m.executor), fission.Chart, "--repo", fission.ChartRepository, "--version", m.executor.ChartVersion(),
 		"-n", m.executor.Namespace, "--reuse-values",
 	}
 	if len(values) > 0 {
@@ -86,17 +88,17 @@ func (m *Mover) installRegistry() string {
 	return m.helm("install", install.Name, chartFolder, "-n", install.Namespace, "--create-namespace", "--set", strings.Join(values, ","))
 }
 
-// registryRelease returns the name of the release that holds the registry, and nothing else.
-func (m *Mover) registryRelease(ctx context.Context) (string, error) {
+// registryHelmRelease returns the name of the Helm release that contains the registry, and nothing else.
+func (m *Mover) registryHelmRelease(ctx context.Context) (string, error) {
 	install := m.options.Install
 	configMap, err := m.cluster.Client.CoreV1().ConfigMaps(install.Namespace).Get(ctx, install.Name, metav1.GetOptions{})
 	if err != nil {
 		return "", fmt.Errorf("cannot read the registry's ConfigMap: %w", err)
 	}
-	if releaseOf(configMap) == "" || configMap.Annotations[deployed.AnnotationSubchart] != "" {
-		return "", errNoRelease
+	if helmReleaseOf(configMap) == "" || configMap.Annotations[deployed.AnnotationSubchart] != "" {
+		return "", errNoHelmRelease
 	}
-	return releaseOf(configMap), nil
+	return helmReleaseOf(configMap), nil
 }
 
-var errNoRelease = errors.New("the registry is no Helm release of its own")
+var errNoHelmRelease = errors.New("the registry is no Helm release of its own")

@@ -42,7 +42,7 @@ func (g *migration) masterCopies() []object {
 	var copies []object
 	for _, namespace := range slices.Sorted(maps.Keys(g.keys.Copies)) {
 		secret := g.keys.Copies[namespace]
-		if releaseOf(secret) == releaseOf(g.executor) && secret.Annotations[annotationReleaseNamespace] == g.executor.Namespace &&
+		if helmReleaseOf(secret) == helmReleaseOf(g.executor) && secret.Annotations[annotationHelmReleaseNamespace] == g.executor.Namespace &&
 			namespace != g.executor.DefaultNamespace() && !g.config.IsStatic(namespace) {
 			copies = append(copies, object{fission.Secrets, secret.ObjectMeta})
 		}
@@ -79,7 +79,7 @@ func (g *migration) deleteLeftovers(ctx context.Context) (*step, error) {
 	former, listed := append(g.tenants(), g.options.Leave...), g.executor.Namespaces()
 	unlabelled, err := g.list(ctx, func(o object) bool {
 		// The second is a hook, which Helm never deletes.
-		made := byExecutor.MatchString(o.Name) || o.Name == releaseOf(g.executor)+"-preupgrade-fission-cr"
+		made := byExecutor.MatchString(o.Name) || o.Name == helmReleaseOf(g.executor)+"-preupgrade-fission-cr"
 		return made && slices.Contains(former, o.Namespace) && !slices.Contains(listed, o.Namespace)
 	}, "", roleBindings, roles)
 	if err != nil {

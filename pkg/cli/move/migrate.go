@@ -137,8 +137,8 @@ func (g *migration) install(ctx context.Context) (*step, error) {
 		return nil, nil
 	}
 	const values = "injection.enabled=true,injection.mode=sidecar"
-	release, err := g.registryRelease(ctx)
-	if errors.Is(err, errNoRelease) {
+	release, err := g.registryHelmRelease(ctx)
+	if errors.Is(err, errNoHelmRelease) {
 		return nil, refuse(errors.New("the registry does not inject the sidecar"), "give its chart the values "+values)
 	}
 	return &step{text: "Turn injection on", command: g.helm("upgrade", release, chartFolder, "-n", g.options.Install.Namespace, "--reuse-values", "--set", values)}, err

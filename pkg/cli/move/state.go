@@ -106,7 +106,7 @@ func (m *Mover) isLeft(namespace string) bool { return slices.Contains(m.options
 // checkMovable refuses what neither direction can handle.
 func (m *Mover) checkMovable(context.Context) (*step, error) {
 	switch version, _ := m.executor.Version(); {
-	case releaseOf(m.executor) == "" || m.executor.ChartVersion() == "":
+	case helmReleaseOf(m.executor) == "" || m.executor.ChartVersion() == "":
 		return nil, refuse(errors.New("Helm did not install this Fission from its own chart"), "see \"Other installs\" in docs/migration.md") //nolint:staticcheck // Helm is a name.
 	case version < fission.SidecarSince || !version.Known():
 		return nil, refuse(fmt.Errorf("this needs a Fission from %s to %s, and %s is installed", fission.SidecarSince, fission.Newest, version),

@@ -45,7 +45,7 @@ func (p Plan) Print(out *cli.Terminal) error {
 		count{objects[provision.Keep], "to keep"}, count{objects[provision.Revert], "to revert"},
 		count{objects[provision.Unbind], "to unbind"}, count{objects[provision.Blocked], "blocked"}))
 	if tenants[Hold] > 0 {
-		out.Linef("A held tenant is served as it is until it is selected again, or released with 'nsregistry approve-removals'.")
+		out.Linef("A held tenant is served as it is until it is selected again, or its loss is approved with 'nsregistry approve-removals'.")
 	}
 	for _, warning := range p.Warnings {
 		out.Line(cli.Span{Text: "warning: ", Color: cli.Yellow}, cli.Plain(warning))

@@ -36,7 +36,7 @@ func (t Target) Validate() error {
 	return nil
 }
 
-// Install is a release of the chart, as its Deployment describes it.
+// Install is a Helm release of the chart, as its Deployment describes it.
 type Install struct {
 	config.Install
 	cluster   *Cluster

@@ -14,7 +14,7 @@ type Ack struct {
 	Error string
 }
 
-// Retraction says that one part no longer serves a namespace that it holds.
+// Retraction says that one part no longer serves a namespace that it has.
 type Retraction struct {
 	Part, Name string
 	UID        UID
@@ -61,26 +61,26 @@ func (d *Dispatcher) answer(s *stream, ack Ack) {
 	}
 	s.routineInFlight -= count(sent.routine)
 	e, r := sent.entry, sent.receiver
-	h := e.holding(r)
-	removed := h.activity >= sentRemove
-	h.activity = idle
+	st := e.standing(r)
+	removed := st.activity >= sentRemove
+	st.activity = idle
 	switch {
 	case ack.Error != "":
 		d.fail(e, r, removed, ack.Error)
 	case removed:
 		e.clearFailure(r)
-		if h.held = nil; s.hello.Sweeps && sent.offer.UID == e.target.UID {
-			h.note = swept
+		if st.has = nil; s.hello.Sweeps && sent.offer.UID == e.target.UID {
+			st.note = swept
 		}
 	default:
 		e.clearFailure(r)
-		h.held = sent.offer
+		st.has = sent.offer
 	}
 	d.review(e, r)
 }
 
 // Retract applies a stream's retractions. One of a namespace that the part does
-// not hold is ignored.
+// not have is ignored.
 func (d *Dispatcher) Retract(id StreamID, retractions []Retraction) {
 	s := d.streamByID[id]
 	for _, retraction := range retractions {
@@ -89,9 +89,9 @@ func (d *Dispatcher) Retract(id StreamID, retractions []Retraction) {
 			continue
 		}
 		r := s.receiver(retraction.Part)
-		if h := e.holding(r); h != nil && h.held != nil && h.held.UID == retraction.UID {
-			if h.held = e.withoutVersion(h.held); retraction.Error != "" {
-				d.fail(e, r, d.dueEvent(e, r, h) == EventRemove, retraction.Error)
+		if st := e.standing(r); st != nil && st.has != nil && st.has.UID == retraction.UID {
+			if st.has = e.withoutVersion(st.has); retraction.Error != "" {
+				d.fail(e, r, d.dueEvent(e, r, st) == EventRemove, retraction.Error)
 			}
 			d.review(e, r)
 		}
@@ -108,8 +108,8 @@ func (d *Dispatcher) fail(e *entry, r *receiver, ofRemove bool, errorText string
 	f.count++
 	f.retry.Stop()
 	f.retry = d.timers.After(d.timers.Backoff(f.count), func() { d.review(e, r) })
-	if h := e.holding(r); h.held != nil {
-		h.held = e.withoutVersion(h.held)
+	if st := e.standing(r); st.has != nil {
+		st.has = e.withoutVersion(st.has)
 	}
 	d.config.OnFailure(e.name, r.part.name, f.text)
 	d.config.OnChange(e.name)

@@ -58,7 +58,7 @@ func liveHeap() int64 {
 	return int64(stats.HeapAlloc)
 }
 
-func TestANamespaceThatAStreamHoldsCostsAFewBytes(t *testing.T) {
+func TestANamespaceThatAStreamHasCostsAFewBytes(t *testing.T) {
 	const namespaces, streams = 500, 500
 	d := newDispatcher()
 	for i := range namespaces {
@@ -71,7 +71,7 @@ func TestANamespaceThatAStreamHoldsCostsAFewBytes(t *testing.T) {
 	each := (liveHeap() - before) / (namespaces * streams)
 	t.Logf("%d bytes each", each)
 	assert.Less(t, each, int64(28))
-	assert.Equal(t, namespaces, d.Subscribers()[0].Held)
+	assert.Equal(t, namespaces, d.Subscribers()[0].Namespaces)
 }
 
 func TestAStreamThatReadsNothingKeepsNothingOfTenantsThatCameAndWent(t *testing.T) {
@@ -125,13 +125,13 @@ func TestManyDeparturesAreWaitedForInBoundedMemoryAndThenForgotten(t *testing.T)
 	for i := range maxDeparted {
 		connect(t, d, fmt.Sprint(i))
 	}
-	assert.True(t, d.Sync("a", served("a")).Held, "those without a name have not returned")
+	assert.True(t, d.Sync("a", served("a")).AwaitsLetGo, "those without a name have not returned")
 
 	d.timers.Now = d.timers.Now.Add(time.Minute)
 	for d.timers.FireNext() {
 		d.Sync("a", served("a"))
 	}
-	assert.False(t, d.Sync("a", served("a")).Held)
+	assert.False(t, d.Sync("a", served("a")).AwaitsLetGo)
 }
 
 func TestARetryDoesNotWaitForOtherTenantsRetriesThatHang(t *testing.T) {

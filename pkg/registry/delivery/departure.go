@@ -15,7 +15,7 @@ const (
 	maxDeparted = 8
 )
 
-// departure is an instance that disconnected while it held namespaces. It may
+// departure is an instance that disconnected while it had namespaces. It may
 // still serve them, so their removal waits for it.
 type departure struct {
 	instance string
@@ -29,7 +29,7 @@ func (d *Dispatcher) Disconnect(id StreamID) {
 	if s == nil {
 		return
 	}
-	if s.role == replica && s.total[holds] > 0 {
+	if s.role == replica && s.total[having] > 0 {
 		d.rememberDeparture(s)
 	}
 	if s.total[failed] > 0 {
@@ -51,13 +51,13 @@ func (d *Dispatcher) rememberDeparture(s *stream) {
 	// This stands in for the departures beyond the limit; only its expiry clears it.
 	others := &departure{instance: "other instances", expiry: gone.expiry}
 	for _, e := range d.entries {
-		held := slices.ContainsFunc(s.receivers, func(r *receiver) bool {
-			h := e.holding(r)
-			return h != nil && h.held != nil && h.held.UID == e.target.UID
+		had := slices.ContainsFunc(s.receivers, func(r *receiver) bool {
+			st := e.standing(r)
+			return st != nil && st.has != nil && st.has.UID == e.target.UID
 		})
-		if held && len(e.departed) == maxDeparted {
+		if had && len(e.departed) == maxDeparted {
 			e.departed[0] = others
-		} else if held {
+		} else if had {
 			e.departed = append(e.departed, gone)
 		}
 	}

@@ -3,7 +3,7 @@
 //
 // It knows nothing of phases. Its owner gives Sync a Target for each name, and
 // gets back how far the streams have come. Every event is the difference between
-// that Target and what one part of one stream holds.
+// that Target and what one part of one stream has.
 //
 //   - Events are pulled. A stream is woken, and Next decides what to send, so no
 //     queued event can go stale.
@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	// MaxNamespaces is the most namespaces that one part of a stream may hold.
+	// MaxNamespaces is the most namespaces that one part of a stream may have.
 	MaxNamespaces = 50_000
 	// MaxErrorBytes is where error text is cut.
 	MaxErrorBytes = 1 << 10
@@ -49,7 +49,7 @@ type Signals struct {
 	Replaced []StreamID
 }
 
-// Dispatcher holds every stream, and what each has of every namespace.
+// Dispatcher knows every stream, and what each has of every namespace.
 type Dispatcher struct {
 	config  Config
 	timers  *timers.Queue
@@ -68,7 +68,7 @@ type Dispatcher struct {
 	streamByID   map[StreamID]*stream
 	lastStream   StreamID
 	lastReceiver uint32
-	// connecting is true while Connect counts a new stream's holdings. It decides
+	// connecting is true while Connect counts a new stream's standings. It decides
 	// itself which names have changed.
 	connecting bool
 

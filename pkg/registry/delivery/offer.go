@@ -46,11 +46,11 @@ func (e *entry) offerWith(access []string) *Offer {
 	return offer
 }
 
-func (e *entry) withoutVersion(held *Offer) *Offer {
-	if held.UID == e.target.UID {
+func (e *entry) withoutVersion(offer *Offer) *Offer {
+	if offer.UID == e.target.UID {
 		return e.bare
 	}
-	return &Offer{Name: e.name, UID: held.UID}
+	return &Offer{Name: e.name, UID: offer.UID}
 }
 
 // digest must not change between releases, or an upgrade would resync every tenant.

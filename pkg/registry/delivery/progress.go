@@ -7,15 +7,15 @@ import (
 
 // Progress is how far the streams have come with one name.
 type Progress struct {
-	// InUse is true while any stream holds the name or is due an event for it.
+	// InUse is true while any stream has the name or is due an event for it.
 	InUse bool
-	// Held is true while an instance, connected or departed, has yet to let go.
-	Held bool
-	// HoldsTarget is true if a stream holds the Target's UID while the action is Keep.
-	HoldsTarget bool
+	// AwaitsLetGo is true while an instance, connected or departed, has yet to let go.
+	AwaitsLetGo bool
+	// HasTarget is true if a stream has the Target's UID while the action is Keep.
+	HasTarget bool
 	// Outstanding names all that a withdrawal waits for, absent components too.
 	Outstanding []string
-	// Unverified is true if Verify must judge another UID that a stream holds.
+	// Unverified is true if Verify must judge another UID that a stream has.
 	Unverified bool
 	// Resyncing is true while a RESYNC is due or unanswered.
 	Resyncing bool
@@ -26,21 +26,21 @@ type PartProgress struct {
 	Name      string
 	Component *Component
 	Replicas  int
-	// Holding have yet to let go. The other three counts exclude each other.
-	Holding, Serving, Failed, TimedOut int
+	// Having counts those that have yet to let go. The other three counts exclude each other.
+	Having, Serving, Failed, TimedOut int
 	// Error is a failure that an instance reported, even one that just disconnected.
 	Error string
 }
 
 func (d *Dispatcher) progress(e *entry) Progress {
 	progress := Progress{
-		InUse:      len(e.holdings)+len(e.failures) > 0,
-		Held:       len(e.departed) > 0 || slices.ContainsFunc(e.tallies, func(t tally) bool { return t.counts[holds] > 0 }),
-		Unverified: e.total[unverified] > 0,
-		Resyncing:  e.total[resyncing] > 0,
+		InUse:       len(e.standings)+len(e.failures) > 0,
+		AwaitsLetGo: len(e.departed) > 0 || slices.ContainsFunc(e.tallies, func(t tally) bool { return t.counts[having] > 0 }),
+		Unverified:  e.total[unverified] > 0,
+		Resyncing:   e.total[resyncing] > 0,
 	}
-	progress.HoldsTarget = e.target.Action == Keep &&
-		slices.ContainsFunc(e.holdings, func(h holding) bool { return h.held != nil && h.held.UID == e.target.UID })
+	progress.HasTarget = e.target.Action == Keep &&
+		slices.ContainsFunc(e.standings, func(st standing) bool { return st.has != nil && st.has.UID == e.target.UID })
 	if e.target.Action != Withdraw {
 		return progress
 	}
@@ -50,7 +50,7 @@ func (d *Dispatcher) progress(e *entry) Progress {
 		}
 	}
 	for _, p := range d.parts {
-		if e.countsOf(p)[holds] > 0 {
+		if e.countsOf(p)[having] > 0 {
 			progress.Outstanding = append(progress.Outstanding, p.name)
 		}
 	}
@@ -70,7 +70,7 @@ func (d *Dispatcher) AppendParts(parts []PartProgress, name string) []PartProgre
 		n := e.countsOf(p)
 		parts = append(parts, PartProgress{
 			Name: p.name, Component: &p.component.Component, Replicas: len(p.receivers),
-			Holding: int(n[holds]), Serving: int(n[serving]), Failed: int(n[failed]), TimedOut: int(n[timedOut]),
+			Having: int(n[having]), Serving: int(n[serving]), Failed: int(n[failed]), TimedOut: int(n[timedOut]),
 		})
 	}
 	for _, f := range slices.Backward(e.failures) {
@@ -98,7 +98,7 @@ func (d *Dispatcher) Waiting(name, part string, removing bool, limit int) []stri
 	var instances []string
 	for _, s := range d.replicas(name, part, limit, func(facts uint8) bool {
 		if removing {
-			return facts&(holds.bit()|failed.bit()) == holds.bit()
+			return facts&(having.bit()|failed.bit()) == having.bit()
 		}
 		return facts&(serving.bit()|failed.bit()) == 0
 	}) {
@@ -117,7 +117,7 @@ func (d *Dispatcher) replicas(name, partName string, limit int, matches func(fac
 		if len(found) == limit {
 			break
 		}
-		if h := e.holding(r); (h == nil && matches(0)) || (h != nil && matches(h.facts)) {
+		if st := e.standing(r); (st == nil && matches(0)) || (st != nil && matches(st.facts)) {
 			found = append(found, r.stream)
 		}
 	}

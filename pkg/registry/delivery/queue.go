@@ -2,13 +2,13 @@ package delivery
 
 import "slices"
 
-// item names one holding.
+// item names one standing.
 type item struct {
 	entry    *entry
 	receiver *receiver
 }
 
-// queue lists holdings in the order in which their events fell due. One that no
+// queue lists standings in the order in which their events fell due. One that no
 // longer has the queue's activity is skipped, not searched for.
 type queue struct {
 	activity activity
@@ -19,8 +19,8 @@ type queue struct {
 }
 
 func (q *queue) has(it item) bool {
-	h := it.entry.holding(it.receiver)
-	return h != nil && h.activity == q.activity
+	st := it.entry.standing(it.receiver)
+	return st != nil && st.activity == q.activity
 }
 
 func (q *queue) push(e *entry, r *receiver) {
@@ -36,7 +36,7 @@ func (q *queue) push(e *entry, r *receiver) {
 	q.limit = 2 * len(q.items)
 }
 
-// first returns the next holding, which stays queued until its activity changes.
+// first returns the next standing, which stays queued until its activity changes.
 func (q *queue) first() (item, bool) {
 	for ; len(q.items) > 0; q.items = q.items[1:] {
 		if q.has(q.items[0]) {

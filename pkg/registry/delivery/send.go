@@ -81,24 +81,24 @@ func (d *Dispatcher) wakeIfDue(s *stream) {
 
 func (d *Dispatcher) send(next item) Event {
 	e, r, s := next.entry, next.receiver, next.receiver.stream
-	h := e.holding(r)
-	due, sent := d.dueEvent(e, r, h), sentEvent{item: next, routine: h.activity == queuedRoutine}
+	st := e.standing(r)
+	due, sent := d.dueEvent(e, r, st), sentEvent{item: next, routine: st.activity == queuedRoutine}
 	switch due {
 	case EventAdd:
-		h.activity, h.held, sent.offer = sentAdd, e.bare, d.offer(e, s.component)
+		st.activity, st.has, sent.offer = sentAdd, e.bare, d.offer(e, s.component)
 	case EventResync:
-		h.activity, sent.offer = sentResync, d.offer(e, s.component)
+		st.activity, sent.offer = sentResync, d.offer(e, s.component)
 	default:
-		h.activity, sent.offer = sentRemove, e.bare
-		if h.held != nil {
-			h.held = e.withoutVersion(h.held)
-			sent.offer = h.held
+		st.activity, sent.offer = sentRemove, e.bare
+		if st.has != nil {
+			st.has = e.withoutVersion(st.has)
+			sent.offer = st.has
 		}
 		if s.hello.Sweeps && sent.offer == e.bare && e.target.Action.sweeps() && slices.Contains(e.target.Bound, s.component.Name) {
-			h.activity, sent.offer = sentSweep, &Offer{Name: e.name, UID: e.target.UID, AccessNamespaces: d.offer(e, s.component).AccessNamespaces}
+			st.activity, sent.offer = sentSweep, &Offer{Name: e.name, UID: e.target.UID, AccessNamespaces: d.offer(e, s.component).AccessNamespaces}
 		}
 	}
-	h.resync = 0
+	st.resync = 0
 
 	if len(s.inFlight) == 0 {
 		s.inFlight, s.silentSince = map[uint64]sentEvent{}, d.timers.Now
@@ -114,18 +114,18 @@ func (d *Dispatcher) send(next item) Event {
 	return Event{ID: s.lastEvent, Type: due, Part: r.name, Namespace: sent.offer}
 }
 
-// Resync has the holders of a name repeat their work, and ends their backoff. An
+// Resync makes those that have a name repeat their work, and ends their backoff. An
 // empty component means all.
 func (d *Dispatcher) Resync(name, component string, urgency Urgency) {
-	d.eachHolding(name, func(e *entry, r *receiver, h *holding) {
+	d.eachStanding(name, func(e *entry, r *receiver, st *standing) {
 		if component != "" && r.stream.component.Name != component {
 			return
 		}
 		if f := e.failureOf(r); f != nil {
 			f.retry.Stop()
 		}
-		if h.held != nil {
-			h.resync = max(h.resync, urgency)
+		if st.has != nil {
+			st.resync = max(st.resync, urgency)
 		}
 	})
 }
@@ -134,24 +134,24 @@ func (d *Dispatcher) Resync(name, component string, urgency Urgency) {
 func (d *Dispatcher) LastStream() StreamID { return d.lastStream }
 
 // Verify reports which UID, if any, is really wanted under a name, so that others
-// can be removed. Streams after last may hold something newer than that answer.
+// can be removed. Streams after last may have something newer than that answer.
 func (d *Dispatcher) Verify(name string, wanted UID, last StreamID) {
-	d.eachHolding(name, func(_ *entry, r *receiver, h *holding) {
-		if h.note == notVerified && r.stream.id <= last && h.held.UID != wanted {
-			h.note = noNote
+	d.eachStanding(name, func(_ *entry, r *receiver, st *standing) {
+		if st.note == notVerified && r.stream.id <= last && st.has.UID != wanted {
+			st.note = noNote
 		}
 	})
 }
 
-func (d *Dispatcher) eachHolding(name string, change func(*entry, *receiver, *holding)) {
+func (d *Dispatcher) eachStanding(name string, change func(*entry, *receiver, *standing)) {
 	e := d.entryByName[name]
 	if e == nil {
 		return
 	}
 	for _, s := range d.streams {
 		for _, r := range s.receivers {
-			if h := e.holding(r); h != nil {
-				change(e, r, h)
+			if st := e.standing(r); st != nil {
+				change(e, r, st)
 				d.review(e, r)
 			}
 		}

@@ -17,7 +17,7 @@ const unknownAllowance = 100
 // ErrTooManyUnknown refuses an inventory. Each name without a record costs memory
 // and a lookup, so all streams share one limit on them.
 var ErrTooManyUnknown = fmt.Errorf(
-	"known would exceed the limit of %d namespaces that subscribers hold and the registry has no record of", MaxNamespaces)
+	"known would exceed the limit of %d namespaces that subscribers have and the registry has no record of", MaxNamespaces)
 
 // StreamID names a stream for as long as the Dispatcher lives. Later streams have higher ones.
 type StreamID uint64
@@ -31,7 +31,7 @@ type Hello struct {
 	SaysGoodbye, Retracts, Sweeps bool
 }
 
-// Known is a namespace that one part of a connecting subscriber holds.
+// Known is a namespace that one part of a connecting subscriber has.
 type Known struct {
 	Part, Name string
 	UID        UID
@@ -43,9 +43,9 @@ type Known struct {
 // once for each part.
 type Subscriber struct {
 	Hello
-	Since                      time.Time
-	Synced, Observer, TimedOut bool
-	Held, Pending, Failed      int
+	Since                       time.Time
+	Synced, Observer, TimedOut  bool
+	Namespaces, Pending, Failed int
 }
 
 // role says whether a stream's answers count.
@@ -155,8 +155,8 @@ func (d *Dispatcher) Connect(hello Hello, known []Known) (StreamID, error) {
 // servedBy reports whether each part of a stream serves the name, and is due no event for it.
 func (e *entry) servedBy(s *stream) bool {
 	return e.target.Action == Serve && !slices.ContainsFunc(s.receivers, func(r *receiver) bool {
-		h := e.holding(r)
-		return h == nil || h.facts != holds.bit()|serving.bit()
+		st := e.standing(r)
+		return st == nil || st.facts != having.bit()|serving.bit()
 	})
 }
 
@@ -190,11 +190,11 @@ func (d *Dispatcher) adopt(r *receiver, known Known) {
 		return
 	}
 	// The usual case shares one Offer among all streams.
-	held := d.offer(e, r.stream.component)
-	if known.UID != held.UID || known.Version != held.Version {
-		held = &Offer{Name: e.name, UID: known.UID, Version: known.Version}
+	offer := d.offer(e, r.stream.component)
+	if known.UID != offer.UID || known.Version != offer.Version {
+		offer = &Offer{Name: e.name, UID: known.UID, Version: known.Version}
 	}
-	e.holdings = slices.Insert(e.holdings, at, holding{receiver: r.id, held: held, note: notVerified})
+	e.standings = slices.Insert(e.standings, at, standing{receiver: r.id, has: offer, note: notVerified})
 	for _, f := range e.failures {
 		if known.Version == "" && f.receiver.name == r.name && f.receiver.stream.instance() == r.stream.instance() {
 			f.receiver = r
@@ -211,8 +211,8 @@ func (d *Dispatcher) HalfClose(id StreamID) {
 	}
 	for _, e := range d.entries {
 		for _, r := range s.receivers {
-			if h := e.holding(r); h != nil {
-				d.recount(e, r, h, 0)
+			if st := e.standing(r); st != nil {
+				d.recount(e, r, st, 0)
 			}
 		}
 	}
@@ -233,7 +233,7 @@ func (d *Dispatcher) Subscribers() []Subscriber {
 	for _, s := range d.streams {
 		subscribers = append(subscribers, Subscriber{
 			Hello: s.hello, Since: s.since, Synced: s.synced, Observer: s.role == observer, TimedOut: s.timedOut,
-			Held: int(s.total[holds]), Pending: int(s.total[pending]), Failed: int(s.total[failed]),
+			Namespaces: int(s.total[having]), Pending: int(s.total[pending]), Failed: int(s.total[failed]),
 		})
 	}
 	slices.SortFunc(subscribers, func(a, b Subscriber) int {

@@ -27,19 +27,19 @@ const (
 
 func (a Action) sweeps() bool { return a == Withdraw || a == Withdrawn }
 
-// Target is what the streams should have under one name. Whatever they hold
+// Target is what the streams should have under one name. Whatever they have
 // with another UID is removed.
 type Target struct {
 	UID    UID
 	Action Action
 	// Labels is shared and never modified.
 	Labels map[string]string
-	// Frozen accepts any version that a stream holds, so that the label that ends
+	// Frozen accepts any version that a stream has, so that the label that ends
 	// a tenant causes no RESYNC first.
 	Frozen bool
 	// Bound lists the components whose access exists. No other is offered it.
 	Bound []string
-	// Awaited holds `synced` back, for at most the ack timeout after the start, so
+	// Awaited delays `synced`, for at most the ack timeout after the start, so
 	// that no component takes a set that is still being built for the whole.
 	Awaited bool
 }
@@ -58,12 +58,12 @@ type entry struct {
 	offers []*Offer
 	bare   *Offer
 
-	// holdings is sorted by receiver.
-	holdings []holding
-	total    counts
-	tallies  []tally
-	failures []*failure
-	departed []*departure
+	// standings is sorted by receiver.
+	standings []standing
+	total     counts
+	tallies   []tally
+	failures  []*failure
+	departed  []*departure
 }
 
 // entry returns the state of a name, which it makes if there is none.
@@ -147,7 +147,7 @@ func (e *entry) offeredTo(c *component) bool {
 func (d *Dispatcher) withdrawnFrom(e *entry, c *component) bool { return c.stage >= d.stages-e.closed }
 
 // openStagesAnswered takes a failure or a timeout for an answer, so that one
-// broken component holds up no other.
+// broken component delays no other.
 func (d *Dispatcher) openStagesAnswered(e *entry) bool {
 	return !slices.ContainsFunc(d.parts, func(p *part) bool {
 		n := e.countsOf(p)
@@ -157,7 +157,7 @@ func (d *Dispatcher) openStagesAnswered(e *entry) bool {
 
 func (d *Dispatcher) closedStagesAnswered(e *entry) bool {
 	return !slices.ContainsFunc(e.tallies, func(t tally) bool {
-		return d.withdrawnFrom(e, t.part.component) && t.counts[failed]+t.counts[timedOut] < t.counts[holds]
+		return d.withdrawnFrom(e, t.part.component) && t.counts[failed]+t.counts[timedOut] < t.counts[having]
 	})
 }
 

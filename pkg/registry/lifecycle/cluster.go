@@ -96,7 +96,7 @@ type Provisioned struct {
 	Written []string
 	// Repaired is the part of Written that undid someone else's change.
 	Repaired []string
-	// Deleted and Kept are the parts of Written that were surplus. What may hold data is kept.
+	// Deleted and Kept are the parts of Written that were surplus. What may contain data is kept.
 	Deleted, Kept []string
 	// Surplus and Warnings are all that stand, sorted, whichever parts were asked for.
 	Surplus  []Surplus

@@ -38,7 +38,7 @@ type Config struct {
 	Seed uint64
 }
 
-// Timing holds the periods that an operator can set.
+// Timing has the periods that an operator can set.
 type Timing struct {
 	RemovalGrace   time.Duration
 	RemovalTimeout time.Duration

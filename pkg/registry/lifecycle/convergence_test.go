@@ -6,7 +6,7 @@ import (
 	"github.com/fission-nsregistry/nsregistry/pkg/registry/lifecycle"
 )
 
-// checkConverged holds once faults have stopped for long enough.
+// checkConverged must pass once faults have stopped for long enough.
 func (w *world) checkConverged() {
 	admitted := 0
 	for _, name := range names {
@@ -23,9 +23,9 @@ func (w *world) checkConverged() {
 			if record.Phase != lifecycle.PhaseActive || truth.Condition.Reason != lifecycle.ReasonActive {
 				w.broken("convergence", "%s stays %s (%s), with condition %q", name, record.Phase, record.Reason, truth.Condition.Reason)
 			}
-			w.checkHeldByAll(truth)
+			w.checkAllHave(truth)
 		case record.RemovalHeld:
-			w.checkHeldByAll(truth)
+			w.checkAllHave(truth)
 		default:
 			w.checkGone(record, truth)
 		}
@@ -38,13 +38,13 @@ func (w *world) checkConverged() {
 	}
 }
 
-func (w *world) checkHeldByAll(ns lifecycle.Namespace) {
+func (w *world) checkAllHave(ns lifecycle.Namespace) {
 	for _, c := range w.clients {
 		for _, part := range c.parts() {
-			held := c.held[slot{part, ns.Name}]
+			known := c.namespaces[slot{part, ns.Name}]
 			mayLack := !ns.Selected && !slices.Contains(w.cluster.objects[ns.Name], c.hello.Component)
-			if !c.synced || (!mayLack && (held.UID != ns.UID || held.Version == "")) {
-				w.broken("convergence", "%s %s holds %+v for %s", c.hello.Instance, part, held, ns.UID)
+			if !c.synced || (!mayLack && (known.UID != ns.UID || known.Version == "")) {
+				w.broken("convergence", "%s %s has %+v for %s", c.hello.Instance, part, known, ns.UID)
 			}
 		}
 	}
@@ -57,7 +57,7 @@ func (w *world) checkGone(record lifecycle.Record, truth lifecycle.Namespace) {
 	if w.cluster.objectsOf(truth.Name).Any || truth.Condition.Reason != "" {
 		w.broken("convergence", "%s keeps objects or its condition", truth.Name)
 	}
-	w.checkHeldByNone(truth)
+	w.checkNoneHas(truth)
 }
 
 func (w *world) checkSuspended(record lifecycle.Record, truth lifecycle.Namespace) {
@@ -65,14 +65,14 @@ func (w *world) checkSuspended(record lifecycle.Record, truth lifecycle.Namespac
 	if !rightly || record.Phase != lifecycle.PhaseSuspended || truth.Condition.Reason != lifecycle.ReasonSuspended {
 		w.broken("convergence", "%s stays %s (%s), with condition %q", truth.Name, record.Phase, record.Reason, truth.Condition.Reason)
 	}
-	w.checkHeldByNone(truth)
+	w.checkNoneHas(truth)
 }
 
-func (w *world) checkHeldByNone(truth lifecycle.Namespace) {
+func (w *world) checkNoneHas(truth lifecycle.Namespace) {
 	for _, c := range w.clients {
-		for at := range c.held {
+		for at := range c.namespaces {
 			if at.name == truth.Name {
-				w.broken("convergence", "%s still holds %s", c.hello.Instance, truth.Name)
+				w.broken("convergence", "%s still has %s", c.hello.Instance, truth.Name)
 			}
 		}
 	}

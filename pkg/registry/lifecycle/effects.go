@@ -63,7 +63,7 @@ type Notice struct {
 	Code Code
 	// Object and Manager are as in the Warning of a NoticeWarning.
 	Object, Manager string
-	// Detail is an error or an explanation. It may hold a client's text.
+	// Detail is an error or an explanation. It may contain a client's text.
 	Detail string
 	// Took is set on the NoticeActive that ends an onboarding.
 	Took time.Duration

@@ -10,7 +10,7 @@ import (
 	"github.com/fission-nsregistry/nsregistry/pkg/registry/lifecycle"
 )
 
-// Clusters hold these conditions, so a row may be added here but never changed.
+// Clusters store these conditions, so a row may be added here but never changed.
 func TestStoredConditionsAreRecognised(t *testing.T) {
 	type outcome struct {
 		phase        lifecycle.Phase

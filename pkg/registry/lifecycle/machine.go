@@ -9,7 +9,7 @@ import (
 	"github.com/fission-nsregistry/nsregistry/pkg/registry/timers"
 )
 
-// Machine holds the state of every tenant.
+// Machine has the state of every tenant.
 type Machine struct {
 	config  Config
 	timers  *timers.Queue
@@ -20,9 +20,9 @@ type Machine struct {
 	namespaces map[string]Namespace
 	static     map[string]bool
 	tenants    map[string]*tenant
-	// records holds, sorted by name, the tenants that have one.
+	// records has, sorted by name, the tenants that have one.
 	records []*tenant
-	// touched holds the tenants that have yet to be settled.
+	// touched has the tenants that have yet to be settled.
 	touched []*tenant
 
 	admitted int

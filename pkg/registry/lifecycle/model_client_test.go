@@ -14,11 +14,11 @@ type slot struct{ part, name string }
 
 // modelClient follows the protocol as the client package does.
 type modelClient struct {
-	hello delivery.Hello
-	held  map[slot]delivery.Known
+	hello      delivery.Hello
+	namespaces map[slot]delivery.Known
 	// stuck clients read events and handle none.
 	stuck bool
-	// running holds the calls that have begun. They outlive a stream.
+	// running has the calls that have begun. They outlive a stream.
 	running []call
 
 	link
@@ -44,7 +44,7 @@ type call struct {
 func newModelClient(component string, replica int, parts ...string) *modelClient {
 	hello := delivery.Hello{Component: component, Instance: fmt.Sprint(component, "-", replica), Parts: parts}
 	hello.Sweeps = component == "executor" || component == "timer"
-	return &modelClient{hello: hello, held: map[slot]delivery.Known{}}
+	return &modelClient{hello: hello, namespaces: map[slot]delivery.Known{}}
 }
 
 func slotOf(event delivery.Event) slot { return slot{event.Part, event.Namespace.Name} }
@@ -65,12 +65,12 @@ func (c *modelClient) parts() []string {
 	return c.hello.Parts
 }
 
-func (c *modelClient) holds(name string, uid delivery.UID) bool {
-	return slices.ContainsFunc(c.parts(), func(part string) bool { return uid != "" && c.held[slot{part, name}].UID == uid })
+func (c *modelClient) has(name string, uid delivery.UID) bool {
+	return slices.ContainsFunc(c.parts(), func(part string) bool { return uid != "" && c.namespaces[slot{part, name}].UID == uid })
 }
 
 func (c *modelClient) known() []delivery.Known {
-	return slices.SortedFunc(maps.Values(c.held), func(a, b delivery.Known) int {
+	return slices.SortedFunc(maps.Values(c.namespaces), func(a, b delivery.Known) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Part, b.Part))
 	})
 }
@@ -82,11 +82,11 @@ func (c *modelClient) start() {
 		if c.stuck || slices.ContainsFunc(c.running, func(other call) bool { return slotOf(other.Event) == at }) {
 			return false
 		}
-		if event.Type == delivery.EventRemove && c.held[at].UID != event.Namespace.UID {
+		if event.Type == delivery.EventRemove && c.namespaces[at].UID != event.Namespace.UID {
 			c.outbox = append(c.outbox, delivery.Ack{ID: event.ID})
 			return true
 		}
-		c.held[at] = delivery.Known{Part: at.part, Name: at.name, UID: event.Namespace.UID}
+		c.namespaces[at] = delivery.Known{Part: at.part, Name: at.name, UID: event.Namespace.UID}
 		c.running = append(c.running, call{Event: event})
 		return true
 	})
@@ -100,9 +100,9 @@ func (c *modelClient) finish(i int, failure string) {
 	switch {
 	case failure != "":
 	case done.Type == delivery.EventRemove:
-		delete(c.held, at)
+		delete(c.namespaces, at)
 	default:
-		c.held[at] = delivery.Known{Part: at.part, Name: at.name, UID: done.Namespace.UID, Version: done.Namespace.Version}
+		c.namespaces[at] = delivery.Known{Part: at.part, Name: at.name, UID: done.Namespace.UID, Version: done.Namespace.Version}
 	}
 	if !done.orphaned {
 		c.outbox = append(c.outbox, delivery.Ack{ID: done.ID, Error: failure})

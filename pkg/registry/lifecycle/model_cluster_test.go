@@ -19,11 +19,11 @@ const (
 type modelCluster struct {
 	namespaces map[string]lifecycle.Namespace
 	log        []lifecycle.Namespace
-	// objects holds, for each tenant with any object, its bound components.
+	// objects has, for each tenant with any object, its bound components.
 	objects map[string][]string
-	// surplus holds the objects of ours that the config no longer wants.
+	// surplus has the objects of ours that the config no longer wants.
 	surplus map[string][]lifecycle.Surplus
-	// owners holds the group that a template's binding names. It comes from teamLabel.
+	// owners has the group that a template's binding names. It comes from teamLabel.
 	owners map[string]string
 	made   int
 }

@@ -51,16 +51,16 @@ func (w *world) replacePod(c *modelClient) {
 // retract takes back a client's ack, unless a call for the namespace is under way.
 func (w *world) retract(c *modelClient, name, failure string) {
 	at := slot{c.parts()[0], name}
-	held := c.held[at]
-	if !c.connected() || held.Version == "" {
+	known := c.namespaces[at]
+	if !c.connected() || known.Version == "" {
 		return
 	}
 	w.flushAcks(c)
-	held.Version = ""
-	c.held[at] = held
+	known.Version = ""
+	c.namespaces[at] = known
 	delete(c.acknowledged, at)
 	w.failureReported[name] = w.failureReported[name] || failure != ""
-	w.machine.Streams(w.now).Retract(c.stream, []delivery.Retraction{{Part: at.part, Name: name, UID: held.UID, Error: failure}})
+	w.machine.Streams(w.now).Retract(c.stream, []delivery.Retraction{{Part: at.part, Name: name, UID: known.UID, Error: failure}})
 	w.react()
 }
 

@@ -30,7 +30,7 @@ func TestLaterStageWaitsForAnAnswerEitherWay(t *testing.T) {
 	s.executor.stuck = true
 	s.label("a")
 	s.run(time.Second)
-	assert.False(t, s.holds(s.router, "a"))
+	assert.False(t, s.has(s.router, "a"))
 	assert.Equal(t, []string{"executor-0"}, s.part("a", "executor").WaitingFor)
 	assert.Zero(t, s.condition("a"))
 	s.run(time.Second)
@@ -38,7 +38,7 @@ func TestLaterStageWaitsForAnAnswerEitherWay(t *testing.T) {
 
 	s.failAll(s.executor, "no")
 	s.run(0)
-	assert.True(t, s.holds(s.router, "a"))
+	assert.True(t, s.has(s.router, "a"))
 	s.requirePhase("a", lifecycle.PhaseFailed)
 }
 
@@ -48,7 +48,7 @@ func TestAbsentComponentDelaysNoStageButIsNamed(t *testing.T) {
 	s.label("a")
 	s.run(time.Hour)
 
-	assert.True(t, s.holds(s.router, "a"))
+	assert.True(t, s.has(s.router, "a"))
 	s.requirePhase("a", lifecycle.PhaseRegistering)
 	assert.Equal(t, "waiting for executor (no instance is connected)", s.record("a").Reason)
 	assert.Equal(t, []string{"executor"}, s.machine.Summary().Missing())
@@ -65,7 +65,7 @@ func TestSilentStreamFailsOnboardingOnlyAndItsLateAckCounts(t *testing.T) {
 	s.requirePhase("b", lifecycle.PhaseFailed)
 	assert.Contains(t, s.record("b").LastError, "executor/executor-0 timed out")
 	assert.Equal(t, lifecycle.ReasonFailed, s.condition("b").Reason)
-	assert.True(t, s.holds(s.router, "b"))
+	assert.True(t, s.has(s.router, "b"))
 	s.run(time.Hour)
 	assert.Equal(t, []string{"resync a1", "add b2"}, unhandled(s.executor), "nothing is resent")
 
@@ -97,13 +97,13 @@ func TestOnlyTheFailedPartIsRetriedWithCappedBackoff(t *testing.T) {
 	assert.Equal(t, 1, s.noticed(lifecycle.NoticeFailed))
 }
 
-func TestFailedProfileIsRetriedAloneAndHoldsBackOnlyNewTenants(t *testing.T) {
+func TestFailedProfileIsRetriedAloneAndDelaysOnlyNewTenants(t *testing.T) {
 	s := newScenario(t, "a")
 	s.brokenProfile = "b"
 	s.cluster.label("b", "profile", "small")
 	s.label("b")
 	s.run(0)
-	assert.False(t, s.holds(s.executor, "b"))
+	assert.False(t, s.has(s.executor, "b"))
 	assert.Equal(t, lifecycle.PartActive, s.part("b", lifecycle.PartAccess).State)
 
 	s.pass(time.Second, func() {})
@@ -114,17 +114,17 @@ func TestFailedProfileIsRetriedAloneAndHoldsBackOnlyNewTenants(t *testing.T) {
 	s.cluster.label("a", "profile", "small")
 	s.run(time.Minute)
 	s.requirePhase("a", lifecycle.PhaseFailed)
-	clear(s.executor.held)
+	clear(s.executor.namespaces)
 	s.restart(0)
 	s.connectAll()
 	s.run(0)
-	assert.True(t, s.holds(s.executor, "a"), "a restarted component gets it from a restarted registry")
+	assert.True(t, s.has(s.executor, "a"), "a restarted component gets it from a restarted registry")
 }
 
 func TestActiveIsStickyUntilAFailureIsReported(t *testing.T) {
 	s := newScenario(t, "a")
 	s.disconnect(s.executor)
-	clear(s.router.held)
+	clear(s.router.namespaces)
 	s.router.stuck = true
 	s.connect(s.router)
 	s.run(time.Hour)

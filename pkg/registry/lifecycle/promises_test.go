@@ -20,26 +20,26 @@ type witness struct {
 	// inSuspension and wish are by name: what the machine is doing, and what its view asks for.
 	inSuspension map[string]bool
 	wish         map[string]string
-	// suspendable holds the UIDs that were truly suspended since the machine came
+	// suspendable has the UIDs that were truly suspended since the machine came
 	// to think so, and swept those that an executor swept since they were last served.
 	suspendable, swept map[lifecycle.UID]bool
 	surplusSince       map[string]time.Time
-	// provisioned holds the UIDs whose access was reported complete, or found so.
+	// provisioned has the UIDs whose access was reported complete, or found so.
 	provisioned map[lifecycle.UID]bool
 	// These are by name.
 	failureReported, approved, everApproved, writeFailed map[string]bool
-	// removable holds the UIDs, and revocable the names, that were truly unwanted
+	// removable has the UIDs, and revocable the names, that were truly unwanted
 	// at some time since the machine came to think so and their grace ended.
 	removable map[lifecycle.UID]bool
 	revocable map[string]bool
 	departed  map[departure]time.Time
-	// unwantedSince is by the machine's view. lastHeld is when a holder was last seen.
-	unwantedSince, removingSince, lastHeld map[string]time.Time
-	// allPresent holds the removals during which every required component was connected.
+	// unwantedSince is by the machine's view. lastHad is when a client last had it.
+	unwantedSince, removingSince, lastHad map[string]time.Time
+	// allPresent has the removals during which every required component was connected.
 	allPresent map[string]bool
 }
 
-// departure is an instance that disconnected while it held a namespace.
+// departure is an instance that disconnected while it had a namespace.
 type departure struct {
 	instance string
 	uid      lifecycle.UID
@@ -50,7 +50,7 @@ func newWitness() witness {
 		records: map[string]lifecycle.Record{}, provisioned: map[lifecycle.UID]bool{},
 		failureReported: map[string]bool{}, approved: map[string]bool{}, writeFailed: map[string]bool{},
 		removable: map[lifecycle.UID]bool{}, revocable: map[string]bool{}, departed: map[departure]time.Time{},
-		unwantedSince: map[string]time.Time{}, removingSince: map[string]time.Time{}, lastHeld: map[string]time.Time{},
+		unwantedSince: map[string]time.Time{}, removingSince: map[string]time.Time{}, lastHad: map[string]time.Time{},
 		allPresent: map[string]bool{}, everApproved: map[string]bool{}, inSuspension: map[string]bool{}, wish: map[string]string{},
 		suspendable: map[lifecycle.UID]bool{}, swept: map[lifecycle.UID]bool{}, surplusSince: map[string]time.Time{},
 	}
@@ -129,14 +129,14 @@ func (w *world) witnessName(name string) {
 	if record.Phase != lifecycle.PhaseDeregistering || w.kept(record) {
 		delete(w.removingSince, name)
 		delete(w.allPresent, name)
-		delete(w.lastHeld, name)
+		delete(w.lastHad, name)
 		return
 	}
 	if _, noted := w.removingSince[name]; !noted {
 		w.removingSince[name] = w.now
 	}
-	if w.hasHolder(record) {
-		w.lastHeld[name] = w.now
+	if w.anyClientHas(record) {
+		w.lastHad[name] = w.now
 	}
 	w.allPresent[name] = w.allPresent[name] || !slices.ContainsFunc(w.config.Components, func(c lifecycle.Component) bool {
 		return c.Required && len(w.replicas(c.Name)) == 0
@@ -161,18 +161,18 @@ func (w *world) replicas(component string) []*modelClient {
 	})
 }
 
-func (w *world) hasHolder(record lifecycle.Record) bool {
+func (w *world) anyClientHas(record lifecycle.Record) bool {
 	for d, at := range w.departed {
 		if d.uid == record.UID && w.now.Sub(at) < w.config.Timing.RemovalTimeout {
 			return true
 		}
 	}
-	return slices.ContainsFunc(w.clients, func(c *modelClient) bool { return c.connected() && c.holds(record.Name, record.UID) })
+	return slices.ContainsFunc(w.clients, func(c *modelClient) bool { return c.connected() && c.has(record.Name, record.UID) })
 }
 
 func (w *world) witnessDeparture(c *modelClient) {
 	for _, record := range w.records {
-		if c.holds(record.Name, record.UID) && (w.kept(record) || record.Phase == lifecycle.PhaseDeregistering) {
+		if c.has(record.Name, record.UID) && (w.kept(record) || record.Phase == lifecycle.PhaseDeregistering) {
 			w.departed[departure{c.hello.Instance, record.UID}] = w.now
 		}
 	}
@@ -194,7 +194,7 @@ func (w *world) checkTransition(before, after lifecycle.Record, wasKept bool) {
 		w.broken("isolation", "%s was demoted with no failure reported", name)
 	case same && serving(before.Phase) && !serving(after.Phase) && before.RemovalHeld:
 		w.broken("ignorance removes nothing", "the held %s is suspended unapproved", name)
-	case after.Phase == lifecycle.PhaseSuspended && !w.timedOut(name) && (w.hasHolder(after) || !w.swept[after.UID]):
+	case after.Phase == lifecycle.PhaseSuspended && !w.timedOut(name) && (w.anyClientHas(after) || !w.swept[after.UID]):
 		w.broken("access outlives use", "%s is SUSPENDED before all have let go and swept", name)
 	case after.Phase == lifecycle.PhaseRemoved && w.cluster.objectsOf(name).Any && !slices.Contains(w.drifted, name):
 		w.broken("access outlives use", "%s is REMOVED while it has objects", name)
@@ -289,8 +289,8 @@ func (w *world) checkEvent(c *modelClient, event delivery.Event) {
 	if !slices.Contains(w.cluster.objects[name], c.hello.Component) && !slices.Contains(w.drifted, name) {
 		w.broken("access outlives use", "%s hears of %s without access", c.hello.Instance, name)
 	}
-	if held := c.held[slotOf(event)]; held.UID != "" && held.UID != uid {
-		w.broken("one path", "%s gets %s while it holds %s", c.hello.Instance, uid, held.UID)
+	if known := c.namespaces[slotOf(event)]; known.UID != "" && known.UID != uid {
+		w.broken("one path", "%s gets %s while it has %s", c.hello.Instance, uid, known.UID)
 	}
 }
 
@@ -312,7 +312,7 @@ func (w *world) checkProvisioning(job lifecycle.ObjectsJob) {
 	}
 }
 
-// checkAccess holds whenever no work is left: neither the grace nor the brake delays it.
+// checkAccess must pass whenever no work is left: neither the grace nor the brake delays it.
 func (w *world) checkAccess() {
 	for _, name := range names {
 		owners, truth := w.cluster.owners[name], w.cluster.get(name)
@@ -328,15 +328,15 @@ func (w *world) checkRevocation(name string) {
 		w.broken("ignorance removes nothing", "the objects of %s are deleted while it is wanted", name)
 	}
 	timeout := w.removingSince[name].Add(timing.RemovalTimeout)
-	if w.now.Before(timeout) && (w.hasHolder(record) || !w.allPresent[name]) {
+	if w.now.Before(timeout) && (w.anyClientHas(record) || !w.allPresent[name]) {
 		w.broken("access outlives use", "%s is revoked before all have let go", name)
 	}
 	if w.now.Before(timeout) && record.UID != "" && !w.swept[record.UID] {
 		w.broken("access outlives use", "%s is revoked unswept", name)
 	}
 	letGo := w.removingSince[name]
-	if held, ok := w.lastHeld[name]; ok {
-		letGo = slices.MinFunc([]time.Time{held, timeout}, time.Time.Compare)
+	if had, ok := w.lastHad[name]; ok {
+		letGo = slices.MinFunc([]time.Time{had, timeout}, time.Time.Compare)
 	}
 	if truth := w.cluster.get(name); truth.UID == record.UID && truth.UID != "" && !truth.Terminating && w.now.Sub(letGo) < timing.RevokeDelay {
 		w.broken("access outlives use", "%s is revoked without the delay", name)

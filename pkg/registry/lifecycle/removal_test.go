@@ -34,12 +34,12 @@ func TestRemovalGoesInReverseThenWaitsThenRevokes(t *testing.T) {
 	s.unlabel("a")
 	s.run(timing.RemovalGrace)
 	assert.Equal(t, []string{"remove a1"}, unhandled(s.router))
-	assert.True(t, s.holds(s.executor, "a"))
+	assert.True(t, s.has(s.executor, "a"))
 	assert.Equal(t, lifecycle.ReasonRemoving, s.condition("a").Reason)
 
 	s.failAll(s.router, "busy")
 	s.run(0)
-	assert.False(t, s.holds(s.executor, "a"), "a failure is an answer")
+	assert.False(t, s.has(s.executor, "a"), "a failure is an answer")
 	s.run(time.Second)
 	assert.Equal(t, []string{"remove a1"}, unhandled(s.router), "and is retried")
 
@@ -55,7 +55,7 @@ func TestRemovalGoesInReverseThenWaitsThenRevokes(t *testing.T) {
 	assert.Zero(t, s.record("a"))
 }
 
-func TestDisconnectedHolderIsWaitedForUntilTheTimeout(t *testing.T) {
+func TestDisconnectedInstanceIsWaitedForUntilTheTimeout(t *testing.T) {
 	s := newScenario(t, "a")
 	s.disconnect(s.router1)
 	s.unlabel("a")
@@ -67,7 +67,7 @@ func TestDisconnectedHolderIsWaitedForUntilTheTimeout(t *testing.T) {
 
 	s.connect(s.router1)
 	s.run(0)
-	assert.Empty(t, s.router1.held)
+	assert.Empty(t, s.router1.namespaces)
 }
 
 func TestTerminatingSkipsGraceBrakeAndDelay(t *testing.T) {
@@ -92,7 +92,7 @@ func TestNewUIDIsRemoveThenAdd(t *testing.T) {
 	s.router.stuck = false
 	s.run(0)
 	s.requirePhase("a", lifecycle.PhaseActive)
-	assert.True(t, s.router.holds("a", "a2"))
+	assert.True(t, s.router.has("a", "a2"))
 }
 
 func TestStaleWatchRemovesNothing(t *testing.T) {

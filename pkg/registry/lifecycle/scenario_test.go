@@ -41,8 +41,8 @@ func (s scenario) requirePhase(name string, want lifecycle.Phase) {
 
 func (s scenario) condition(name string) lifecycle.Condition { return s.cluster.get(name).Condition }
 
-func (s scenario) holds(c *modelClient, name string) bool {
-	return c.holds(name, s.cluster.get(name).UID)
+func (s scenario) has(c *modelClient, name string) bool {
+	return c.has(name, s.cluster.get(name).UID)
 }
 
 func (s scenario) part(name, part string) lifecycle.Part {

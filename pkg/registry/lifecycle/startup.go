@@ -80,10 +80,10 @@ func (m *Machine) inherit(t *tenant, objects Objects) {
 	}
 }
 
-// inferGiven takes a component that already holds an inherited tenant as proof
+// inferGiven takes a component that already has an inherited tenant as proof
 // that it was given out, and reports whether it did.
 func (t *tenant) inferGiven() bool {
-	proven := t.given == maybeGiven && t.progress.HoldsTarget
+	proven := t.given == maybeGiven && t.progress.HasTarget
 	if proven {
 		t.given = givenOut
 	}

@@ -9,7 +9,7 @@ import (
 type state string
 
 const (
-	// stateNone has no record: a stream holds the name, or it bears our condition.
+	// stateNone has no record: a stream has the name, or it bears our condition.
 	stateNone state = ""
 	// stateWaiting is static and absent, or beyond capacity.
 	stateWaiting     state = "waiting"
@@ -57,46 +57,46 @@ var (
 type event string
 
 const (
-	onBlocked      event = "absent, or no capacity"
-	onSelected     event = "selected"
-	onRecreated    event = "recreated"
-	onAcknowledged event = "acknowledged"
-	onFailure      event = "failure"
-	onFailureGone  event = "failure gone"
-	onSuspend      event = "suspension confirmed"
-	onSuspended    event = "let go for suspension"
-	onResume       event = "resumed"
-	onRemove       event = "removal confirmed"
-	onObjectsFound event = "objects found"
-	onLetGo        event = "let go for removal"
-	onHolderFound  event = "holder found"
-	onDrained      event = "revoke delay over"
-	onRevoked      event = "revoked"
-	onForgotten    event = "forgotten"
+	onBlocked        event = "absent, or no capacity"
+	onSelected       event = "selected"
+	onRecreated      event = "recreated"
+	onAcknowledged   event = "acknowledged"
+	onFailure        event = "failure"
+	onFailureGone    event = "failure gone"
+	onSuspend        event = "suspension confirmed"
+	onSuspended      event = "let go for suspension"
+	onResume         event = "resumed"
+	onRemove         event = "removal confirmed"
+	onObjectsFound   event = "objects found"
+	onLetGo          event = "let go for removal"
+	onLatecomerFound event = "latecomer found"
+	onDrained        event = "revoke delay over"
+	onRevoked        event = "revoked"
+	onForgotten      event = "forgotten"
 )
 
-// transitions is every step of a tenant's life. A test holds the diagram in
-// docs/architecture.md to it.
+// transitions is every step of a tenant's life. A test compares the diagram in
+// docs/architecture.md with it.
 var transitions = map[event]struct {
 	from states
 	to   state
 }{
-	onBlocked:      {states{stateNone, stateRemoved}, stateWaiting},
-	onSelected:     {slices.Concat(outside, leaving), stateRegistering},
-	onRecreated:    {kept, stateRegistering},
-	onAcknowledged: {states{stateRegistering, stateFailed}, stateActive},
-	onFailure:      {states{stateRegistering, stateActive}, stateFailed},
-	onFailureGone:  {states{stateFailed}, stateRegistering},
-	onSuspend:      {serving, stateSuspending},
-	onSuspended:    {states{stateSuspending}, stateSuspended},
-	onResume:       {suspension, stateRegistering},
-	onRemove:       {kept, stateWithdrawing},
-	onObjectsFound: {outside, stateWithdrawing},
-	onLetGo:        {states{stateWithdrawing}, stateDraining},
-	onHolderFound:  {states{stateDraining, stateRevoking}, stateWithdrawing},
-	onDrained:      {states{stateDraining}, stateRevoking},
-	onRevoked:      {states{stateRevoking}, stateRemoved},
-	onForgotten:    {states{stateWaiting, stateRemoved}, stateNone},
+	onBlocked:        {states{stateNone, stateRemoved}, stateWaiting},
+	onSelected:       {slices.Concat(outside, leaving), stateRegistering},
+	onRecreated:      {kept, stateRegistering},
+	onAcknowledged:   {states{stateRegistering, stateFailed}, stateActive},
+	onFailure:        {states{stateRegistering, stateActive}, stateFailed},
+	onFailureGone:    {states{stateFailed}, stateRegistering},
+	onSuspend:        {serving, stateSuspending},
+	onSuspended:      {states{stateSuspending}, stateSuspended},
+	onResume:         {suspension, stateRegistering},
+	onRemove:         {kept, stateWithdrawing},
+	onObjectsFound:   {outside, stateWithdrawing},
+	onLetGo:          {states{stateWithdrawing}, stateDraining},
+	onLatecomerFound: {states{stateDraining, stateRevoking}, stateWithdrawing},
+	onDrained:        {states{stateDraining}, stateRevoking},
+	onRevoked:        {states{stateRevoking}, stateRemoved},
+	onForgotten:      {states{stateWaiting, stateRemoved}, stateNone},
 }
 
 func (t *tenant) in(group states) bool { return slices.Contains(group, t.state) }

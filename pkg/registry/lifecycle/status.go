@@ -9,7 +9,7 @@ import (
 
 // status is what a tenant's record shows.
 type status struct {
-	// subscribers holds the parts that are not the registry's own.
+	// subscribers has the parts that are not the registry's own.
 	subscribers []partStatus
 	warnings    []Warning
 	shown       shown
@@ -154,7 +154,7 @@ func (m *Machine) updateParts(t *tenant) {
 }
 
 func (m *Machine) subscriberOutcome(t *tenant, p delivery.PartProgress) partOutcome {
-	waiting := p.Holding - p.Failed
+	waiting := p.Having - p.Failed
 	if t.in(serving) {
 		waiting = p.Replicas - p.Serving - p.Failed
 	}

@@ -24,7 +24,7 @@ func TestObserverReceivesButIsNoReplica(t *testing.T) {
 	events := m.Streams(epoch).Next(id).Events
 	require.Len(t, events, 1)
 	assert.Equal(t, delivery.EventRemove, events[0].Type)
-	assert.Zero(t, m.Streams(epoch).Subscribers()[0].Held)
+	assert.Zero(t, m.Streams(epoch).Subscribers()[0].Namespaces)
 	assert.NoError(t, m.Audit())
 }
 

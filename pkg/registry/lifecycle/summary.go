@@ -14,7 +14,7 @@ type Summary struct {
 	Total, Live int
 	Phases      map[Phase]int
 	Sources     map[Source]int
-	// Components holds every configured one, and Parts the subscriber parts that records show.
+	// Components has every configured one, and Parts the subscriber parts that records show.
 	Components []delivery.ComponentSummary
 	Parts      []string
 	// Held names the namespaces with something that awaits approval, and HeldBy counts them.

@@ -23,7 +23,7 @@ const (
 	// took away, and the next leader goes on instead of adding it again.
 	announcing
 	underWay
-	// timedOut waits for no holder any more.
+	// timedOut waits for no instance any more.
 	timedOut
 )
 
@@ -82,8 +82,8 @@ func (m *Machine) beginWithdrawal(t *tenant) {
 func (m *Machine) advanceWithdrawal(t *tenant) bool {
 	step := t.withdrawal.step
 	letGo := step == timedOut || (step == underWay && len(t.progress.Outstanding) == 0)
-	// A holder that we had not heard of has turned up in time.
-	holderFound := step == underWay && t.progress.Held && !t.tasks[TaskObjects].running
+	// An instance that has the tenant, and that we had not heard of, has turned up in time.
+	latecomerFound := step == underWay && t.progress.AwaitsLetGo && !t.tasks[TaskObjects].running
 	switch {
 	case step == inherited && m.deleted(t):
 		m.beginWithdrawal(t)
@@ -95,8 +95,8 @@ func (m *Machine) advanceWithdrawal(t *tenant) bool {
 	case t.state == stateWithdrawing && letGo:
 		m.move(t, onLetGo)
 		t.deadline = m.timers.After(m.config.Timing.RevokeDelay, func() { m.beginRevoking(t) })
-	case (t.state == stateDraining || t.state == stateRevoking) && holderFound:
-		m.move(t, onHolderFound)
+	case (t.state == stateDraining || t.state == stateRevoking) && latecomerFound:
+		m.move(t, onLatecomerFound)
 	case t.state == stateDraining && m.deleted(t):
 		m.beginRevoking(t)
 	default:

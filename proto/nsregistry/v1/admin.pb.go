@@ -7,13 +7,14 @@
 package nsregistryv1
 
 import (
+	reflect "reflect"
+	sync "sync"
+	unsafe "unsafe"
+
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
-	reflect "reflect"
-	sync "sync"
-	unsafe "unsafe"
 )
 
 const (
@@ -1015,7 +1016,7 @@ type Subscriber struct {
 	ConnectedAt *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=connected_at,json=connectedAt,proto3" json:"connected_at,omitempty"`
 	// Whether it has been sent the whole initial difference.
 	Synced bool `protobuf:"varint,5,opt,name=synced,proto3" json:"synced,omitempty"`
-	// Begun and not finished removing.
+	// The namespaces that it has: begun to add, and not finished removing.
 	Held int32 `protobuf:"varint,6,opt,name=held,proto3" json:"held,omitempty"`
 	// With an event unsent or unanswered.
 	Pending int32 `protobuf:"varint,7,opt,name=pending,proto3" json:"pending,omitempty"`
@@ -1243,8 +1244,8 @@ type ApproveRemovalsRequest struct {
 	Names []string `protobuf:"bytes,1,rep,name=names,proto3" json:"names,omitempty"`
 	// The `reason_code` that the caller saw for each of those names, such as
 	// REASON_CODE_SUSPENSION_HELD. If something else is held by now, the call is
-	// FAILED_PRECONDITION and releases none. A name that is left out here is
-	// released whatever is held for it.
+	// FAILED_PRECONDITION and approves none. A name that is left out here is
+	// approved whatever is held for it.
 	Holds         map[string]ReasonCode `protobuf:"bytes,2,rep,name=holds,proto3" json:"holds,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value,enum=nsregistry.v1.ReasonCode"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1296,7 +1297,7 @@ func (x *ApproveRemovalsRequest) GetHolds() map[string]ReasonCode {
 
 type ApproveRemovalsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The namespaces released, sorted.
+	// The namespaces approved, sorted.
 	Names         []string `protobuf:"bytes,1,rep,name=names,proto3" json:"names,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -8,6 +8,7 @@ package nsregistryv1
 
 import (
 	context "context"
+
 	grpc "google.golang.org/grpc"
 	codes "google.golang.org/grpc/codes"
 	status "google.golang.org/grpc/status"
@@ -60,7 +61,7 @@ type AdminServiceClient interface {
 	// Resync retries now, without waiting for a backoff or the resync period.
 	Resync(ctx context.Context, in *ResyncRequest, opts ...grpc.CallOption) (*ResyncResponse, error)
 	// ApproveRemovals lets held removals, suspensions and deletions go ahead. If one
-	// of the names is not held, the call is FAILED_PRECONDITION and releases none.
+	// of the names is not held, the call is FAILED_PRECONDITION and approves none.
 	ApproveRemovals(ctx context.Context, in *ApproveRemovalsRequest, opts ...grpc.CallOption) (*ApproveRemovalsResponse, error)
 }
 
@@ -201,7 +202,7 @@ type AdminServiceServer interface {
 	// Resync retries now, without waiting for a backoff or the resync period.
 	Resync(context.Context, *ResyncRequest) (*ResyncResponse, error)
 	// ApproveRemovals lets held removals, suspensions and deletions go ahead. If one
-	// of the names is not held, the call is FAILED_PRECONDITION and releases none.
+	// of the names is not held, the call is FAILED_PRECONDITION and approves none.
 	ApproveRemovals(context.Context, *ApproveRemovalsRequest) (*ApproveRemovalsResponse, error)
 	mustEmbedUnimplementedAdminServiceServer()
 }

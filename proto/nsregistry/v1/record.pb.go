@@ -7,12 +7,13 @@
 package nsregistryv1
 
 import (
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
-	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
+
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 )
 
 const (
@@ -647,7 +648,7 @@ func (x *Warning) GetFix() string {
 type Part struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	State PartState              `protobuf:"varint,1,opt,name=state,proto3,enum=nsregistry.v1.PartState" json:"state,omitempty"`
-	// Set while the state is FAILED. It may hold any text that a component sent.
+	// Set while the state is FAILED. It may contain any text that a component sent.
 	LastError string                 `protobuf:"bytes,2,opt,name=last_error,json=lastError,proto3" json:"last_error,omitempty"`
 	UpdatedAt *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=updated_at,json=updatedAt,proto3" json:"updated_at,omitempty"`
 	// Up to ten instances that have yet to answer, or the component's name if it

@@ -7,11 +7,12 @@
 package nsregistryv1
 
 import (
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
+
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -32,7 +33,7 @@ const (
 	// `SubscribeRequest.retractions`.
 	Capability_CAPABILITY_RETRACT Capability = 2
 	// The instance deletes a tenant's leftover workloads on REMOVE. It gets REMOVE
-	// for every tenant that is leaving or suspended, whether it held it or not.
+	// for every tenant that is leaving or suspended, whether it had it or not.
 	Capability_CAPABILITY_SWEEP Capability = 3
 )
 
@@ -304,7 +305,7 @@ func (x *Hello) GetCapabilities() []Capability {
 	return nil
 }
 
-// Known is one namespace that one part holds.
+// Known is one namespace that one part has.
 type Known struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// As in `Hello.parts`; empty for the unnamed part.
@@ -432,7 +433,7 @@ func (x *Ack) GetError() string {
 }
 
 // Retraction takes back an ack: one part no longer serves one namespace. The
-// part still holds it, and gets RESYNC. One that it does not hold is ignored.
+// part still has it, and gets RESYNC. One that it does not have is ignored.
 type Retraction struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// As in `Hello.parts`; empty for the unnamed part.

@@ -8,6 +8,7 @@ package nsregistryv1
 
 import (
 	context "context"
+
 	grpc "google.golang.org/grpc"
 	codes "google.golang.org/grpc/codes"
 	status "google.golang.org/grpc/status"
@@ -28,8 +29,8 @@ const (
 //
 // RegistryService tells components which namespaces to serve.
 type RegistryServiceClient interface {
-	// Subscribe streams the difference between what the caller holds and what it
-	// should hold, then every change. The caller acknowledges each event.
+	// Subscribe streams the difference between what the caller has and what it
+	// should have, then every change. The caller acknowledges each event.
 	//
 	// A caller that half-closes keeps receiving as an observer: its events count
 	// as answered, and it is not a replica of its component.
@@ -63,8 +64,8 @@ type RegistryService_SubscribeClient = grpc.BidiStreamingClient[SubscribeRequest
 //
 // RegistryService tells components which namespaces to serve.
 type RegistryServiceServer interface {
-	// Subscribe streams the difference between what the caller holds and what it
-	// should hold, then every change. The caller acknowledges each event.
+	// Subscribe streams the difference between what the caller has and what it
+	// should have, then every change. The caller acknowledges each event.
 	//
 	// A caller that half-closes keeps receiving as an observer: its events count
 	// as answered, and it is not a replica of its component.

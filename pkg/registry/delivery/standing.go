@@ -2,12 +2,12 @@ package delivery
 
 import "slices"
 
-// holding is what one receiver has of one name. There may be millions, so it is
+// standing is what one receiver has of one name. There may be millions, so it is
 // kept to 16 bytes, and what is rare lives in the entry or the stream.
-type holding struct {
-	// held is what the receiver has begun to add and not finished removing. It has
+type standing struct {
+	// has is what the receiver has begun to add and not finished removing. It has
 	// a version only while the last call for it succeeded.
-	held     *Offer
+	has      *Offer
 	receiver uint32
 	activity activity
 	note     note
@@ -17,7 +17,7 @@ type holding struct {
 	facts uint8
 }
 
-// activity is where a holding's next event is.
+// activity is where a standing's next event is.
 type activity uint8
 
 const (
@@ -51,11 +51,11 @@ const (
 	Urgent
 )
 
-// fact is something that holdings are counted by.
+// fact is something that standings are counted by.
 type fact uint8
 
 const (
-	holds fact = iota
+	having fact = iota
 	pending
 	// At most one of serving, failed and timedOut is true.
 	serving
@@ -84,7 +84,7 @@ func (c *counts) replace(before, after uint8) {
 	}
 }
 
-// tally counts the holdings of one part's replicas.
+// tally counts the standings of one part's replicas.
 type tally struct {
 	part   *part
 	counts counts
@@ -100,56 +100,56 @@ func (e *entry) countsOf(p *part) counts {
 }
 
 func (e *entry) find(r *receiver) (int, bool) {
-	return slices.BinarySearchFunc(e.holdings, r.id, func(h holding, id uint32) int { return int(h.receiver) - int(id) })
+	return slices.BinarySearchFunc(e.standings, r.id, func(st standing, id uint32) int { return int(st.receiver) - int(id) })
 }
 
-// holding returns a receiver's holding, or nil. The pointer is good until the next review.
-func (e *entry) holding(r *receiver) *holding {
+// standing returns a receiver's standing, or nil. The pointer is good until the next review.
+func (e *entry) standing(r *receiver) *standing {
 	if at, found := e.find(r); found {
-		return &e.holdings[at]
+		return &e.standings[at]
 	}
 	return nil
 }
 
-// dueEvent is the difference between a holding and the target.
-func (d *Dispatcher) dueEvent(e *entry, r *receiver, h *holding) EventType {
+// dueEvent is the difference between a standing and the target.
+func (d *Dispatcher) dueEvent(e *entry, r *receiver, st *standing) EventType {
 	c := r.stream.component
 	switch {
-	case h.note == notVerified:
+	case st.note == notVerified:
 		return noEvent
-	case h.held != nil && (h.held.UID != e.target.UID || d.withdrawnFrom(e, c)):
+	case st.has != nil && (st.has.UID != e.target.UID || d.withdrawnFrom(e, c)):
 		return EventRemove
-	case r.stream.hello.Sweeps && h.note != swept && e.target.Action.sweeps() && e.target.UID != "" && d.withdrawnFrom(e, c):
+	case r.stream.hello.Sweeps && st.note != swept && e.target.Action.sweeps() && e.target.UID != "" && d.withdrawnFrom(e, c):
 		return EventRemove
 	case !e.offeredTo(c):
 		return noEvent
-	case h.held == nil:
+	case st.has == nil:
 		return EventAdd
-	case h.resync != 0 || d.outdated(e, r, h):
+	case st.resync != 0 || d.outdated(e, r, st):
 		return EventResync
 	default:
 		return noEvent
 	}
 }
 
-func (d *Dispatcher) outdated(e *entry, r *receiver, h *holding) bool {
-	return h.held.Version == "" || (!e.target.Frozen && h.held.Version != d.offer(e, r.stream.component).Version)
+func (d *Dispatcher) outdated(e *entry, r *receiver, st *standing) bool {
+	return st.has.Version == "" || (!e.target.Frozen && st.has.Version != d.offer(e, r.stream.component).Version)
 }
 
-// activityFor picks the queue for a holding's due event.
-func (d *Dispatcher) activityFor(e *entry, r *receiver, h *holding, due EventType) activity {
+// activityFor picks the queue for a standing's due event.
+func (d *Dispatcher) activityFor(e *entry, r *receiver, st *standing, due EventType) activity {
 	failure := e.failureOf(r)
 	switch {
-	case h.activity >= sentAdd:
-		return h.activity
+	case st.activity >= sentAdd:
+		return st.activity
 	case due == noEvent || (failure != nil && failure.retry.Pending()):
 		return idle
-	case h.resync == Urgent:
+	case st.resync == Urgent:
 		return queuedUrgent
-	case e.target.UID == "" || (h.held == nil && e.target.Action == Withdrawn):
+	case e.target.UID == "" || (st.has == nil && e.target.Action == Withdrawn):
 		// No tenant waits for these, and one new stream can bring thousands.
 		return queuedRoutine
-	case failure == nil && due == EventResync && !d.outdated(e, r, h):
+	case failure == nil && due == EventResync && !d.outdated(e, r, st):
 		// A retry is not routine: calls that hang would fill the routine window, and
 		// keep a tenant that has recovered waiting for minutes.
 		return queuedRoutine
@@ -170,66 +170,66 @@ func (d *Dispatcher) reviewStream(e *entry, s *stream) {
 	}
 }
 
-// review makes, queues, counts or drops a holding. It must follow every change to
+// review makes, queues, counts or drops a standing. It must follow every change to
 // anything that dueEvent reads.
 func (d *Dispatcher) review(e *entry, r *receiver) {
 	at, found := e.find(r)
 	if !found {
-		if d.dueEvent(e, r, &holding{}) == noEvent {
+		if d.dueEvent(e, r, &standing{}) == noEvent {
 			return
 		}
-		e.holdings = slices.Insert(e.holdings, at, holding{receiver: r.id})
+		e.standings = slices.Insert(e.standings, at, standing{receiver: r.id})
 	}
-	h, s := &e.holdings[at], r.stream
-	current := h.held != nil && h.held.UID == e.target.UID
-	if (h.note == notVerified && current) || (h.note == swept && !e.target.Action.sweeps()) {
-		h.note = noNote
+	st, s := &e.standings[at], r.stream
+	current := st.has != nil && st.has.UID == e.target.UID
+	if (st.note == notVerified && current) || (st.note == swept && !e.target.Action.sweeps()) {
+		st.note = noNote
 	}
-	due := d.dueEvent(e, r, h)
+	due := d.dueEvent(e, r, st)
 	if f := e.failureOf(r); f != nil && (f.ofRemove != (due == EventRemove) || s.role == observer) {
 		e.clearFailure(r)
 	}
-	if next := d.activityFor(e, r, h, due); next != h.activity {
-		if h.activity = next; next != idle {
+	if next := d.activityFor(e, r, st, due); next != st.activity {
+		if st.activity = next; next != idle {
 			s.queue(next).push(e, r)
 			d.wake(s)
 		}
 	}
-	if h.held == nil && h.note == noNote && h.activity == idle && due == noEvent {
+	if st.has == nil && st.note == noNote && st.activity == idle && due == noEvent {
 		d.discard(e, r)
 		return
 	}
 
-	facts := holds.when(h.held != nil || due == EventRemove) | pending.when(h.activity != idle) |
-		unverified.when(h.note == notVerified) | sweeping.when(h.activity == sentSweep && !s.timedOut) |
-		resyncing.when((h.resync != 0 && due == EventResync) || h.activity == sentResync)
+	facts := having.when(st.has != nil || due == EventRemove) | pending.when(st.activity != idle) |
+		unverified.when(st.note == notVerified) | sweeping.when(st.activity == sentSweep && !s.timedOut) |
+		resyncing.when((st.resync != 0 && due == EventResync) || st.activity == sentResync)
 	switch {
 	case e.failureOf(r) != nil:
 		facts |= failed.bit()
-	case current && h.held.Version != "" && due != EventRemove:
+	case current && st.has.Version != "" && due != EventRemove:
 		facts |= serving.bit()
 	default:
-		facts |= timedOut.when(s.timedOut && h.activity != idle)
+		facts |= timedOut.when(s.timedOut && st.activity != idle)
 	}
-	d.recount(e, r, h, facts)
+	d.recount(e, r, st, facts)
 }
 
-func (d *Dispatcher) recount(e *entry, r *receiver, h *holding, facts uint8) {
-	if facts == h.facts {
+func (d *Dispatcher) recount(e *entry, r *receiver, st *standing, facts uint8) {
+	if facts == st.facts {
 		return
 	}
-	e.total.replace(h.facts, facts)
-	r.stream.total.replace(h.facts, facts)
+	e.total.replace(st.facts, facts)
+	r.stream.total.replace(st.facts, facts)
 	if r.stream.role == replica {
 		at := slices.IndexFunc(e.tallies, func(t tally) bool { return t.part == r.part })
 		if at < 0 {
 			at, e.tallies = len(e.tallies), append(e.tallies, tally{part: r.part})
 		}
-		if e.tallies[at].counts.replace(h.facts, facts); e.tallies[at].counts == (counts{}) {
+		if e.tallies[at].counts.replace(st.facts, facts); e.tallies[at].counts == (counts{}) {
 			e.tallies = slices.Delete(e.tallies, at, at+1)
 		}
 	}
-	h.facts = facts
+	st.facts = facts
 	if !d.connecting {
 		d.config.OnChange(e.name)
 	}
@@ -237,8 +237,8 @@ func (d *Dispatcher) recount(e *entry, r *receiver, h *holding, facts uint8) {
 
 func (d *Dispatcher) discard(e *entry, r *receiver) {
 	if at, found := e.find(r); found {
-		d.recount(e, r, &e.holdings[at], 0)
-		e.holdings = slices.Delete(e.holdings, at, at+1)
+		d.recount(e, r, &e.standings[at], 0)
+		e.standings = slices.Delete(e.standings, at, at+1)
 		d.config.OnChange(e.name)
 	}
 }
