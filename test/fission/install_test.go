@@ -113,6 +113,8 @@ func uninstall(t rig.T) {
 	kubectl(t, "delete", "namespaces", "--selector", testLabel, "--wait=false")
 	kubectl(t, "delete", "namespace", fissionNamespace, "--ignore-not-found")
 	kubectl(t, "delete", "namespaces", "--selector", testLabel)
+	// After 1.27, Fission's chart has Helm keep its copies of the master.
+	kubectl(t, "delete", "secret", fission.MasterSecret, "--namespace", metav1.NamespaceDefault, "--ignore-not-found")
 	kubectl(t, "delete", "persistentvolume", "fission-test-archives", "fission-test-statestore", "--ignore-not-found")
 	run(t, *cli, "cleanup", "--confirm")
 }

@@ -124,6 +124,9 @@ func (j *journey) documented(page string) []string {
 	text, err := os.ReadFile(filepath.Join(*checkout, "docs", page))
 	require.NoError(j, err)
 	ours := strings.ReplaceAll(string(text), "fission.version="+fission.Newest.String(), "fission.version="+fissionVersion.String())
+	if fissionVersion == fission.Next { // It adopts by default, so migrate need not ask for that.
+		ours = strings.ReplaceAll(ours, "executor.adoptExistingResources=true,", "")
+	}
 	var scripts []string
 	for _, block := range shellBlock.FindAllStringSubmatch(ours, -1) {
 		scripts = append(scripts, strings.TrimSpace(strings.ReplaceAll(block[1], "\n   ", "\n")))
