@@ -31,13 +31,28 @@ Run that, and then eject again, until it is done. It can be stopped at any momen
 	}, (*move.Mover).Eject)
 }
 
-func bindMove(cmd *cobra.Command, direction func(*move.Mover, context.Context) (move.Result, error)) *cobra.Command {
-	var (
-		flags   clusterFlags
-		options move.Options
-	)
-	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "only list the steps up to the next Helm command")
+func newReplaceSidecarsCommand() *cobra.Command {
+	return bindSteps(&cobra.Command{
+		Use:   "replace-sidecars",
+		Short: "Replace Fission's pods whose sidecar is of another version",
+		Long: `After an upgrade of the registry, replace the pods of Fission that still run another
+version of the sidecar, in an order that loses no call. It can be stopped at any
+moment, and run again.`,
+	}, &move.Options{}, (*move.Mover).ReplaceSidecars)
+}
+
+type direction func(*move.Mover, context.Context) (move.Result, error)
+
+// bindMove is for the directions that change which namespaces Fission serves.
+func bindMove(cmd *cobra.Command, take direction) *cobra.Command {
+	var options move.Options
 	cmd.Flags().StringSliceVar(&options.Leave, "leave", nil, "`namespaces` with Fission's objects that may be left unserved")
+	return bindSteps(cmd, &options, take)
+}
+
+func bindSteps(cmd *cobra.Command, options *move.Options, take direction) *cobra.Command {
+	var flags clusterFlags
+	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "only list the steps up to the next command that you must run")
 	cmd.Flags().DurationVar(&options.Timeout, "timeout", 10*time.Minute, "how long to wait at each step")
 	flags.addTo(cmd)
 
@@ -47,11 +62,11 @@ func bindMove(cmd *cobra.Command, direction func(*move.Mover, context.Context) (
 			return err
 		}
 		options.Install, options.Kubeconfig = flags.install, flags.kubeconfig
-		mover, err := move.New(cluster, options, cli.NewTerminal(cmd.ErrOrStderr()))
+		mover, err := move.New(cluster, *options, cli.NewTerminal(cmd.ErrOrStderr()))
 		if err != nil {
 			return usageError(err)
 		}
-		result, err := direction(mover, cmd.Context())
+		result, err := take(mover, cmd.Context())
 		if err != nil {
 			return cli.ExplainCluster(err)
 		}

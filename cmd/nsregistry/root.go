@@ -28,7 +28,8 @@ or no connection.`,
 	addGroup(root, "For on-call:", newStatusCommand(), newTopCommand(), newListCommand(), newResyncCommand(), newApproveRemovalsCommand())
 	addGroup(root, "For those who onboard tenants:", append(newTenantCommands(), newWaitCommand())...)
 	addGroup(root, "For the cluster's administrators:",
-		newDoctorCommand(), newAuditCommand(), newPlanCommand(), newInjectCommand(), newMigrateCommand(), newEjectCommand(), newCleanupCommand())
+		newDoctorCommand(), newAuditCommand(), newPlanCommand(), newInjectCommand(),
+		newMigrateCommand(), newReplaceSidecarsCommand(), newEjectCommand(), newCleanupCommand())
 	addGroup(root, "For the chart, which runs them in pods:", newServeCommand(), newSidecarCommand())
 	root.AddCommand(newVersionCommand())
 	asPlugin(root, os.Args)

@@ -21,8 +21,8 @@ type overview struct {
 	summary   *nsregistryv1.GetSummaryResponse
 	instances *nsregistryv1.ListSubscribersResponse
 	failed    []*nsregistryv1.NamespaceRecord
-	// oldSidecars names the pods whose sidecar is of another version than the registry, and replace replaces them.
-	oldSidecars, replace []string
+	// oldSidecars names the pods whose sidecar is of another version than the registry.
+	oldSidecars []string
 }
 
 // Status prints the summary, a row per component instance, and what needs attention.
@@ -37,7 +37,7 @@ func (a *Admin) Status(ctx context.Context) error {
 	if o.instances, err = a.subscribers(ctx); err != nil {
 		return err
 	}
-	if o.oldSidecars, o.replace, err = a.oldSidecars(ctx); err != nil {
+	if o.oldSidecars, err = a.oldSidecars(ctx); err != nil {
 		return ExplainCluster(err)
 	}
 	if a.format.Structured() {
@@ -62,18 +62,17 @@ func (a *Admin) Status(ctx context.Context) error {
 }
 
 // oldSidecars finds none unless the kubeconfig may read Fission's pods, which the chart's roles do not allow.
-func (a *Admin) oldSidecars(ctx context.Context) (pods, replace []string, err error) {
+func (a *Admin) oldSidecars(ctx context.Context) ([]string, error) {
 	if a.install == nil || a.install.Flag("inject-image") == "" {
-		return nil, nil, nil
+		return nil, nil
 	}
 	components, err := deployed.ReadComponents(ctx, a.cluster.Client, a.install.FissionNamespace)
 	if apierrors.IsForbidden(err) {
-		return nil, nil, nil
+		return nil, nil
 	} else if err != nil {
-		return nil, nil, fmt.Errorf("cannot read Fission's namespace: %w", err)
+		return nil, fmt.Errorf("cannot read Fission's namespace: %w", err)
 	}
-	old := components.OldSidecars(a.install.Flag("inject-image"))
-	return deployed.Names(old), components.ReplaceCommands(old), nil
+	return deployed.Names(components.OldSidecars(a.install.Flag("inject-image"))), nil
 }
 
 // subscribers reads every page into one.
@@ -203,7 +202,7 @@ func (o overview) advice() []advice {
 	if len(o.oldSidecars) > 0 {
 		all = append(all, advice{
 			fmt.Sprintf("These pods have a sidecar of another version than the registry: %s. To replace them:", strings.Join(o.oldSidecars, ", ")),
-			strings.Join(o.replace, " && "),
+			"nsregistry replace-sidecars",
 		})
 	}
 	return all

@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/fission-nsregistry/nsregistry/test/fission/protocol"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
 
@@ -52,8 +51,8 @@ type journey struct {
 func TestJourneys(t *testing.T) {
 	var (
 		present setup
-		// plain are the calls that failed in a plain restart of the install.
-		plain losses
+		// plain counts the calls that failed in a plain restart of the install.
+		plain int
 	)
 	for _, each := range journeys {
 		t.Run(each.name, func(t *testing.T) {
@@ -68,9 +67,9 @@ func TestJourneys(t *testing.T) {
 				plain = j.plainRestart()
 			}
 
-			before, abrupt := takeSnapshot(t), abruptRouters(t)
+			before := takeSnapshot(t)
 			func() {
-				defer func() { harms = j.judge(before, abrupt, plain) }()
+				defer func() { harms = j.judge(before, plain) }()
 				each.play(j)
 				j.awaitSettled()
 			}()
@@ -80,42 +79,9 @@ func TestJourneys(t *testing.T) {
 	}
 }
 
-// abruptRouters counts the routers that close their port the moment that they are told to stop.
-func abruptRouters(t rig.T) int {
-	return len(slices.DeleteFunc(componentPods(t, "router"), func(pod corev1.Pod) bool { return pod.Spec.Containers[0].Lifecycle != nil }))
-}
-
-// losses are failed calls. Those atRouterStop were refused between the end of an abrupt router and kube-proxy's
-// next update. Any restart of such a router loses a random few of them, so two counts of them cannot be compared.
-type losses struct{ atRouterStop, others []protocol.Failure }
-
-func (l losses) String() string {
-	return fmt.Sprintf("%d (%d at a router's stop)", len(l.atRouterStop)+len(l.others), len(l.atRouterStop))
-}
-
-// sortLosses allows each abrupt router one short burst of refused connections.
-func sortLosses(failures []protocol.Failure, abrupt int) losses {
-	const burst = 2 * time.Second
-	var (
-		l   losses
-		end time.Time
-	)
-	for _, f := range failures {
-		refused := strings.Contains(f.Detail, "connection refused") || strings.Contains(f.Detail, "connection reset")
-		if refused && f.End.After(end) && abrupt > 0 {
-			end, abrupt = f.End.Add(burst), abrupt-1
-		}
-		if refused && f.End.Before(end) {
-			l.atRouterStop = append(l.atRouterStop, f)
-		} else {
-			l.others = append(l.others, f)
-		}
-	}
-	return l
-}
-
-func (j *journey) plainRestart() losses {
-	before, abrupt := callerRecord(j), abruptRouters(j)
+// plainRestart returns how many calls it lost.
+func (j *journey) plainRestart() int {
+	before := callerRecord(j)
 	j.logged("kubectl -n fission rollout restart deployment --selector chart")
 	j.awaitComponents()
 	for _, r := range residents {
@@ -125,7 +91,7 @@ func (j *journey) plainRestart() losses {
 		})
 	}
 	j.awaitSettled()
-	return sortLosses(callerRecord(j).Failures[len(before.Failures):], abrupt)
+	return len(callerRecord(j).Failures) - len(before.Failures)
 }
 
 // replaceFailedFetches mends what a plain restart can do to a stock Fission: a newdeploy
@@ -156,25 +122,24 @@ func (j *journey) awaitSettled() {
 	awaitAnswers(j)
 }
 
-func (j *journey) judge(before snapshot, abrupt int, plain losses) []harm {
+func (j *journey) judge(before snapshot, plain int) []harm {
 	after := takeSnapshot(j)
 	harms := slices.DeleteFunc(deletedWorkloads(before, after, true), func(h harm) bool { return h.kind != "Deployment deleted" })
 	failures, answered := after.Failures[len(before.Failures):], 0
 	for url, count := range after.Answered {
 		answered += count - before.Answered[url]
 	}
-	lost := sortLosses(failures, abrupt)
-	for _, f := range lost.others {
+	for _, f := range failures {
 		detail := fmt.Sprintf("%s at %s: status %d: %s", f.URL, clock(f.Start), f.Status, strings.TrimSpace(f.Detail))
 		j.Log("lost", detail)
 		// The router reports a 401 from the executor or a fetcher under a status of its own.
 		if f.Status == http.StatusUnauthorized || f.Status == http.StatusNotFound || strings.Contains(f.Detail, "401 Unauthorized") {
 			harms = append(harms, harm{"call refused", detail})
-		} else if len(lost.others) > len(plain.others) {
+		} else if len(failures) > plain {
 			harms = append(harms, harm{"more calls failed than in a plain restart", detail})
 		}
 	}
-	summary = append(summary, fmt.Sprintf("     of %d calls, it lost %s; a plain restart lost %s", answered+len(failures), lost, plain))
+	summary = append(summary, fmt.Sprintf("     of %d calls, it lost %d; a plain restart lost %d", answered+len(failures), len(failures), plain))
 	return append(harms, lostArchives(j)...)
 }
 

@@ -94,22 +94,26 @@ func rotateMaster(j *journey) {
 func upgradeRegistry(j *journey) {
 	scripts := j.documented("install.md")
 	upgrade := scripts[slices.IndexFunc(scripts, func(script string) bool { return strings.HasPrefix(script, "helm upgrade") })]
-	assert.Contains(j, j.logged(upgrade), "rollout restart deployment/buildermgr deployment/executor")
-
-	// The operator stops after two of the components, and begins again.
-	j.logged("kubectl -n fission rollout restart deployment/router deployment/storagesvc")
-	awaitRollout(j, "router")
-	awaitRollout(j, "storagesvc")
-	status := j.logged(upgrade)
-	assert.Contains(j, status, "deployment/executor")
-	assert.NotContains(j, status, "deployment/router")
-
+	const replace = "nsregistry replace-sidecars"
+	assert.Contains(j, scripts, replace)
+	assert.Contains(j, j.logged(upgrade), replace)
 	finding, _ := j.finding(doctor.TopicOldSidecars)
-	require.Len(j, finding.Commands, 1)
-	assert.Contains(j, status, finding.Commands[0])
-	j.logged(finding.Commands[0])
+	assert.Equal(j, []string{replace}, finding.Commands)
+
+	// The operator stops it while an old router has left its ReplicaSet, and begins again.
+	const retiring = "pod-template-hash=retiring"
+	for attempt := 0; len(podsOf(j, fissionNamespace, retiring)) == 0; attempt++ {
+		require.Less(j, attempt, 10, "it never began to replace a router")
+		j.interrupt(replace)
+	}
+	status := j.logged(upgrade)
+	assert.Contains(j, status, componentPods(j, "executor")[0].Name)
+	assert.NotContains(j, status, "storagesvc-")
+
+	j.logged(replace)
 	j.awaitSettled()
-	assert.NotContains(j, j.shell("nsregistry status"), "rollout restart")
+	assert.Len(j, componentPods(j, "router"), 2)
+	assert.NotContains(j, j.shell("nsregistry status"), replace)
 	j.shell("nsregistry doctor")
 }
 

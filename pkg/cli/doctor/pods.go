@@ -52,7 +52,7 @@ func (in *inspection) checkSidecarVersions() {
 		in.findings = append(in.findings, Finding{
 			Topic: TopicOldSidecars, Result: Warning,
 			Problem: fmt.Sprintf("The registry runs %s, and these pods have a sidecar of another version: %s", image, strings.Join(deployed.Names(old), ", ")),
-			Fix:     "Replace them:", Commands: in.fission.ReplaceCommands(old),
+			Fix:     "Replace them:", Commands: []string{"nsregistry replace-sidecars"},
 		})
 	}
 }

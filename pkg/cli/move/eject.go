@@ -30,7 +30,7 @@ type ejection struct {
 func (m *Mover) Eject(ctx context.Context) (Result, error) {
 	e := &ejection{Mover: m}
 	return m.run(ctx, []check{
-		m.checkMovable, e.checkInjected, e.listTenants, m.awaitComponents, e.acceptInstallWideKeys,
+		m.checkMovable, e.checkInjected, e.finishRetiring, e.listTenants, m.awaitComponents, e.acceptInstallWideKeys,
 		e.stopInjecting, e.dropSidecars, e.makeKeysOptional, e.uninstall, e.disown,
 	}, Result{
 		Advice: "Fission serves its namespaces without the registry. To delete the registry's bindings, keys, quotas and policies:",
@@ -79,6 +79,9 @@ func (e *ejection) checkInjected(ctx context.Context) (*step, error) {
 	return nil, e.checkNoneLeftOut(ctx, append(e.served(), e.executor.DefaultNamespace()),
 		"onboard or resume them; or, to go on without them and let Fission's pruner delete their archives")
 }
+
+// finishRetiring stops a router that an interrupted migration left, since no rollout would replace it.
+func (e *ejection) finishRetiring(context.Context) (*step, error) { return e.retireRouters(nil), nil }
 
 func (e *ejection) listTenants(context.Context) (*step, error) {
 	served := e.served()

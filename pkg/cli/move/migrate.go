@@ -44,7 +44,7 @@ func (m *Mover) Migrate(ctx context.Context) (Result, error) {
 	g := &migration{Mover: m}
 	return m.run(ctx, []check{
 		m.checkMovable, g.findTenants, g.audit, g.label, g.install, g.takeOver, g.keepMasters, g.awaitProvisioned, g.examine,
-		g.injectStorage, g.switchFission, m.awaitComponents, g.injectComponents, g.awaitActive,
+		g.injectStorage, g.injectRouters, g.switchFission, m.awaitComponents, g.injectComponents, g.awaitActive,
 		g.useNamespaceKeys, g.awaitNamespaceKeys, g.dropFinalizers, g.deleteLeftovers,
 	}, Result{Advice: "Fission gets its tenants from the registry, and nothing of its own tenancy is left."})
 }
@@ -173,7 +173,13 @@ func (g *migration) examine(ctx context.Context) (*step, error) {
 // injectStorage comes before the other components restart. A new executor has every function fetch its
 // package again, and a fetch fails for good if it meets a storagesvc that stops without injection's delay.
 func (g *migration) injectStorage(context.Context) (*step, error) {
-	return g.inject(fission.StorageService, func(component string) bool { return component == fission.StorageService }), nil
+	pods := g.uninjected(func(component string) bool { return component == fission.StorageService })
+	return g.replace(fission.StorageService+" with the sidecar", g.components, pods), nil
+}
+
+// injectRouters comes before Helm replaces the routers, which loses no call once they have injection's delay.
+func (g *migration) injectRouters(context.Context) (*step, error) {
+	return g.retireRouters(g.uninjected(func(component string) bool { return component == fission.Router })), nil
 }
 
 func (g *migration) switchFission(context.Context) (*step, error) {
@@ -187,20 +193,19 @@ func (g *migration) switchFission(context.Context) (*step, error) {
 
 // injectComponents restarts those that Helm had no reason to.
 func (g *migration) injectComponents(context.Context) (*step, error) {
-	return g.inject("the remaining components", func(string) bool { return true }), nil
+	return g.replace("the remaining components with the sidecar", g.components, g.uninjected(func(string) bool { return true })), nil
 }
 
-func (g *migration) inject(what string, matches func(component string) bool) *step {
+func (g *migration) uninjected(matches func(component string) bool) []corev1.Pod {
 	var accounts []string
 	for entry := range strings.SplitSeq(g.registry.Flag("inject-components"), ",") {
 		if component, account, _ := strings.Cut(entry, "="); matches(component) {
 			accounts = append(accounts, account)
 		}
 	}
-	pods := slices.DeleteFunc(slices.Clone(g.components.Pods), func(pod corev1.Pod) bool {
+	return slices.DeleteFunc(slices.Clone(g.components.Pods), func(pod corev1.Pod) bool {
 		return inject.SidecarImage(&pod.Spec) != "" || !slices.Contains(accounts, pod.Spec.ServiceAccountName)
 	})
-	return g.replace(what+" with the sidecar", g.components, pods)
 }
 
 func (g *migration) awaitActive(context.Context) (*step, error) {

@@ -1,5 +1,5 @@
-// Package move takes a running Fission to the registry, and back to a static list of
-// namespaces. It keeps no state of its own: each step is found by looking at the
+// Package move takes a running Fission to the registry, to a new sidecar, and back to a static
+// list of namespaces. It keeps no state of its own: each step is found by looking at the
 // cluster, and leaves Fission working, so a move can be stopped and run again.
 //
 // It is one of the service's own parts, not an API for other programs.
@@ -25,7 +25,7 @@ const (
 	maxChanges = 3
 )
 
-// Options are those of both directions.
+// Options are those of every move.
 type Options struct {
 	// Install names the registry, whether or not it is installed.
 	Install config.Install
@@ -140,7 +140,7 @@ func (m *Mover) run(ctx context.Context, checks []check, done Result) (Result, e
 			result.Done, result.Advice, result.Next = true, done.Advice, done.Next
 			return result, nil
 		case m.options.DryRun:
-			result.Advice = "No step after these needs Helm."
+			result.Advice = "These steps need no other command."
 			return result, nil
 		}
 		if err := m.take(ctx, due[0], since); err != nil {
@@ -167,10 +167,14 @@ func (m *Mover) take(ctx context.Context, s *step, since time.Time) error {
 	if time.Since(since) > m.options.Timeout && (s.do == nil || err != nil) {
 		return stuck(errors.Join(fmt.Errorf("gave up after %s. %s", m.options.Timeout, s), err))
 	}
+	return pause(ctx, pollInterval)
+}
+
+func pause(ctx context.Context, duration time.Duration) error {
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-time.After(pollInterval):
+	case <-time.After(duration):
 		return nil
 	}
 }
