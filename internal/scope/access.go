@@ -10,7 +10,8 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/fission-nsregistry/nsregistry/client"
 )
 
 // informerRetry is longer than client-go waits before it repeats a list that failed.
@@ -25,7 +26,7 @@ type collection struct {
 // checkAccess makes sure that the component's informers can read a tenant. It lists
 // each namespace that is not held yet, and returns those lists for the watches to
 // start from. It probes the others if checkHeld is set.
-func (s *Scope) checkAccess(ctx context.Context, namespaces []string, checkHeld bool) (map[collection]listing, error) {
+func (s *Scope) checkAccess(ctx context.Context, tenant client.Namespace, checkHeld bool) (map[collection]listing, error) {
 	type check struct {
 		collection
 		held    bool
@@ -35,8 +36,8 @@ func (s *Scope) checkAccess(ctx context.Context, namespaces []string, checkHeld 
 	var checks []*check
 	s.mu.Lock()
 	for _, q := range s.queriesPerNamespace() {
-		for _, namespace := range namespaces {
-			if held := s.held[namespace] != nil; checkHeld || !held {
+		for _, namespace := range tenant.AccessNamespaces {
+			if held := s.held[namespace] != nil; (checkHeld || !held) && s.demand.wants(tenant.Name, q.resource) {
 				checks = append(checks, &check{collection: collection{q, namespace}, held: held})
 			}
 		}
@@ -99,25 +100,30 @@ func (s *Scope) noteInformerList(q query, failures map[string]error) {
 	}
 }
 
-// Unreadable returns those of namespaces in which one of the resources is refused,
-// fails or hangs while another namespace answers. They need not be held.
-func (s *Scope) Unreadable(ctx context.Context, resources []schema.GroupVersionResource, namespaces []string) []string {
+// Unreadable returns the namespaces of tenants in which a resource that they need is refused,
+// fails or hangs. They need not be held.
+func (s *Scope) Unreadable(ctx context.Context, tenants []client.Namespace) []string {
 	// No object has this label, so the server does the work of a list and sends nothing.
 	filters := url.Values{"labelSelector": {"nsregistry.fission.io/probe"}}.Encode()
-	found := make([][]string, len(resources))
+	found := make([][]string, len(s.demand.Resources))
 	var running sync.WaitGroup
-	for i, resource := range resources {
+	for i, resource := range s.demand.Resources {
+		var namespaces []string
+		for _, tenant := range tenants {
+			if s.demand.wants(tenant.Name, resource) {
+				namespaces = append(namespaces, tenant.AccessNamespaces...)
+			}
+		}
 		running.Go(func() {
 			q := query{resource: resource, filters: filters, kind: metadataKind, apiVersion: metadataVersion}
-			if s.options.ClusterWideWatch && !apierrors.IsForbidden(s.api.probe(ctx, q, "")) {
+			if len(namespaces) == 0 || s.options.ClusterWideWatch && !apierrors.IsForbidden(s.api.probe(ctx, q, "")) {
 				return
 			}
 			f := fanOut{partial: true, list: func(ctx context.Context, namespace string) (listing, error) {
 				return s.api.listNamespace(ctx, q, namespace)
 			}}
-			if listings, failures := f.run(ctx, namespaces); len(listings) > 0 {
-				found[i] = slices.Collect(maps.Keys(failures))
-			}
+			_, failures := f.run(ctx, slices.Compact(slices.Sorted(slices.Values(namespaces))))
+			found[i] = slices.Collect(maps.Keys(failures))
 		})
 	}
 	running.Wait()

@@ -55,7 +55,7 @@ func revision(version string) (n uint64, ordered bool) {
 }
 
 func (c *clusterWatch) run(version string) {
-	(&reflector{watch: c.watch, sink: c, health: &c.health, version: version}).run(c.watch.ctx)
+	(&reflector{api: c.watch.scope.api, query: c.watch.query, sink: c, health: &c.health, version: version}).run(c.watch.ctx)
 }
 
 // addListed adds a namespace from the list that the upstream watch will start at.

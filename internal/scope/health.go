@@ -53,6 +53,12 @@ func (h *health) fail(err error) (lasting bool) {
 	return h.last.Sub(h.first) >= failureThreshold
 }
 
+func (h *health) isWorking() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.working
+}
+
 func (h *health) failing() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/fission-nsregistry/nsregistry/internal/apiresource"
 )
@@ -33,8 +34,29 @@ func (s *Scope) serveList(req *http.Request, c apiresource.Collection, q query) 
 	return newResponse(req, http.StatusOK, io.NopCloser(&body)), nil
 }
 
-// takeSnapshot lists the namespaces that are held when it starts.
+// takeSnapshot lists the namespaces that are held when it starts, and returns once all
+// that the objects need is watched.
 func (s *Scope) takeSnapshot(ctx context.Context, c apiresource.Collection, q query) (*snapshot, error) {
+	snap, err := s.listHeld(ctx, c, q)
+	if err != nil {
+		return nil, err
+	}
+	var starting []<-chan struct{}
+	for _, o := range snap.objects() {
+		starting = append(starting, s.demand.startFor(q, o)...)
+	}
+	ctx, cancel := context.WithTimeout(ctx, stallTimeout) // One tenant that hangs must not hold up the list.
+	defer cancel()
+	for _, watched := range starting {
+		select {
+		case <-watched:
+		case <-ctx.Done():
+		}
+	}
+	return snap, nil
+}
+
+func (s *Scope) listHeld(ctx context.Context, c apiresource.Collection, q query) (*snapshot, error) {
 	held, err := s.awaitHeld(ctx)
 	if err != nil {
 		return nil, err
@@ -68,11 +90,19 @@ func (s *Scope) listCluster(ctx context.Context, q query, held map[string]*heldN
 	return snap, nil
 }
 
-// listEach answers for every namespace that is still held, or not at all.
+// listEach answers for every namespace that is still held and needs the resource, or not at all.
 func (s *Scope) listEach(ctx context.Context, c apiresource.Collection, q query, held map[string]*heldNamespace) (*snapshot, error) {
 	saved := s.savedObjects(q)
 	// An informer that names a version has listed before, and has what was saved.
-	f := fanOut{partial: !c.FromStart() && saved.exist(), list: func(ctx context.Context, namespace string) (listing, error) {
+	partial := !c.FromStart() && saved.exist()
+	var delivered map[string][]*object
+	if partial {
+		var err error
+		if delivered, err = saved.load(); err != nil {
+			return nil, err
+		}
+	}
+	f := fanOut{partial: partial, list: func(ctx context.Context, namespace string) (listing, error) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		defer context.AfterFunc(held[namespace].ctx, cancel)()
@@ -82,16 +112,12 @@ func (s *Scope) listEach(ctx context.Context, c apiresource.Collection, q query,
 		}
 		return l, err
 	}}
-	listings, failures := f.run(ctx, slices.Sorted(maps.Keys(held)))
+	listings, failures := f.run(ctx, s.namespacesToList(q, held, delivered))
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 	snap := &snapshot{query: q, listings: listings}
-	if f.partial && len(failures) > 0 {
-		delivered, err := saved.load()
-		if err != nil {
-			return nil, err
-		}
+	if partial && len(failures) > 0 {
 		for namespace := range failures {
 			snap.listings[namespace] = listing{objects: delivered[namespace]}
 		}
@@ -107,4 +133,17 @@ func (s *Scope) listEach(ctx context.Context, c apiresource.Collection, q query,
 		}
 	}
 	return snap, nil
+}
+
+// namespacesToList renews the need of each namespace whose objects the informer has, since
+// a restart of the sidecar forgets the needs that were about to expire.
+func (s *Scope) namespacesToList(q query, held map[string]*heldNamespace, delivered map[string][]*object) []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for namespace := range delivered {
+		if h := s.held[namespace]; h != nil && !s.needed(namespace, q.resource) {
+			s.demand.count(h.tenants[0], []schema.GroupVersionResource{q.resource}, 0)
+		}
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(held)), func(namespace string) bool { return !s.needed(namespace, q.resource) })
 }

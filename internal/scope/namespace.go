@@ -29,6 +29,8 @@ type namespaceWatch struct {
 	objects map[string]*object
 	// listed is set once the objects have come from the API server.
 	listed bool
+	// delayed is closed once the last event that had to wait has been delivered.
+	delayed chan struct{}
 }
 
 // newNamespaceWatch adds a namespace to the watch. The caller holds the scope's lock.
@@ -46,6 +48,12 @@ func (n *namespaceWatch) stop() {
 		n.onStop()
 	}
 	n.stopped = true
+}
+
+func (n *namespaceWatch) isStopped() bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.stopped
 }
 
 // whenStopped replaces what stop calls, or calls it now if stop came first. It must not block.
@@ -69,13 +77,16 @@ func (n *namespaceWatch) untilStopped() (context.Context, context.CancelFunc) {
 func (n *namespaceWatch) run(version string) {
 	ctx, cancel := n.untilStopped()
 	defer cancel()
-	(&reflector{watch: n.watch, namespace: n.namespace, sink: n, health: &n.health, version: version}).run(ctx)
+	(&reflector{api: n.watch.scope.api, query: n.watch.query, namespace: n.namespace, sink: n, health: &n.health, version: version}).run(ctx)
 	n.end()
 }
 
 // end deletes all that was delivered.
 func (n *namespaceWatch) end() {
 	n.replace(listing{})
+	if last := n.lastDelayed(); last != nil {
+		<-last
+	}
 	s := n.watch.scope
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -111,7 +122,44 @@ func (n *namespaceWatch) apply(e event) {
 		n.objects[e.object.Name] = e.object
 	}
 	n.mu.Unlock()
-	n.watch.send(e.eventType, e.object)
+	n.send(e.eventType, e.object)
+}
+
+// send delivers an event, but only once all that its object needs is watched. Until then it
+// waits, with the namespace's later events, on a goroutine, so that no other namespace does.
+func (n *namespaceWatch) send(eventType apiwatch.EventType, o *object) {
+	var waitFor []<-chan struct{}
+	if eventType != apiwatch.Deleted {
+		waitFor = n.watch.scope.demand.startFor(n.watch.query, o)
+	}
+	if last := n.lastDelayed(); last != nil {
+		waitFor = append(waitFor, last)
+	}
+	if len(waitFor) == 0 {
+		n.watch.send(eventType, o)
+		return
+	}
+	sent := make(chan struct{})
+	n.mu.Lock()
+	n.delayed = sent
+	n.mu.Unlock()
+	go func() {
+		defer close(sent)
+		for _, signal := range waitFor {
+			<-signal
+		}
+		n.watch.send(eventType, o)
+	}()
+}
+
+// lastDelayed returns nil if no event is waiting.
+func (n *namespaceWatch) lastDelayed() <-chan struct{} {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if isClosed(n.delayed) {
+		n.delayed = nil
+	}
+	return n.delayed
 }
 
 // failed reports a lasting 403 to the registry. It does not report an outage, which
@@ -146,16 +194,16 @@ func (n *namespaceWatch) replace(l listing) {
 	n.remember(l)
 	for _, name := range slices.Sorted(maps.Keys(before)) {
 		if now := n.objects[name]; now == nil || now.UID != before[name].UID {
-			n.watch.send(apiwatch.Deleted, before[name])
+			n.send(apiwatch.Deleted, before[name])
 		}
 	}
 	for _, o := range l.objects {
 		switch old := before[o.Name]; {
 		case old == nil || old.UID != o.UID:
-			n.watch.send(apiwatch.Added, o)
+			n.send(apiwatch.Added, o)
 		// After a restore of etcd, one version can stand for two contents.
 		case old.ResourceVersion != o.ResourceVersion || !bytes.Equal(old.json, o.json):
-			n.watch.send(apiwatch.Modified, o)
+			n.send(apiwatch.Modified, o)
 		}
 	}
 }
@@ -177,5 +225,15 @@ func (n *namespaceWatch) awaitDelivered(ctx context.Context, failAfter time.Time
 			return err
 		}
 	}
-	return n.health.await(ctx, n.ended, failAfter)
+	if err := n.health.await(ctx, n.ended, failAfter); err != nil {
+		return err
+	}
+	if last := n.lastDelayed(); last != nil {
+		select {
+		case <-last:
+		case <-ctx.Done():
+			return errUndelivered
+		}
+	}
+	return nil
 }

@@ -41,7 +41,8 @@ type sink interface {
 // reflector keeps one upstream watch going. Unlike client-go's it decodes no objects
 // and has no queue, since there is one for each tenant and informer.
 type reflector struct {
-	watch     *watch
+	api       *upstream
+	query     query
 	namespace string // empty for all
 	sink      sink
 	health    *health
@@ -76,7 +77,7 @@ func (r *reflector) attempt(ctx context.Context) (progressed bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, lifetime+requestTimeout)
 	defer cancel()
 	began := time.Now()
-	body, err := r.watch.scope.api.open(ctx, cancel, r.request(lifetime))
+	body, err := r.api.open(ctx, cancel, r.request(lifetime))
 	if err == nil {
 		r.health.succeed()
 		opened, from := time.Now(), r.version
@@ -97,7 +98,7 @@ func (r *reflector) attempt(ctx context.Context) (progressed bool, err error) {
 }
 
 func (r *reflector) request(lifetime time.Duration) request {
-	q := r.watch.query
+	q := r.query
 	params := fmt.Sprintf("watch=true&allowWatchBookmarks=true&timeoutSeconds=%.0f&resourceVersion=%s", lifetime.Seconds(), url.QueryEscape(r.version))
 	return request{path: q.path(r.namespace), params: q.params(params), accept: q.accept("")}
 }
@@ -133,7 +134,7 @@ func (r *reflector) handle(eventType apiwatch.EventType, raw []byte) error {
 	if eventType == apiwatch.Error {
 		return statusError(http.StatusInternalServerError, raw, 0)
 	}
-	o, err := r.watch.query.parseObject(raw)
+	o, err := r.query.parseObject(raw)
 	if err != nil {
 		return err
 	}

@@ -31,7 +31,7 @@ type savedObjects struct {
 const unfinished = ".new"
 
 func (s *Scope) savedObjects(q query) *savedObjects {
-	if !slices.Contains(s.options.Saved, q.resource) {
+	if !slices.Contains(s.demand.Resources, q.resource) {
 		return nil
 	}
 	return &savedObjects{query: q, dir: filepath.Join(s.options.SaveDir, fileName(q.String())), log: s.options.Logger}

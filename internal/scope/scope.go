@@ -30,9 +30,10 @@ type Options struct {
 	// IdentityOnly are the resources whose objects are cut down to their name,
 	// namespace, UID and version. Their content is never read.
 	IdentityOnly []schema.GroupVersionResource
-	// Saved are the resources whose delivered objects are kept in SaveDir, so that
-	// they outlast a restart. See [savedObjects].
-	Saved   []schema.GroupVersionResource
+	// Demand names the resources that are not watched in every tenant.
+	Demand Demand
+	// SaveDir keeps the delivered objects of those resources, so that they outlast a
+	// restart. See [savedObjects].
 	SaveDir string
 }
 
@@ -40,12 +41,14 @@ type Options struct {
 //
 // Each watch has a namespaceWatch for each namespace, which remembers the objects
 // that it has delivered and gets their changes from an upstream watch of its own or
-// from the clusterWatch. Every goroutine belongs to a request and ends with it.
+// from the clusterWatch. Every goroutine belongs to a request or to [Scope.FollowDemand],
+// and ends with it.
 type Scope struct {
 	options      Options
 	impersonates string
 	registry     *client.Client
 	api          *upstream
+	demand       *demand
 	snapshots    snapshots
 
 	// synced is closed once the initial namespaces are held. No watch opens before
@@ -74,7 +77,7 @@ func New(config *rest.Config, registry *client.Client, options Options) (*Scope,
 		return nil, fmt.Errorf("nsregistry: connect to the API server: %w", err)
 	}
 	options.Logger = cmp.Or(options.Logger, slog.Default())
-	return &Scope{
+	s := &Scope{
 		options:      options,
 		impersonates: config.Impersonate.UserName,
 		registry:     registry,
@@ -83,7 +86,9 @@ func New(config *rest.Config, registry *client.Client, options Options) (*Scope,
 		access:       map[string][]string{},
 		held:         map[string]*heldNamespace{},
 		unlisted:     map[query]time.Time{},
-	}, nil
+	}
+	s.demand = newDemand(s, options.Demand)
+	return s, nil
 }
 
 // Synced says that the initial tenants have been added, and lets lists be answered.

@@ -61,7 +61,7 @@ func (s *Scope) deliver(ctx context.Context, tenant client.Namespace, checkHeld 
 	if tenant.Name == metav1.NamespaceDefault {
 		s.api.namespacesOfDefault.Store(&tenant.AccessNamespaces)
 	}
-	listed, err := s.checkAccess(ctx, tenant.AccessNamespaces, checkHeld)
+	listed, err := s.checkAccess(ctx, tenant, checkHeld)
 	if err == nil && s.options.BeforeHold != nil {
 		err = s.options.BeforeHold(tenant.Name)
 	}
@@ -106,9 +106,6 @@ func (s *Scope) setAccess(tenant string, namespaces []string, listed map[collect
 			ctx, cancel := context.WithCancel(context.Background())
 			h = &heldNamespace{ctx: ctx, cancel: cancel}
 			s.held[namespace] = h
-			for _, w := range s.watches {
-				w.startNamespace(namespace, listed[collection{w.query, namespace}])
-			}
 		}
 		if !slices.Contains(h.tenants, tenant) {
 			h.tenants = append(h.tenants, tenant)
@@ -122,9 +119,11 @@ func (s *Scope) setAccess(tenant string, namespaces []string, listed map[collect
 		if h.tenants = slices.DeleteFunc(h.tenants, func(t string) bool { return t == tenant }); len(h.tenants) == 0 {
 			h.cancel()
 			delete(s.held, namespace)
-			for _, w := range s.watches {
-				w.stopNamespace(namespace)
-			}
+		}
+	}
+	for _, w := range s.watches {
+		for _, namespace := range slices.Concat(namespaces, s.access[tenant]) {
+			w.follow(namespace, listed[collection{w.query, namespace}])
 		}
 	}
 	if s.access[tenant] = namespaces; len(namespaces) == 0 {

@@ -105,7 +105,7 @@ func (w *watch) open(snap *snapshot) {
 		n := w.newNamespaceWatch(namespace)
 		n.remember(l)
 		switch {
-		case s.held[namespace] == nil:
+		case !w.covers(namespace):
 			n.stop()
 			go n.end()
 		case w.cluster != nil:
@@ -115,9 +115,7 @@ func (w *watch) open(snap *snapshot) {
 		}
 	}
 	for namespace := range s.held {
-		if w.namespaces[namespace] == nil {
-			w.startNamespace(namespace, listing{})
-		}
+		w.follow(namespace, listing{})
 	}
 	if w.cluster != nil {
 		go w.cluster.run(snap.clusterVersion)
@@ -135,8 +133,26 @@ func (w *watch) close(err error) {
 	}
 }
 
-// startNamespace starts delivering a namespace, from l if it has been listed. The
-// caller holds the scope's lock.
+// covers reports whether the watch is to deliver a namespace. The caller holds the scope's lock.
+func (w *watch) covers(namespace string) bool {
+	if w.cluster != nil { // One more namespace costs it nothing.
+		return w.scope.held[namespace] != nil
+	}
+	return w.scope.needed(namespace, w.query.resource)
+}
+
+// follow starts delivering a namespace that the watch covers, from l if it has been listed,
+// and starts deleting the objects of one that it does not. The caller holds the scope's lock.
+func (w *watch) follow(namespace string, l listing) {
+	n := w.namespaces[namespace]
+	switch running, covered := n != nil && !n.isStopped(), w.covers(namespace); {
+	case covered && !running:
+		w.startNamespace(namespace, l)
+	case running && !covered:
+		n.stop()
+	}
+}
+
 func (w *watch) startNamespace(namespace string, l listing) {
 	previous := w.namespaces[namespace]
 	n := w.newNamespaceWatch(namespace)
@@ -149,13 +165,6 @@ func (w *watch) startNamespace(namespace string, l listing) {
 			n.run(l.version)
 		}
 	}()
-}
-
-// stopNamespace starts deleting a namespace's objects. The caller holds the scope's lock.
-func (w *watch) stopNamespace(namespace string) {
-	if n := w.namespaces[namespace]; n != nil {
-		n.stop()
-	}
 }
 
 // send delivers one event, unless the watch is closed. The pipe keeps concurrent

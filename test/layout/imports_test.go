@@ -86,7 +86,7 @@ var allowedImports = map[string][]string{
 	"pkg/registry/report":    {"pkg/config", "pkg/kube", "pkg/registry/delivery", "pkg/registry/lifecycle", "pkg/text"},
 	"pkg/registry/timers":    {},
 
-	"pkg/sidecar/rules":  {"client", "client/sweep", "internal/apiresource", "pkg/fission", "pkg/sidecar/proxy"},
+	"pkg/sidecar/rules":  {"client", "client/sweep", "internal/apiresource", "internal/scope", "pkg/fission", "pkg/sidecar/proxy"},
 	"pkg/sidecar/inject": {"internal/dial", "pkg/config", "pkg/fission", "pkg/sidecar/proxy", "pkg/sidecar/rules"},
 	"pkg/sidecar/proxy":  {"client", "internal/apiresource", "internal/scope"},
 

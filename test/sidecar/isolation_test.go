@@ -53,7 +53,7 @@ func TestATenantInTroubleLosesNothingAtARestartOfTheSidecar(t *testing.T) {
 		troubled, healthy := in.Tenant("troubled"), in.Tenant("healthy")
 		in.AwaitActive(troubled, healthy)
 		executor.watch(&appsv1.Deployment{})
-		create(t, "Environment", troubled)
+		create(t, "Environment", troubled, healthy)
 		createPool(t, troubled)
 		executor.awaitServing("Environment", troubled, true)
 		await(t, "the pool", func() bool { return executor.pools(troubled) == 1 })

@@ -1,12 +1,10 @@
 package sidecar
 
 import (
-	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -73,29 +71,17 @@ func TestACallerWithoutTheCredentialsGetsNothing(t *testing.T) {
 	assert.Empty(t, subscribers(t, in))
 }
 
-func TestClusterWideWatchesLeaveOnlySecretsAndConfigMapsPerTenant(t *testing.T) {
+func TestClusterWideWatchesLeaveNoWorkloadPerTenant(t *testing.T) {
 	in, _, executor := running(t, "executor", "clusterWideWatch: {enabled: true}")
-	for _, kind := range []client.Object{
-		&corev1.Pod{}, &corev1.Service{}, &corev1.Event{}, &appsv1.Deployment{}, &appsv1.ReplicaSet{}, &corev1.Secret{}, &corev1.ConfigMap{},
-	} {
-		_, err := executor.manager.GetCache().GetInformer(t.Context(), kind)
-		require.NoError(t, err)
-	}
+	executor.watchAllThatTheExecutorDoes()
 	tenant, bystander := in.Unlabelled("a"), in.Unlabelled("bystander")
-	create(t, "Function", bystander, tenant)
+	create(t, "Function", bystander)
+	createFunctionWithSecret(t, tenant)
 	in.Label(tenant)
 	in.AwaitActive(tenant)
 	executor.awaitServing("Function", tenant, true)
 	err := executor.manager.GetClient().Get(t.Context(), client.ObjectKey{Namespace: bystander, Name: "one"}, object("Function"))
 	assert.True(t, apierrors.IsNotFound(err), "%v", err)
 
-	watches, err := shared.Audit(cluster.AuditQuery{User: in.ComponentAccount("executor").User(), Verbs: []string{"watch"}, Namespace: tenant})
-	require.NoError(t, err)
-	var resources []string
-	for _, request := range watches {
-		if request.Code == http.StatusOK {
-			resources = append(resources, request.Resource)
-		}
-	}
-	assert.ElementsMatch(t, []string{"configmaps", "secrets"}, resources)
+	assert.Equal(t, []string{"secrets"}, watchedIn(t, in, tenant))
 }

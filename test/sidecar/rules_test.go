@@ -130,6 +130,7 @@ func TestAForbiddenListIsAnError(t *testing.T) {
 func TestTheExecutorSeesNoContentOfASecret(t *testing.T) {
 	in, sidecar, executor := running(t, "executor")
 	executor.watch(&corev1.Secret{})
+	createFunctionWithSecret(t, in.Static)
 	const content = "tenants-own-password"
 	secret := &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Name: "one", Annotations: map[string]string{corev1.LastAppliedConfigAnnotation: content}},

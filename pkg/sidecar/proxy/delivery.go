@@ -11,6 +11,7 @@ import (
 // begin picks the tenants that the program's first lists hold. Each of the others
 // is given to it by its own Add, once it can be read, and so fails alone until then.
 func (p *Proxy) begin(s *subscription, served []client.Namespace) {
+	s.scope.FollowDemand(s.ctx)
 	var first []client.Namespace
 	newProgram := p.watches.programHoldsNothing()
 	if newProgram {
@@ -35,12 +36,7 @@ func (p *Proxy) begin(s *subscription, served []client.Namespace) {
 
 // readable leaves out the tenants that would keep the program's informers from starting.
 func (p *Proxy) readable(s *subscription, tenants []client.Namespace) []client.Namespace {
-	var namespaces []string
-	for _, tenant := range tenants {
-		namespaces = append(namespaces, tenant.AccessNamespaces...)
-	}
-	slices.Sort(namespaces)
-	unreadable := s.scope.Unreadable(s.ctx, p.options.PerTenant, slices.Compact(namespaces))
+	unreadable := s.scope.Unreadable(s.ctx, tenants)
 	if len(unreadable) > 0 {
 		p.options.Logger.Warn("the component starts without these namespaces, and gets each once it can be read", "namespaces", unreadable)
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/fission-nsregistry/nsregistry/client"
 	"github.com/fission-nsregistry/nsregistry/internal/apiresource"
+	"github.com/fission-nsregistry/nsregistry/internal/scope"
 )
 
 // Options configure a [Proxy].
@@ -36,11 +37,11 @@ type Options struct {
 	Upstream *rest.Config
 	Logger   *slog.Logger
 
-	// PerTenant are the resources that the program is known to watch, and may be
-	// allowed to watch only a tenant at a time. One tenant in which they cannot be
-	// read then holds up no other: a new program starts without that tenant, and
-	// after a restart of the sidecar its objects come from the state folder.
-	PerTenant []schema.GroupVersionResource
+	// Demand has the resources that the program is known to watch, and may be allowed
+	// to watch only a tenant at a time. One tenant in which they cannot be read then
+	// holds up no other: a new program starts without that tenant, and after a restart
+	// of the sidecar its objects come from the state folder.
+	Demand scope.Demand
 	// IdentityOnly are the resources of which the program's watches need no more
 	// than each object's name and version.
 	IdentityOnly []schema.GroupVersionResource

@@ -176,7 +176,7 @@ func (p *Proxy) newSubscription() (*subscription, error) {
 		Logger:           p.options.Logger,
 		BeforeHold:       p.given.Add,
 		IdentityOnly:     p.options.IdentityOnly,
-		Saved:            p.options.PerTenant,
+		Demand:           p.options.Demand,
 		SaveDir:          p.statePath("objects"),
 	})
 	if err != nil {

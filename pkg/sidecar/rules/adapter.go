@@ -43,7 +43,7 @@ func NewSidecar(ctx context.Context, options Options) (*proxy.Proxy, proxy.Adapt
 		options.Component = ""
 	}
 	c, isFissions := fission.FindComponent(name)
-	options.PerTenant, options.IdentityOnly = c.WatchesPerTenant, c.WatchesVersionsOf
+	options.Demand, options.IdentityOnly = demandOf(c), c.WatchesVersionsOf
 	p, err := proxy.New(ctx, options.Options)
 	switch {
 	case err != nil:
