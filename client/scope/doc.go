@@ -1,7 +1,7 @@
 // Package scope makes client-go follow the namespace registry.
 //
 // [Wrap] returns a rest.Config under which "all namespaces" means the namespaces
-// that this component holds. An ordinary informer then gains a tenant's objects
+// that this component has. An ordinary informer then gains a tenant's objects
 // when the tenant is added, and sees them deleted when it is removed. The
 // component needs rights in those namespaces only.
 //

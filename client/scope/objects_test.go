@@ -107,7 +107,7 @@ func (f *fixture) startObserver(labelSelector string) *observer {
 	return o
 }
 
-// awaitWatching needs a namespace to be held, unless the mode is cluster-wide.
+// awaitWatching needs a namespace to be added, unless the mode is cluster-wide.
 func (f *fixture) awaitWatching(synced func() bool) {
 	f.t.Helper()
 	f.await("an open watch", func() error {

@@ -63,13 +63,13 @@ type history struct {
 	*fixture
 	random     *rand.Rand
 	namespaces []string
-	held       map[string]bool
+	given      map[string]bool
 	unacked    []uint64
 	observers  map[string]*observer // by label selector
 }
 
 func newHistory(f *fixture, seed uint64) *history {
-	h := &history{fixture: f, random: rand.New(rand.NewPCG(seed, 0)), held: map[string]bool{}, observers: map[string]*observer{}}
+	h := &history{fixture: f, random: rand.New(rand.NewPCG(seed, 0)), given: map[string]bool{}, observers: map[string]*observer{}}
 	for _, short := range []string{"a", "b", "c", "d"} {
 		h.namespaces = append(h.namespaces, f.namespace(short, "o0"))
 	}
@@ -106,10 +106,10 @@ func (h *history) step() {
 		h.put(namespace, name, nil)
 		h.faults.set(compacted())
 		h.awaitAcks(h.stream.Send(scripted.Resync, "", scripted.Namespace(namespace)))
-		h.held[namespace] = true
+		h.given[namespace] = true
 	case n < 80:
 		h.toggle(namespace)
-	case n < 83 && h.held[namespace]:
+	case n < 83 && h.given[namespace]:
 		h.unacked = append(h.unacked, h.stream.Send(scripted.Resync, "", scripted.Namespace(namespace)))
 	default:
 		h.faults.set([]interceptor{healthy, healthy, compacted(), compacted(), slowAnswers, unreachable}[h.random.IntN(6)])
@@ -126,10 +126,10 @@ func slowAnswers(req *http.Request, send roundTripper) (*http.Response, error) {
 
 func (h *history) toggle(namespace string) {
 	eventType := scripted.Add
-	if h.held[namespace] {
+	if h.given[namespace] {
 		eventType = scripted.Remove
 	}
-	h.held[namespace] = !h.held[namespace]
+	h.given[namespace] = !h.given[namespace]
 	h.unacked = append(h.unacked, h.stream.Send(eventType, "", scripted.Namespace(namespace)))
 }
 
@@ -161,8 +161,8 @@ func (h *history) awaitAcks(ids ...uint64) {
 
 func (h *history) truth(selector string) []string {
 	var truth []string
-	for namespace, held := range h.held {
-		if !held {
+	for namespace, given := range h.given {
+		if !given {
 			continue
 		}
 		list, err := kube.Client.CoreV1().ConfigMaps(namespace).List(h.t.Context(), metav1.ListOptions{LabelSelector: selector})

@@ -46,14 +46,14 @@ func newRegistry(t *testing.T) *client.Client {
 func TestOtherRequestsPassThroughEvenBeforeSync(t *testing.T) {
 	f := newFixture(t, perNamespace)
 	ctx, core := t.Context(), f.client.CoreV1()
-	unheld := f.namespace("unheld", "one")
+	notGiven := f.namespace("notGiven", "one")
 
-	_, err := core.ConfigMaps(unheld).Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "two"}}, metav1.CreateOptions{})
+	_, err := core.ConfigMaps(notGiven).Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "two"}}, metav1.CreateOptions{})
 	require.NoError(t, err)
-	page, err := core.ConfigMaps(unheld).List(ctx, metav1.ListOptions{Limit: 1})
+	page, err := core.ConfigMaps(notGiven).List(ctx, metav1.ListOptions{Limit: 1})
 	require.NoError(t, err)
 	assert.NotEmpty(t, page.Continue)
-	_, err = core.ConfigMaps(unheld).Get(ctx, "one", metav1.GetOptions{})
+	_, err = core.ConfigMaps(notGiven).Get(ctx, "one", metav1.GetOptions{})
 	assert.NoError(t, err)
 	_, _, err = f.client.Discovery().ServerGroupsAndResources()
 	assert.NoError(t, err)

@@ -24,7 +24,7 @@ type Options struct {
 }
 
 // Wrap returns a copy of config whose all-namespaces lists and watches cover the
-// namespaces that registry holds. Call it once, before [client.Client.Run], and
+// namespaces that registry has. Call it once, before [client.Client.Run], and
 // build any number of clients from the result.
 //
 // Set the host and credentials first: scoped requests always use those of config.
@@ -41,7 +41,7 @@ func Wrap(config *rest.Config, registry *client.Client, options Options) (*rest.
 	return scoped, nil
 }
 
-// Scope joins the namespaces that the component holds to the watches it has open.
+// Scope joins the namespaces that the component has to the watches it has open.
 type Scope struct{ inner *scope.Scope }
 
 // New is [Wrap] for a component that has more to do before it acknowledges. It

@@ -24,12 +24,12 @@ type collection struct {
 }
 
 // checkAccess makes sure that the component's informers can read a tenant. It lists
-// each namespace that is not held yet, and returns those lists for the watches to
-// start from. It probes the others if checkHeld is set.
-func (s *Scope) checkAccess(ctx context.Context, tenant client.Namespace, checkHeld bool) (map[collection]listing, error) {
+// each namespace that is not given yet, and returns those lists for the watches to
+// start from. It probes the others if checkGiven is set.
+func (s *Scope) checkAccess(ctx context.Context, tenant client.Namespace, checkGiven bool) (map[collection]listing, error) {
 	type check struct {
 		collection
-		held    bool
+		given   bool
 		listing listing
 		err     error
 	}
@@ -37,8 +37,8 @@ func (s *Scope) checkAccess(ctx context.Context, tenant client.Namespace, checkH
 	s.mu.Lock()
 	for _, q := range s.queriesPerNamespace() {
 		for _, namespace := range tenant.AccessNamespaces {
-			if held := s.held[namespace] != nil; (checkHeld || !held) && s.demand.wants(tenant.Name, q.resource) {
-				checks = append(checks, &check{collection: collection{q, namespace}, held: held})
+			if given := s.given[namespace] != nil; (checkGiven || !given) && s.demand.wants(tenant.Name, q.resource) {
+				checks = append(checks, &check{collection: collection{q, namespace}, given: given})
 			}
 		}
 	}
@@ -47,7 +47,7 @@ func (s *Scope) checkAccess(ctx context.Context, tenant client.Namespace, checkH
 	var running sync.WaitGroup
 	for _, c := range checks {
 		running.Go(func() {
-			if c.held {
+			if c.given {
 				c.err = s.api.probe(ctx, c.query, c.namespace)
 			} else {
 				c.listing, c.err = s.api.listNamespace(ctx, c.query, c.namespace)
@@ -101,7 +101,7 @@ func (s *Scope) noteInformerList(q query, failures map[string]error) {
 }
 
 // Unreadable returns the namespaces of tenants in which a resource that they need is refused,
-// fails or hangs. They need not be held.
+// fails or hangs. They need not have been added.
 func (s *Scope) Unreadable(ctx context.Context, tenants []client.Namespace) []string {
 	// No object has this label, so the server does the work of a list and sends nothing.
 	filters := url.Values{"labelSelector": {"nsregistry.fission.io/probe"}}.Encode()

@@ -26,7 +26,7 @@ type clusterWatch struct {
 	// Only the reflector's goroutine uses it.
 	denied bool
 
-	mu      sync.Mutex // held while delivering; never take the scope's lock under it
+	mu      sync.Mutex // given while delivering; never take the scope's lock under it
 	members map[string]*member
 	// fellBack is set, under the lock, once the permission is gone and each namespace
 	// has its own upstream watch.

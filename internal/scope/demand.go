@@ -166,8 +166,8 @@ func (s *Scope) followNeed(n need) []*namespaceWatch {
 
 // needed reports whether a tenant wants a resource watched in a namespace. The caller holds the lock.
 func (s *Scope) needed(namespace string, resource schema.GroupVersionResource) bool {
-	h := s.held[namespace]
-	return h != nil && slices.ContainsFunc(h.tenants, func(tenant string) bool { return s.demand.wants(tenant, resource) })
+	g := s.given[namespace]
+	return g != nil && slices.ContainsFunc(g.tenants, func(tenant string) bool { return s.demand.wants(tenant, resource) })
 }
 
 func isClosed(signal <-chan struct{}) bool {

@@ -34,10 +34,10 @@ func (s *Scope) serveList(req *http.Request, c apiresource.Collection, q query) 
 	return newResponse(req, http.StatusOK, io.NopCloser(&body)), nil
 }
 
-// takeSnapshot lists the namespaces that are held when it starts, and returns once all
+// takeSnapshot lists the namespaces that are given when it starts, and returns once all
 // that the objects need is watched.
 func (s *Scope) takeSnapshot(ctx context.Context, c apiresource.Collection, q query) (*snapshot, error) {
-	snap, err := s.listHeld(ctx, c, q)
+	snap, err := s.listGiven(ctx, c, q)
 	if err != nil {
 		return nil, err
 	}
@@ -56,24 +56,24 @@ func (s *Scope) takeSnapshot(ctx context.Context, c apiresource.Collection, q qu
 	return snap, nil
 }
 
-func (s *Scope) listHeld(ctx context.Context, c apiresource.Collection, q query) (*snapshot, error) {
-	held, err := s.awaitHeld(ctx)
+func (s *Scope) listGiven(ctx context.Context, c apiresource.Collection, q query) (*snapshot, error) {
+	given, err := s.awaitGiven(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if s.options.ClusterWideWatch {
-		snap, err := s.listCluster(ctx, q, held)
+		snap, err := s.listCluster(ctx, q, given)
 		if !apierrors.IsForbidden(err) {
 			return snap, err
 		}
 	}
-	return s.listEach(ctx, c, q, held)
+	return s.listEach(ctx, c, q, given)
 }
 
-func (s *Scope) listCluster(ctx context.Context, q query, held map[string]*heldNamespace) (*snapshot, error) {
+func (s *Scope) listCluster(ctx context.Context, q query, given map[string]*givenNamespace) (*snapshot, error) {
 	var all listing
 	err := retry(ctx, transient, func() (err error) {
-		all, err = s.api.list(ctx, q, "", func(namespace string) bool { return held[namespace] != nil })
+		all, err = s.api.list(ctx, q, "", func(namespace string) bool { return given[namespace] != nil })
 		return err
 	})
 	if err != nil {
@@ -84,14 +84,14 @@ func (s *Scope) listCluster(ctx context.Context, q query, held map[string]*heldN
 		snap.clusterVersion = all.version
 	}
 	groups := all.byNamespace()
-	for namespace := range held {
+	for namespace := range given {
 		snap.listings[namespace] = listing{version: all.version, objects: groups[namespace]}
 	}
 	return snap, nil
 }
 
-// listEach answers for every namespace that is still held and needs the resource, or not at all.
-func (s *Scope) listEach(ctx context.Context, c apiresource.Collection, q query, held map[string]*heldNamespace) (*snapshot, error) {
+// listEach answers for every namespace that is still given and needs the resource, or not at all.
+func (s *Scope) listEach(ctx context.Context, c apiresource.Collection, q query, given map[string]*givenNamespace) (*snapshot, error) {
 	saved := s.savedObjects(q)
 	// An informer that names a version has listed before, and has what was saved.
 	partial := !c.FromStart() && saved.exist()
@@ -105,14 +105,14 @@ func (s *Scope) listEach(ctx context.Context, c apiresource.Collection, q query,
 	f := fanOut{partial: partial, list: func(ctx context.Context, namespace string) (listing, error) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		defer context.AfterFunc(held[namespace].ctx, cancel)()
+		defer context.AfterFunc(given[namespace].ctx, cancel)()
 		l, err := s.api.listNamespace(ctx, q, namespace)
-		if held[namespace].ctx.Err() != nil {
+		if given[namespace].ctx.Err() != nil {
 			return listing{}, nil // It was removed meanwhile.
 		}
 		return l, err
 	}}
-	listings, failures := f.run(ctx, s.namespacesToList(q, held, delivered))
+	listings, failures := f.run(ctx, s.namespacesToList(q, given, delivered))
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
@@ -137,13 +137,13 @@ func (s *Scope) listEach(ctx context.Context, c apiresource.Collection, q query,
 
 // namespacesToList renews the need of each namespace whose objects the informer has, since
 // a restart of the sidecar forgets the needs that were about to expire.
-func (s *Scope) namespacesToList(q query, held map[string]*heldNamespace, delivered map[string][]*object) []string {
+func (s *Scope) namespacesToList(q query, given map[string]*givenNamespace, delivered map[string][]*object) []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for namespace := range delivered {
-		if h := s.held[namespace]; h != nil && !s.needed(namespace, q.resource) {
-			s.demand.count(h.tenants[0], []schema.GroupVersionResource{q.resource}, 0)
+		if g := s.given[namespace]; g != nil && !s.needed(namespace, q.resource) {
+			s.demand.count(g.tenants[0], []schema.GroupVersionResource{q.resource}, 0)
 		}
 	}
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(held)), func(namespace string) bool { return !s.needed(namespace, q.resource) })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(given)), func(namespace string) bool { return !s.needed(namespace, q.resource) })
 }

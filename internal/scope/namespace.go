@@ -20,7 +20,7 @@ type namespaceWatch struct {
 	ended     chan struct{} // closed once the DELETED events are delivered
 	health    health
 
-	mu sync.Mutex // never held while delivering
+	mu sync.Mutex // never given while delivering
 	// A context in place of these two would double the size of a clusterWatch's member.
 	stopped bool
 	onStop  func()

@@ -87,7 +87,7 @@ func checkParams(params url.Values, watch bool) (problem string) {
 	case params.Get("resourceVersionMatch") == string(metav1.ResourceVersionMatchExact):
 		return "a scoped list is always current: drop resourceVersionMatch=Exact, or name a namespace"
 	}
-	// With no namespace held, the API server would never see the selectors.
+	// With no namespace given, the API server would never see the selectors.
 	if _, err := labels.Parse(params.Get("labelSelector")); err != nil {
 		return "invalid label selector: " + err.Error()
 	}

@@ -24,9 +24,9 @@ type Options struct {
 	ClusterWideWatch bool
 	Logger           *slog.Logger
 
-	// BeforeHold is called before any object of a tenant can be delivered. Its
+	// BeforeGiving is called before any object of a tenant can be delivered. Its
 	// error fails the tenant.
-	BeforeHold func(tenant string) error
+	BeforeGiving func(tenant string) error
 	// IdentityOnly are the resources whose objects are cut down to their name,
 	// namespace, UID and version. Their content is never read.
 	IdentityOnly []schema.GroupVersionResource
@@ -37,7 +37,7 @@ type Options struct {
 	SaveDir string
 }
 
-// Scope joins the namespaces that the component holds to the watches it has open.
+// Scope joins the namespaces that the component has to its open watches.
 //
 // Each watch has a namespaceWatch for each namespace, which remembers the objects
 // that it has delivered and gets their changes from an upstream watch of its own or
@@ -51,20 +51,20 @@ type Scope struct {
 	demand       *demand
 	snapshots    snapshots
 
-	// synced is closed once the initial namespaces are held. No watch opens before
+	// synced is closed once the initial namespaces are given. No watch opens before
 	// then, so the handlers for those namespaces have nothing to wait for.
 	synced chan struct{}
 
-	mu      sync.Mutex                // never held during I/O
-	access  map[string][]string       // tenant → its access namespaces
-	held    map[string]*heldNamespace // by name
-	watches []*watch                  // oldest first, so that a fault is always reported alike
+	mu      sync.Mutex                 // never held during I/O
+	access  map[string][]string        // tenant → its access namespaces
+	given   map[string]*givenNamespace // by name
+	watches []*watch                   // oldest first, so that a fault is always reported alike
 	// unlisted has the queries of informers whose list failed, and when it last did.
 	// Such an informer has no watch, and still needs each tenant.
 	unlisted map[query]time.Time
 }
 
-// New returns a scope that holds no namespace yet.
+// New returns a scope that has no namespace yet.
 func New(config *rest.Config, registry *client.Client, options Options) (*Scope, error) {
 	switch {
 	case config == nil || registry == nil:
@@ -84,7 +84,7 @@ func New(config *rest.Config, registry *client.Client, options Options) (*Scope,
 		api:          api,
 		synced:       make(chan struct{}),
 		access:       map[string][]string{},
-		held:         map[string]*heldNamespace{},
+		given:        map[string]*givenNamespace{},
 		unlisted:     map[query]time.Time{},
 	}
 	s.demand = newDemand(s, options.Demand)

@@ -13,8 +13,8 @@ import (
 	"github.com/fission-nsregistry/nsregistry/client"
 )
 
-// heldNamespace is one that the component has been given. No list leaves it out.
-type heldNamespace struct {
+// givenNamespace is one that the component has been given. No list leaves it out.
+type givenNamespace struct {
 	// tenants can share a namespace: the one where default's pods run may be a tenant too.
 	tenants []string
 	// ctx ends when the last of them is removed, which frees the lists that wait for it.
@@ -22,13 +22,13 @@ type heldNamespace struct {
 	cancel context.CancelFunc
 }
 
-// Add holds a tenant's namespaces, and returns once every open watch has
-// delivered them. It holds none that an open watch cannot read.
+// Add gives the component a tenant's namespaces, and returns once every open watch has
+// delivered them. It gives none that an open watch cannot read.
 func (s *Scope) Add(ctx context.Context, tenant client.Namespace) error {
 	return s.deliver(ctx, tenant, false)
 }
 
-// Resync is Add, and also checks the access to the namespaces that are held: the
+// Resync is Add, and also checks the access to the namespaces that are given: the
 // API server lets a watch run on after its permission is withdrawn.
 func (s *Scope) Resync(ctx context.Context, tenant client.Namespace) error {
 	return s.deliver(ctx, tenant, true)
@@ -40,19 +40,19 @@ func (s *Scope) Remove(ctx context.Context, tenant client.Namespace) error {
 	s.mu.Lock()
 	s.setAccess(tenant.Name, nil, nil)
 	// Going by the event makes a retry wait too, although its access is already forgotten.
-	ending := s.watchesOf(s.unheld(tenant.AccessNamespaces))
+	ending := s.watchesOf(s.notGiven(tenant.AccessNamespaces))
 	s.mu.Unlock()
 	return awaitEnded(ctx, ending)
 }
 
-// Holds reports whether a tenant that the component has been given needs the namespace.
-func (s *Scope) Holds(namespace string) bool {
+// Has reports whether a tenant that the component has been given needs the namespace.
+func (s *Scope) Has(namespace string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.held[namespace] != nil
+	return s.given[namespace] != nil
 }
 
-func (s *Scope) deliver(ctx context.Context, tenant client.Namespace, checkHeld bool) error {
+func (s *Scope) deliver(ctx context.Context, tenant client.Namespace, checkGiven bool) error {
 	for _, namespace := range tenant.AccessNamespaces {
 		if len(validation.IsDNS1123Label(namespace)) > 0 {
 			return fmt.Errorf("the registry sent %q as an access namespace, which is no namespace name", namespace)
@@ -61,9 +61,9 @@ func (s *Scope) deliver(ctx context.Context, tenant client.Namespace, checkHeld 
 	if tenant.Name == metav1.NamespaceDefault {
 		s.api.namespacesOfDefault.Store(&tenant.AccessNamespaces)
 	}
-	listed, err := s.checkAccess(ctx, tenant, checkHeld)
-	if err == nil && s.options.BeforeHold != nil {
-		err = s.options.BeforeHold(tenant.Name)
+	listed, err := s.checkAccess(ctx, tenant, checkGiven)
+	if err == nil && s.options.BeforeGiving != nil {
+		err = s.options.BeforeGiving(tenant.Name)
 	}
 	if err != nil {
 		return err
@@ -71,7 +71,7 @@ func (s *Scope) deliver(ctx context.Context, tenant client.Namespace, checkHeld 
 	s.mu.Lock()
 	before := s.access[tenant.Name]
 	s.setAccess(tenant.Name, tenant.AccessNamespaces, listed)
-	watches, ending := s.watchesOf(tenant.AccessNamespaces), s.watchesOf(s.unheld(before))
+	watches, ending := s.watchesOf(tenant.AccessNamespaces), s.watchesOf(s.notGiven(before))
 	s.mu.Unlock()
 
 	failAfter := time.Now().Add(failureThreshold)
@@ -101,24 +101,24 @@ func awaitEnded(ctx context.Context, watches []*namespaceWatch) error {
 // entry in listed, if it has one. The caller holds the lock.
 func (s *Scope) setAccess(tenant string, namespaces []string, listed map[collection]listing) {
 	for _, namespace := range namespaces {
-		h := s.held[namespace]
-		if h == nil {
+		g := s.given[namespace]
+		if g == nil {
 			ctx, cancel := context.WithCancel(context.Background())
-			h = &heldNamespace{ctx: ctx, cancel: cancel}
-			s.held[namespace] = h
+			g = &givenNamespace{ctx: ctx, cancel: cancel}
+			s.given[namespace] = g
 		}
-		if !slices.Contains(h.tenants, tenant) {
-			h.tenants = append(h.tenants, tenant)
+		if !slices.Contains(g.tenants, tenant) {
+			g.tenants = append(g.tenants, tenant)
 		}
 	}
 	for _, namespace := range s.access[tenant] {
 		if slices.Contains(namespaces, namespace) {
 			continue
 		}
-		h := s.held[namespace]
-		if h.tenants = slices.DeleteFunc(h.tenants, func(t string) bool { return t == tenant }); len(h.tenants) == 0 {
-			h.cancel()
-			delete(s.held, namespace)
+		g := s.given[namespace]
+		if g.tenants = slices.DeleteFunc(g.tenants, func(t string) bool { return t == tenant }); len(g.tenants) == 0 {
+			g.cancel()
+			delete(s.given, namespace)
 		}
 	}
 	for _, w := range s.watches {
@@ -131,9 +131,9 @@ func (s *Scope) setAccess(tenant string, namespaces []string, listed map[collect
 	}
 }
 
-// unheld returns those of namespaces that no tenant needs. The caller holds the lock.
-func (s *Scope) unheld(namespaces []string) []string {
-	return slices.DeleteFunc(slices.Clone(namespaces), func(namespace string) bool { return s.held[namespace] != nil })
+// notGiven returns those of namespaces that no tenant needs. The caller holds the lock.
+func (s *Scope) notGiven(namespaces []string) []string {
+	return slices.DeleteFunc(slices.Clone(namespaces), func(namespace string) bool { return s.given[namespace] != nil })
 }
 
 // watchesOf returns every watch's share of namespaces. The caller holds the lock.
@@ -149,9 +149,9 @@ func (s *Scope) watchesOf(namespaces []string) []*namespaceWatch {
 	return watches
 }
 
-// awaitHeld returns the namespaces held, once the initial ones are known. An empty
+// awaitGiven returns the namespaces given, once the initial ones are known. An empty
 // answer before then would make a controller delete all that it manages.
-func (s *Scope) awaitHeld(ctx context.Context) (map[string]*heldNamespace, error) {
+func (s *Scope) awaitGiven(ctx context.Context) (map[string]*givenNamespace, error) {
 	const slow = 10 * time.Second
 	warning := time.AfterFunc(slow, func() {
 		s.options.Logger.Warn("a scoped list is waiting for the namespace registry", "error", s.registry.Ready())
@@ -167,15 +167,15 @@ func (s *Scope) awaitHeld(ctx context.Context) (map[string]*heldNamespace, error
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return maps.Clone(s.held), nil
+	return maps.Clone(s.given), nil
 }
 
 // recheck takes back the acknowledgement of each tenant that needs a namespace.
 func (s *Scope) recheck(namespace string) {
 	var tenants []string
 	s.mu.Lock()
-	if h := s.held[namespace]; h != nil {
-		tenants = slices.Clone(h.tenants)
+	if g := s.given[namespace]; g != nil {
+		tenants = slices.Clone(g.tenants)
 	}
 	s.mu.Unlock()
 	for _, tenant := range tenants {

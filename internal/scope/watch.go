@@ -114,7 +114,7 @@ func (w *watch) open(snap *snapshot) {
 			go n.run(l.version)
 		}
 	}
-	for namespace := range s.held {
+	for namespace := range s.given {
 		w.follow(namespace, listing{})
 	}
 	if w.cluster != nil {
@@ -136,7 +136,7 @@ func (w *watch) close(err error) {
 // covers reports whether the watch is to deliver a namespace. The caller holds the scope's lock.
 func (w *watch) covers(namespace string) bool {
 	if w.cluster != nil { // One more namespace costs it nothing.
-		return w.scope.held[namespace] != nil
+		return w.scope.given[namespace] != nil
 	}
 	return w.scope.needed(namespace, w.query.resource)
 }

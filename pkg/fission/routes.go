@@ -17,8 +17,13 @@ type HTTPTrigger struct {
 		Prefix      string   `json:"prefix"`
 		Method      string   `json:"method"`
 		Methods     []string `json:"methods"`
-		// Function has no name if the route splits its calls among several.
-		Function FunctionReference `json:"functionref"`
+		// Function has weights and no name if the route splits its calls among several.
+		Function struct {
+			FunctionReference
+
+			Type    string         `json:"type"`
+			Weights map[string]int `json:"functionweights"`
+		} `json:"functionref"`
 
 		CreateIngress bool `json:"createingress"`
 		IngressConfig struct {

@@ -59,7 +59,7 @@ func (p *Proxy) Delete(ctx context.Context, at apiresource.Path, uid types.UID) 
 	return request.SetHeader("Content-Type", runtime.ContentTypeJSON).Body(options).Do(ctx).Error()
 }
 
-// Given reports whether the program may hold a tenant's objects. It turns false before their deletion is delivered.
+// Given reports whether the program may have a tenant's objects. It turns false before their deletion is delivered.
 func (p *Proxy) Given(tenant string) bool { return p.given.Has(tenant) }
 
 // RespondList answers a list with items, and with a resource version if one is given.

@@ -8,12 +8,12 @@ import (
 	"github.com/fission-nsregistry/nsregistry/internal/scope"
 )
 
-// begin picks the tenants that the program's first lists hold. Each of the others
+// begin picks the tenants that the program's first lists have. Each of the others
 // is given to it by its own Add, once it can be read, and so fails alone until then.
 func (p *Proxy) begin(s *subscription, served []client.Namespace) {
 	s.scope.FollowDemand(s.ctx)
 	var first []client.Namespace
-	newProgram := p.watches.programHoldsNothing()
+	newProgram := p.watches.programHasNothing()
 	if newProgram {
 		first = p.readable(s, served)
 	} else {
@@ -22,7 +22,7 @@ func (p *Proxy) begin(s *subscription, served []client.Namespace) {
 	names := make(map[string]bool, len(first))
 	for _, tenant := range first {
 		names[tenant.Name] = true
-		// No watch is open yet, so this only holds it. Its own Add reports any error.
+		// No watch is open yet, so this only records it. Its own Add reports any error.
 		_ = s.scope.Add(s.ctx, tenant)
 	}
 	for _, name := range p.given.Names() {

@@ -52,7 +52,7 @@ type Adapter interface {
 	// RoundTrip gets each request of the program, and gives those that it does not
 	// answer to [Proxy.RoundTrip]. An API status error is sent as that status.
 	http.RoundTripper
-	// Begin is told which tenants the program's lists hold, before any is answered.
+	// Begin is told which tenants the program's lists have, before any is answered.
 	// newProgram is false if the program has caches from an earlier subscription.
 	Begin(tenants map[string]bool, newProgram bool)
 	// Handler wraps the handler that delivers tenants to the program's watches.
@@ -71,7 +71,7 @@ type Proxy struct {
 	credentials credentials
 	upstream    *upstream
 	watches     *watches
-	given       *Set          // the tenants whose objects the program may hold
+	given       *Set          // the tenants whose objects the program may have
 	caughtUp    chan struct{} // closed once the probe passes
 
 	// These are set by Run, before the first request.

@@ -83,7 +83,7 @@ func (p *Proxy) known() *subscription {
 // Hides reports whether the program's lists and watches are known to leave out a namespace.
 func (p *Proxy) Hides(namespace string) bool {
 	s := p.known()
-	return s != nil && !s.scope.Holds(namespace)
+	return s != nil && !s.scope.Has(namespace)
 }
 
 // AwaitTenants reports whether the initial tenants arrive before ctx ends. It
@@ -174,7 +174,7 @@ func (p *Proxy) newSubscription() (*subscription, error) {
 	tenants, err := scope.New(p.options.Upstream, registry, scope.Options{
 		ClusterWideWatch: true, // It falls back to a watch for each tenant where it has no right to more.
 		Logger:           p.options.Logger,
-		BeforeHold:       p.given.Add,
+		BeforeGiving:     p.given.Add,
 		IdentityOnly:     p.options.IdentityOnly,
 		Demand:           p.options.Demand,
 		SaveDir:          p.statePath("objects"),
@@ -196,7 +196,7 @@ func (p *Proxy) newSubscription() (*subscription, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The program may hold a tenant that this client never did, from before a restart.
+	// The program may have a tenant that this client never had, from before a restart.
 	err = registry.HandleSweep(func(ctx context.Context, tenant client.Namespace) error {
 		if err := handler.Remove(ctx, tenant); err != nil || sweep == nil {
 			return err

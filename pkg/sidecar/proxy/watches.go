@@ -45,15 +45,15 @@ type watches struct {
 	// them once there has been none for reopenWithin.
 	returning int
 	giveUp    *time.Timer
-	// holdsNothing is set while the program has no cache: it is new, or has ended.
-	holdsNothing bool
-	changed      chan struct{} // closed and replaced at each change
+	// hasNothing is set while the program has no cache: it is new, or has ended.
+	hasNothing bool
+	changed    chan struct{} // closed and replaced at each change
 }
 
 func newWatches(saved *Set, log *slog.Logger) *watches {
 	w := &watches{
 		saved: saved, log: log, open: map[watchKey]int{}, missing: map[watchKey]bool{},
-		holdsNothing: len(saved.Names()) == 0, changed: make(chan struct{}),
+		hasNothing: len(saved.Names()) == 0, changed: make(chan struct{}),
 	}
 	for _, key := range saved.Names() {
 		w.missing[watchKey(key)] = true
@@ -90,7 +90,7 @@ func (w *watches) requested(c apiresource.Collection) (answered func(opened bool
 	w.update(func() {
 		if w.missing[key] && c.StartsInformer() { // The program restarted too.
 			w.forgetMissing()
-			w.holdsNothing = true
+			w.hasNothing = true
 		}
 		if returns = w.missing[key]; returns {
 			w.returning++
@@ -110,7 +110,7 @@ func (w *watches) requested(c apiresource.Collection) (answered func(opened bool
 			}
 			if opened {
 				delete(w.missing, key)
-				w.holdsNothing = false
+				w.hasNothing = false
 				w.open[key]++
 				w.warn(w.saved.Add(string(key)))
 			}
@@ -125,14 +125,14 @@ func (w *watches) closed(c apiresource.Collection) {
 			delete(w.open, key)
 			w.warn(w.saved.Delete(string(key)))
 		}
-		w.holdsNothing = len(w.open) == 0 && len(w.missing) == 0
+		w.hasNothing = len(w.open) == 0 && len(w.missing) == 0
 	})
 }
 
-func (w *watches) programHoldsNothing() bool {
+func (w *watches) programHasNothing() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.holdsNothing
+	return w.hasNothing
 }
 
 func (w *watches) warn(err error) {

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -44,24 +43,6 @@ var (
 	errNoRoute = errors.New("it answers 404")
 )
 
-type httpTrigger struct {
-	Metadata metav1.ObjectMeta `json:"metadata"`
-	Spec     struct {
-		Host        string `json:"host"`
-		RelativeURL string `json:"relativeurl"`
-		Prefix      string `json:"prefix"`
-		Function    struct {
-			fission.FunctionReference
-
-			Type    string         `json:"type"`
-			Weights map[string]int `json:"functionweights"`
-		} `json:"functionref"`
-	} `json:"spec"`
-	Status struct {
-		Conditions []metav1.Condition `json:"conditions"`
-	} `json:"status"`
-}
-
 // awaitRoutes returns once the router has each route of a tenant that can be served.
 func (a *adapter) awaitRoutes(ctx context.Context, name string) error {
 	if t, _ := a.tenants.get(name); t.routed {
@@ -94,11 +75,11 @@ func (a *adapter) probeRoutes(ctx context.Context, name string, found map[string
 	for _, function := range cached[metav1.PartialObjectMetadata](a, fission.Functions, name) {
 		exists[function.Name] = true
 	}
-	for _, trigger := range cached[httpTrigger](a, fission.HTTPTriggers, name) {
-		if found[trigger.Metadata.Name] || !trigger.canBeServed(exists) {
+	for _, trigger := range cached[fission.HTTPTrigger](a, fission.HTTPTriggers, name) {
+		if found[trigger.Name] || !canBeServed(trigger, exists) {
 			continue
 		}
-		path := pathVariable.ReplaceAllString(cmp.Or(trigger.Spec.Prefix, trigger.Spec.RelativeURL), "x")
+		path := pathVariable.ReplaceAllString(trigger.Path(), "x")
 		// An alias or a version that does not resolve gives 404 too, which is the tenant's own to mend.
 		pinned := trigger.Spec.Function.Pin() != ""
 		if a.routerPort == 0 || pinned || !plainPath.MatchString(path) || !plainHost.MatchString(trigger.Spec.Host) {
@@ -110,12 +91,12 @@ func (a *adapter) probeRoutes(ctx context.Context, name string, found map[string
 			err = errNoRoute
 		}
 		if err != nil {
-			return false, fmt.Errorf("the router does not serve the HTTPTrigger %s/%s: %w", name, trigger.Metadata.Name, err)
+			return false, fmt.Errorf("the router does not serve the HTTPTrigger %s/%s: %w", name, trigger.Name, err)
 		}
 		if code != http.StatusMethodNotAllowed { // With Fission's authentication on, every path answers 401.
 			return true, nil
 		}
-		found[trigger.Metadata.Name] = true
+		found[trigger.Name] = true
 	}
 	return unprobed, nil
 }
@@ -139,7 +120,7 @@ func (a *adapter) probe(ctx context.Context, host, path string) (code int, err e
 
 // canBeServed is false for a trigger that is the tenant's own to mend: its function is
 // missing, or the router has refused it for another reason.
-func (t httpTrigger) canBeServed(functionExists map[string]bool) bool {
+func canBeServed(t fission.HTTPTrigger, functionExists map[string]bool) bool {
 	var names []string
 	switch reference := t.Spec.Function; reference.Type {
 	case "name":
@@ -152,12 +133,12 @@ func (t httpTrigger) canBeServed(functionExists map[string]bool) bool {
 	}
 	admitted := meta.FindStatusCondition(t.Status.Conditions, "RouteAdmitted")
 	return admitted == nil || admitted.Status != metav1.ConditionFalse ||
-		admitted.ObservedGeneration != t.Metadata.Generation || admitted.Reason == "FunctionNotFound"
+		admitted.ObservedGeneration != t.Generation || admitted.Reason == "FunctionNotFound"
 }
 
 // cached decodes what the component has of a resource in a tenant. It skips an object
 // that cannot be decoded, which the component cannot serve either.
-func cached[T metav1.PartialObjectMetadata | httpTrigger](a *adapter, resource schema.GroupVersionResource, namespace string) []T {
+func cached[T metav1.PartialObjectMetadata | fission.HTTPTrigger](a *adapter, resource schema.GroupVersionResource, namespace string) []T {
 	items, _ := a.proxy.Cached(apiresource.Collection{Resource: resource, Namespace: namespace})
 	objects := make([]T, 0, len(items))
 	for _, item := range items {
