@@ -71,7 +71,8 @@ spec:
 
 func TestASlowAPIServerGetsEachWriteOnce(t *testing.T) {
 	cluster.SkipIfShort(t)
-	r := dedicated(t, cluster.Options{NoControllers: true, NoAudit: true})
+	// It is not parallel: beside other tests, the API server can stand still for as long as one that hangs.
+	r := rig.New(t, cluster.Options{NoControllers: true, NoAudit: true})
 	in := r.Install(t, rig.Options{})
 	registry := in.Serve()
 	in.SubscribeAll()
