@@ -10,6 +10,7 @@
 # FISSION_VERSION=next says that those four are built from Fission's main branch.
 # HELM3 names the program helm in version 3, which micromamba provides otherwise.
 # NSREGISTRY_CHECKOUT names another source tree whose image, chart and values are tested.
+# BUILD_FOLDER keeps what is fetched and built, and a later run then uses it as it is.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 PATH=$PATH:$PWD/bin
@@ -30,43 +31,49 @@ version=v0.0.0-test
 earlier=d58a5cb
 host=$(go env GOHOSTOS) arch=$(go env GOHOSTARCH)
 checkout=$(realpath "${NSREGISTRY_CHECKOUT:-.}")
+built=$(realpath -m "${BUILD_FOLDER:-$work/built}")
+HELM3=${HELM3:-$PWD/bin/helm3/bin/helm}
 
 # Everything is fetched and built out here, since nothing can be downloaded in the node's network.
-kubectl kustomize "${FISSION_CRDS:-github.com/fission/fission/crds/v1?ref=$fission_version}" >"$work/crds.yaml"
-if [[ -z ${FISSION_CHART:-} ]]; then
-	helm pull fission-all --repo https://fission.github.io/fission-charts --version "${fission_version#v}" --untar --untardir "$work"
-	FISSION_CHART=$work/fission-all
-fi
-if [[ -z ${FISSION_CLI:-} ]]; then
-	FISSION_CLI=$work/fission
-	curl --fail --silent --show-error --location --output "$FISSION_CLI" \
-		"https://github.com/fission/fission/releases/download/$fission_version/fission-$fission_version-$host-$arch"
-	chmod +x "$FISSION_CLI"
-fi
-if [[ -z ${HELM3:-} ]]; then
-	HELM3=$PWD/bin/helm3/bin/helm
+fetch() {
+	kubectl kustomize "${FISSION_CRDS:-github.com/fission/fission/crds/v1?ref=$fission_version}" >"$built/crds.yaml"
+	if [[ -z ${FISSION_CHART:-} ]]; then
+		helm pull fission-all --repo https://fission.github.io/fission-charts --version "${fission_version#v}" --untar --untardir "$built"
+	fi
+	if [[ -z ${FISSION_CLI:-} ]]; then
+		curl --fail --silent --show-error --location --output "$built/fission" \
+			"https://github.com/fission/fission/releases/download/$fission_version/fission-$fission_version-$host-$arch"
+		chmod +x "$built/fission"
+	fi
 	[[ -x $HELM3 ]] || micromamba create --quiet --yes --prefix "$PWD/bin/helm3" --override-channels --channel conda-forge 'kubernetes-helm=3.19' >&2
-fi
+}
 
-mkdir "$work/earlier"
-git archive "$earlier" | tar -x -C "$work/earlier"
-ln -s "$PWD/bin" "$work/earlier/bin"
-"$work/earlier/hack/image.sh" v0.0.0-earlier nsregistry:v0.0.0-earlier "$work/earlier.tar" "$arch"
-"$checkout/hack/build.sh" "$version" "$host/$arch" "$work/nsregistry" ./cmd/nsregistry
-"$checkout/hack/image.sh" "$version" "nsregistry:$version" "$work/nsregistry.tar" "$arch"
-mkdir "$work/programs"
-hack/build.sh "$version" "linux/$arch" "$work/programs/" ./test/fission/...
-hack/oci-archive.sh "$work/programs.tar" "fission-test:$version" /environment "$arch=$work/programs"
-go test -c -tags fission -o "$work/fission.test" ./test/fission
+build() {
+	mkdir "$built/earlier" "$built/programs"
+	git archive "$earlier" | tar -x -C "$built/earlier"
+	ln -s "$PWD/bin" "$built/earlier/bin"
+	"$built/earlier/hack/image.sh" v0.0.0-earlier nsregistry:v0.0.0-earlier "$built/earlier.tar" "$arch"
+	"$checkout/hack/build.sh" "$version" "$host/$arch" "$built/nsregistry" ./cmd/nsregistry
+	"$checkout/hack/image.sh" "$version" "nsregistry:$version" "$built/nsregistry.tar" "$arch"
+	hack/build.sh "$version" "linux/$arch" "$built/programs/" ./test/fission/...
+	hack/oci-archive.sh "$built/programs.tar" "fission-test:$version" /environment "$arch=$built/programs"
+	go test -c -tags fission -o "$built/fission.test" ./test/fission
+}
+
+if [[ ! -e $built/fission.test ]]; then
+	mkdir -p "$built"
+	fetch
+	build
+fi
 
 read -ra archives <<<"${FISSION_IMAGES:-}"
-archives+=("$work/nsregistry.tar" "$work/earlier.tar" "$work/programs.tar")
+archives+=("$built/nsregistry.tar" "$built/earlier.tar" "$built/programs.tar")
 for archive in "${archives[@]}"; do "${load[@]}" "$archive"; done
 
 flags=(
 	-cluster "$kubeconfig" -node "$node" -checkout "$checkout" -version "$version"
-	-cli "$work/nsregistry" -earlier "$work/earlier" -helm3 "$(realpath "$HELM3")"
+	-cli "$built/nsregistry" -earlier "$built/earlier" -helm3 "$(realpath "$HELM3")"
 	-fission-version "${FISSION_VERSION:-$fission_version}"
-	-fission-crds "$work/crds.yaml" -fission-chart "$(realpath "$FISSION_CHART")" -fission-cli "$(realpath "$FISSION_CLI")"
+	-fission-crds "$built/crds.yaml" -fission-chart "$(realpath "${FISSION_CHART:-$built/fission-all}")" -fission-cli "$(realpath "${FISSION_CLI:-$built/fission}")"
 )
-(cd test/fission && "${within[@]}" "$work/fission.test" -test.v -test.timeout 60m "${flags[@]}" "$@")
+(cd test/fission && "${within[@]}" "$built/fission.test" -test.v -test.timeout 60m "${flags[@]}" "$@")

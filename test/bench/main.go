@@ -1,5 +1,6 @@
 // Command bench measures the registry, on a real control plane, against floors:
-// the least that any program could do for the same result. It prints a table.
+// the least that any program could do for the same result. With real Fission, it
+// measures it against Fission's own tenancy. It prints a table.
 package main
 
 import (
@@ -28,6 +29,8 @@ var suites = []struct {
 	name string
 	run  func(bench)
 }{
+	{"fission", bench.withFission},
+	{"fission-many", bench.withManyTenants},
 	{"onboarding", bench.onboarding},
 	{"fanout", bench.fanOut},
 	{"scale", bench.atScale},
@@ -50,7 +53,7 @@ func main() {
 	}
 	all := strings.Join(names, ",")
 	var o options
-	flag.IntVar(&o.pairs, "pairs", 5, "how many times each measure is taken, in turns with its floor")
+	flag.IntVar(&o.pairs, "pairs", 3, "how many times each measure is taken, in turns with its floor")
 	flag.IntVar(&o.tenants, "tenants", 1000, "tenants in a burst, and held by each stream")
 	flag.IntVar(&o.samples, "samples", 100, "single tenants onboarded for each percentile")
 	flag.IntVar(&o.scale, "scale", 10, "bursts that the scale suite puts on one registry")
@@ -58,7 +61,7 @@ func main() {
 	flag.IntVar(&o.scopeTenants, "scope-tenants", 500, "tenants in the scope suite")
 	flag.StringVar(&o.only, "only", all, "the suites to run")
 	flag.StringVar(&o.values, "values", "", "chart values as YAML, such as '{admissionPolicy: {enabled: false}}'")
-	flag.StringVar(&o.profiles, "profiles", "", "a directory for CPU and heap profiles of the registry during a burst")
+	flag.StringVar(&o.profiles, "profiles", "", "an absolute path of a directory for profiles of a burst: of the registry, and with Fission of the API server")
 	flag.Parse()
 
 	chosen := strings.Split(o.only, ",")

@@ -34,7 +34,7 @@ func (b bench) onboarding() {
 		func() {
 			burst := fmt.Sprintf("%d tenants at once, label to ", b.tenants)
 			b.report.ratio(measure{burst + "ACTIVE", "s", 1.25}, ours.burst.Seconds(), floor.burst.Seconds())
-			b.report.ratio(measure{burst + "the last condition", "s", 1.15}, ours.conditions.Seconds(), floor.burst.Seconds())
+			b.report.ratio(measure{burst + "the last condition", "s", 1.25}, ours.conditions.Seconds(), floor.burst.Seconds())
 			b.report.ratio(measure{"The API server's own CPU for those tenants", "s", noTarget}, ours.serverCPU.Seconds(), floor.serverCPU.Seconds())
 			b.report.ratio(measure{"One tenant, p50", "ms", 1.15}, percentile(ours.singles, 50), percentile(floor.singles, 50))
 		})

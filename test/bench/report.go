@@ -17,7 +17,7 @@ type measure struct {
 	target float64
 }
 
-// row holds one measure's runs. floors and ratios are empty for a plain value.
+// row holds one measure's runs. floors is empty for a plain value, and ratios unless one is judged.
 type row struct {
 	measure
 	values, floors, ratios []float64
@@ -40,6 +40,13 @@ func (r *report) value(m measure, value float64) {
 	r.log("%s: %s %s", m.name, figure(value), m.unit)
 	row := r.row(m)
 	row.values = append(row.values, value)
+}
+
+// beside is for a target of zero, which no ratio can show.
+func (r *report) beside(m measure, value, floor float64) {
+	r.log("%s: %s against %s %s", m.name, figure(value), figure(floor), m.unit)
+	row := r.row(m)
+	row.values, row.floors = append(row.values, value), append(row.floors, floor)
 }
 
 func (r *report) ratio(m measure, value, floor float64) {

@@ -95,7 +95,7 @@ func (b bench) runSidecar(s *stage, tenants []string, direct dynamic.Interface) 
 		}
 	}
 	b.report.ratio(measure{about + "a get, p50", "ms", 1.3}, percentile(through, 50), percentile(floor, 50))
-	b.report.value(measure{about + "RSS", "MiB", 80}, mebibytes(sidecar.RSS()))
+	b.report.value(measure{about + "RSS", "MiB", 60}, mebibytes(sidecar.RSS()))
 
 	rig.Must(s.t, sidecar.Stop())
 	s.poll(time.Second, "the sidecar's watches to end", func() bool { return s.tenantWatches() <= others })
@@ -156,9 +156,6 @@ func (s *stage) actAsExecutor(ctx context.Context, api dynamic.Interface) (refus
 
 // tenantWatches returns how many watches of one namespace the API server has open.
 func (s *stage) tenantWatches() float64 {
-	page, err := s.Cluster.Client.CoreV1().RESTClient().Get().AbsPath("/metrics").DoRaw(s.t.Context())
-	rig.Must(s.t, err)
-	metrics, err := rig.ParseMetrics(string(page))
-	rig.Must(s.t, err)
+	metrics := rig.APIServerMetrics(s.t, s.Cluster)
 	return metrics.Sum("apiserver_longrunning_requests", `verb="WATCH"`, `scope="namespace"`)
 }

@@ -3,10 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -16,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/fission-nsregistry/nsregistry/test/cluster"
+	"github.com/fission-nsregistry/nsregistry/test/proc"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
 )
 
@@ -86,10 +84,7 @@ func (s *stage) label(names ...string) {
 // writes returns how many write requests the API server has answered, by its
 // own count. Labelling, reviews, tokens and its own upkeep are left out.
 func (s *stage) writes() float64 {
-	page, err := s.Cluster.Client.CoreV1().RESTClient().Get().AbsPath("/metrics").DoRaw(s.t.Context())
-	rig.Must(s.t, err)
-	metrics, err := rig.ParseMetrics(string(page))
-	rig.Must(s.t, err)
+	metrics := rig.APIServerMetrics(s.t, s.Cluster)
 	var writes float64
 	for _, verb := range []string{"POST", "PUT", "PATCH", "APPLY", "DELETE"} {
 		count := func(resource, subresource string) float64 {
@@ -126,18 +121,9 @@ func (s *stage) cpuDuring(pid int, work func()) time.Duration {
 	return s.cpu(pid) - before
 }
 
-// cpu returns the processor time that a process has used. It needs Linux.
 func (s *stage) cpu(pid int) time.Duration {
-	const tick = 10 * time.Millisecond
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	used, err := proc.CPU(pid)
 	rig.Must(s.t, err)
-	_, rest, _ := strings.Cut(string(stat), ") ")
-	var used time.Duration
-	for _, userThenSystem := range strings.Fields(rest)[11:13] {
-		ticks, err := strconv.Atoi(userThenSystem)
-		rig.Must(s.t, err)
-		used += time.Duration(ticks) * tick
-	}
 	return used
 }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -136,21 +135,6 @@ func (p *Process) Log() string {
 		return err.Error()
 	}
 	return string(content)
-}
-
-// RSS returns the resident memory of a process in bytes.
-func RSS(pid int) (int64, error) {
-	if statm, err := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid)); err == nil {
-		var size, resident int64
-		_, err := fmt.Sscan(string(statm), &size, &resident)
-		return resident * int64(os.Getpagesize()), err
-	}
-	out, err := exec.CommandContext(context.Background(), "ps", "-o", "rss=", "-p", strconv.Itoa(pid)).Output()
-	if err != nil {
-		return 0, fmt.Errorf("read the memory of process %d: %w", pid, err)
-	}
-	kib, err := strconv.ParseInt(strings.TrimSpace(string(out)), 10, 64)
-	return kib << 10, err
 }
 
 // Tail returns the last lines of a log.

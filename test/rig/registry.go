@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/proc"
 )
 
@@ -108,6 +109,16 @@ func (r *Registry) Scrape() (Metrics, error) {
 		return nil, err
 	}
 	return ParseMetrics(page)
+}
+
+// APIServerMetrics reads the API server's own.
+func APIServerMetrics(t T, c *cluster.Cluster) Metrics {
+	t.Helper()
+	page, err := c.Client.CoreV1().RESTClient().Get().AbsPath("/metrics").DoRaw(t.Context())
+	Must(t, err)
+	metrics, err := ParseMetrics(string(page))
+	Must(t, err)
+	return metrics
 }
 
 // ParseMetrics reads a page in Prometheus's text format.

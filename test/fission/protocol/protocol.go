@@ -1,5 +1,5 @@
-// Package protocol holds what the tests and their programs in the cluster send
-// to each other, as JSON.
+// Package protocol holds what the tests exchange, as JSON, with their programs in the
+// cluster and with test/bench.
 package protocol
 
 import "time"
