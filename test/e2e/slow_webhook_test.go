@@ -69,9 +69,10 @@ spec:
       resourceRules: [{apiGroups: ["*"], resources: ["*"], verbs: ["*"], namespaces: ["*"], clusterScope: true}]
 `
 
+// This test and the next are not parallel: beside others, the API server can stand still for
+// as long as one that hangs.
 func TestASlowAPIServerGetsEachWriteOnce(t *testing.T) {
 	cluster.SkipIfShort(t)
-	// It is not parallel: beside other tests, the API server can stand still for as long as one that hangs.
 	r := rig.New(t, cluster.Options{NoControllers: true, NoAudit: true})
 	in := r.Install(t, rig.Options{})
 	registry := in.Serve()
@@ -102,7 +103,7 @@ func limitSeats(t *testing.T, r *rig.Rig, in *rig.Install) {
 
 func TestSlowWritesInASmallPriorityLevelNeverCostTheLease(t *testing.T) {
 	cluster.SkipIfShort(t)
-	r := dedicated(t, cluster.Options{NoControllers: true, NoAudit: true})
+	r := rig.New(t, cluster.Options{NoControllers: true, NoAudit: true})
 	// The chart's FlowSchema would keep the Lease out of that level.
 	in := r.Install(t, rig.Options{LeaderElect: true, Values: "flowSchema: {enabled: false}"})
 	limitSeats(t, r, in)
