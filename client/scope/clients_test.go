@@ -77,8 +77,8 @@ func TestEveryKindOfInformerFollowsTheRegistry(t *testing.T) {
 			f.put(namespace, name, nil)
 			f.create(namespace, function(name))
 		}
-		a, b, notGiven := f.namespace("a"), f.namespace("b"), f.namespace("notGiven")
-		for _, namespace := range []string{a, b, notGiven} {
+		a, b, other := f.namespace("a"), f.namespace("b"), f.namespace("not-given")
+		for _, namespace := range []string{a, b, other} {
 			put(namespace, "one")
 		}
 		f.add(a)
@@ -91,7 +91,7 @@ func TestEveryKindOfInformerFollowsTheRegistry(t *testing.T) {
 
 		expect(a + "/one")
 		f.add(b)
-		put(notGiven, "two")
+		put(other, "two")
 		put(a, "two")
 		expect(a+"/one", a+"/two", b+"/one")
 		f.remove(a)
@@ -111,16 +111,16 @@ func TestEveryKindOfInformerFollowsTheRegistry(t *testing.T) {
 
 func TestSelectorsApplyToListsAndWatches(t *testing.T) {
 	inBothModes(t, func(t *testing.T, f *fixture) {
-		a, b, notGiven := f.namespace("a", "plain"), f.namespace("b", "plain"), f.namespace("notGiven", "plain")
+		a, b, other := f.namespace("a", "plain"), f.namespace("b", "plain"), f.namespace("not-given", "plain")
 		red := map[string]string{"team": "red"}
 		f.put(a, "red", red)
 		f.add(a, b)
 		for options, want := range map[*metav1.ListOptions][]string{
-			{LabelSelector: "team in (red, green)"}:           {a + "/red"},
-			{FieldSelector: "metadata.name=plain"}:            {a + "/plain", b + "/plain"},
-			{FieldSelector: "metadata.namespace=" + b}:        {b + "/plain"},
-			{FieldSelector: "metadata.namespace=" + notGiven}: nil,
-			{Limit: 1, ResourceVersion: "999999999"}:          {a + "/plain", a + "/red", b + "/plain"},
+			{LabelSelector: "team in (red, green)"}:        {a + "/red"},
+			{FieldSelector: "metadata.name=plain"}:         {a + "/plain", b + "/plain"},
+			{FieldSelector: "metadata.namespace=" + b}:     {b + "/plain"},
+			{FieldSelector: "metadata.namespace=" + other}: nil,
+			{Limit: 1, ResourceVersion: "999999999"}:       {a + "/plain", a + "/red", b + "/plain"},
 		} {
 			keys, _ := f.list(*options)
 			assert.Equal(t, want, keys, "%+v", options)

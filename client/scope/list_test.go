@@ -38,7 +38,7 @@ func TestListWaitsForTheWholeInitialSet(t *testing.T) {
 
 func TestListOfNoNamespaceIsEmpty(t *testing.T) {
 	inBothModes(t, func(t *testing.T, f *fixture) {
-		f.namespace("notGiven", "one")
+		f.namespace("not-given", "one")
 		keys, version := f.list(metav1.ListOptions{})
 		assert.Empty(t, keys)
 		assert.NotEmpty(t, version)

@@ -46,14 +46,14 @@ func newRegistry(t *testing.T) *client.Client {
 func TestOtherRequestsPassThroughEvenBeforeSync(t *testing.T) {
 	f := newFixture(t, perNamespace)
 	ctx, core := t.Context(), f.client.CoreV1()
-	notGiven := f.namespace("notGiven", "one")
+	other := f.namespace("not-given", "one")
 
-	_, err := core.ConfigMaps(notGiven).Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "two"}}, metav1.CreateOptions{})
+	_, err := core.ConfigMaps(other).Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "two"}}, metav1.CreateOptions{})
 	require.NoError(t, err)
-	page, err := core.ConfigMaps(notGiven).List(ctx, metav1.ListOptions{Limit: 1})
+	page, err := core.ConfigMaps(other).List(ctx, metav1.ListOptions{Limit: 1})
 	require.NoError(t, err)
 	assert.NotEmpty(t, page.Continue)
-	_, err = core.ConfigMaps(notGiven).Get(ctx, "one", metav1.GetOptions{})
+	_, err = core.ConfigMaps(other).Get(ctx, "one", metav1.GetOptions{})
 	assert.NoError(t, err)
 	_, _, err = f.client.Discovery().ServerGroupsAndResources()
 	assert.NoError(t, err)
