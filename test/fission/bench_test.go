@@ -50,6 +50,8 @@ func measureTenancy(b *testing.B, mode tenancy) (figures protocol.Tenancy) {
 	figures.FirstAnswer = slices.Sorted(slices.Values(firstAnswers))[singleTenants/2]
 
 	tenants := newTenants(b, protocol.BurstTenants, protocol.BurstFunctions)
+	fewFrom := readLoad(b)
+	time.Sleep(time.Minute / 2)
 	before, objectsBefore, usedBefore := readLoad(b), countProvisioned(b), readUsage(b)
 	profiled := profileAPIServer(b, "apiserver-"+mode.name)
 	figures.AllReady, figures.LastAnswer = burst(b, mode, router, tenants)
@@ -69,11 +71,11 @@ func measureTenancy(b *testing.B, mode tenancy) (figures protocol.Tenancy) {
 	figures.PSS = used.pssOf("fission-bundle", "nsregistry", "kube-apiserver")
 	figures.Watches, figures.IdleRequests = idleTo.watches, idleTo.requests-idleFrom.requests
 
-	// The API server does not count by namespace, so what the tenants with a function cost is taken off.
+	// The API server does not count by namespace, so these two go by what the burst added.
 	const empty = protocol.BurstTenants - protocol.BurstFunctions
 	ofEachFunction := (before.tenantWatches - withNone.tenantWatches) / singleTenants
 	figures.WatchesOfEmpty = (idleTo.tenantWatches - before.tenantWatches - protocol.BurstFunctions*ofEachFunction) / empty
-	figures.IdleRequestsOfEmpty = (idleTo.tenantLists - idleFrom.tenantLists) / (protocol.BurstTenants + singleTenants)
+	figures.IdleRequestsOfEmpty = (idleTo.tenantLists - idleFrom.tenantLists - 2*(before.tenantLists-fewFrom.tenantLists)) / protocol.BurstTenants
 	return figures
 }
 

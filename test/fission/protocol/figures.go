@@ -2,12 +2,12 @@ package protocol
 
 import "time"
 
-// The sizes of the benchmarks.
+// The sizes of the benchmarks: so many tenants, of which so many have a function.
 const (
-	// BurstTenants are labelled at once, and BurstFunctions of them have a function.
-	BurstTenants, BurstFunctions = 200, 10
-	// ManyTenants are served in the end, of which the first ManyFunctions have a function.
-	ManyTenants, ManyFunctions = 2000, 20
+	BurstTenants   = 200
+	BurstFunctions = 10
+	ManyTenants    = 2000
+	ManyFunctions  = 20
 )
 
 // Tenancy is what BenchmarkTenancy measured of one way to give Fission its tenants.
