@@ -214,6 +214,7 @@ func TestWithoutThePolicyRBACAllowsABindingToItself(t *testing.T) {
 }
 
 func TestOnlyTheRegistryAndAdministratorsMarkANamespaceAsEnsured(t *testing.T) {
+	cluster.SkipIfShort(t)
 	t.Parallel()
 	c, creator := confine(t), cluster.Account{Namespace: "default", Name: unique("creator")}
 	apply(t, "", fmt.Sprintf(`

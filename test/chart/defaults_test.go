@@ -41,6 +41,7 @@ func TestTheVersionAloneGivesASafeInstall(t *testing.T) {
 }
 
 func TestFluxSubstitutesNothingInWhatTheChartRenders(t *testing.T) {
+	cluster.SkipIfShort(t)
 	t.Parallel()
 	withVariables := 0
 	for _, object := range renderDefaults(t, fission.Next, everyComponent, everyMonitor, everyFeature) {

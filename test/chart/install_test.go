@@ -136,6 +136,7 @@ func mountedSecret(pod corev1.PodTemplateSpec) string {
 }
 
 func TestCertManagerServesTheRegistryAndItsComponents(t *testing.T) {
+	cluster.SkipIfShort(t)
 	t.Parallel()
 	const values = "{fissionNamespace: components, tls: {mode: certManager, certManager: {issuerRef: {kind: ClusterIssuer, name: internal}}}}"
 	type certificate struct {

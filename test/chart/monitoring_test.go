@@ -129,6 +129,7 @@ var (
 )
 
 func TestEveryQueriedSeriesExists(t *testing.T) {
+	cluster.SkipIfShort(t)
 	t.Parallel()
 	_, registry, _ := serve(t, "")
 	metrics, err := registry.Scrape()
@@ -172,6 +173,7 @@ func assertSeries(t *testing.T, metrics rig.Metrics, metric, label string) {
 
 // An alert on a component that never connected needs its series to exist at zero.
 func TestAbsentComponentHasASeries(t *testing.T) {
+	cluster.SkipIfShort(t)
 	t.Parallel()
 	_, registry, _ := serve(t, "components: {timer: {enabled: true}}")
 	metrics, err := registry.Scrape()

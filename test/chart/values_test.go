@@ -88,6 +88,7 @@ func TestIsolationCoversEveryProfile(t *testing.T) {
 }
 
 func TestChangedConfigRestartsThePods(t *testing.T) {
+	cluster.SkipIfShort(t)
 	t.Parallel()
 	before := podOf(t, render(t))
 	assert.Equal(t, before, podOf(t, render(t)))

@@ -38,6 +38,7 @@ func may(role, resource string, verbs ...string) (rights []string) {
 }
 
 func TestEachFissionVersionAddsOnlyWhatItUses(t *testing.T) {
+	cluster.SkipIfShort(t)
 	t.Parallel()
 	status := func(role, kind string) []string { return may(role, kind+"/status", "get", "patch", "update") }
 	added := map[int][]string{
@@ -91,6 +92,7 @@ func TestOnlyThoseWhoUseSecretsMayReadThem(t *testing.T) {
 }
 
 func TestTenantSecretFollowsTheVersion(t *testing.T) {
+	cluster.SkipIfShort(t)
 	t.Parallel()
 	for values, want := range map[string]config.TenantSecret{
 		`{version: "1.24"}`: config.TenantSecretNone,
@@ -130,6 +132,7 @@ func TestRightsOutsideTenantsOnFission127(t *testing.T) {
 }
 
 func TestRouterReachesTheFunctionNamespaceFromFission126(t *testing.T) {
+	cluster.SkipIfShort(t)
 	t.Parallel()
 	for version, want := range map[string][]string{"1.25": {"default"}, "1.26": {"default", "pods"}, "next": {"default", "pods"}} {
 		loaded := loadConfig(t, render(t, "functionNamespace: pods", "fission: {version: "+version+"}"))

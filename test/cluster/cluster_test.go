@@ -12,6 +12,7 @@ import (
 )
 
 func TestAnAccountHasOnlyItsOwnRightsAcrossRestarts(t *testing.T) {
+	cluster.SkipIfShort(t)
 	ctx := t.Context()
 	c := cluster.New(t, cluster.Options{})
 	_, err := c.Install(ctx, cluster.Chart{})

@@ -83,6 +83,7 @@ func TestFiftyConcurrentEnsuresMakeOneNamespace(t *testing.T) {
 }
 
 func TestEnsureRefusesWhatIsNotItsToMake(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, _ := running(t, rig.Options{TLS: true, Values: ensureValues})
 	ensure, fresh := newEnsurer(t, in, in.Address, "console"), in.NameOf("user-fresh")
 
@@ -154,6 +155,7 @@ func TestEnsureReturnsEachOutcome(t *testing.T) {
 }
 
 func TestEnsureIsOffWithoutAPrefix(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := install(t, rig.Options{})
 	in.Serve()
 	_, err := newEnsurer(t, in, in.Address, "operator")(in.NameOf("user-a"), nil)

@@ -31,6 +31,7 @@ func ownReader(t *testing.T, in *rig.Install, tenant string) string {
 }
 
 func TestATenantsReaderLearnsNothingOfAnotherTenant(t *testing.T) {
+	cluster.SkipIfShort(t)
 	pair := startReplicaPair(install(t, replicaOptions))
 	in := pair.Install
 	in.SubscribeAll()

@@ -167,6 +167,7 @@ func TestAuthBoundsTheReviewsOfUnverifiedTokens(t *testing.T) {
 }
 
 func TestAuthWithoutTheRightToReviewAdmitsNobody(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := install(t, rig.Options{TLS: true})
 	registry := in.Serve()
 	operator := in.TokenFile(in.AdminAccount("operator"))

@@ -60,6 +60,7 @@ func TestCleanupDeletesOnlyWhenConfirmedAndStopped(t *testing.T) {
 }
 
 func TestCleanupTouchesNothingOfOthers(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, registry, _ := running(t, rig.Options{})
 	ctx, core := t.Context(), in.Cluster.Client.CoreV1()
 

@@ -102,6 +102,7 @@ func TestCLISaysWhyItCannotConnect(t *testing.T) {
 }
 
 func TestCLIReadsCredentialsFromPipes(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := install(t, rig.Options{TLS: true})
 	in.Serve()
 	// status makes several calls, and a pipe can be read only once.

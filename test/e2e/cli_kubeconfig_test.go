@@ -33,6 +33,7 @@ func kubectlWith(t *testing.T, kubeconfig string, args ...string) rig.Result {
 }
 
 func TestCLIFindsTheInstallFromTheKubeconfig(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _ := runningAsPod(t)
 	other := shared(t).Install(t, rig.Options{TLS: true})
 	cli := cliWithKubeconfig(t, in.Cluster.Kubeconfig)

@@ -301,6 +301,7 @@ func TestCLIDescribeShowsQuotaUsedAgainstAllowed(t *testing.T) {
 }
 
 func TestCLITellsAnInstanceNamedLikeItsComponentFromNone(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := install(t, rig.Options{})
 	in.Serve()
 	// This instance connects, and answers nothing.

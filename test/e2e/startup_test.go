@@ -115,6 +115,7 @@ func TestStartupNamesAnUnreachableAPIServer(t *testing.T) {
 }
 
 func TestStartupNamesAMissingPermissionAndRecovers(t *testing.T) {
+	cluster.SkipIfShort(t)
 	for _, missing := range []struct{ verb, resource string }{
 		{"list", "namespaces"}, {"list", "rolebindings"}, {"get", "leases"}, {"create", "leases"}, {"update", "leases"},
 	} {
@@ -159,6 +160,7 @@ func startupWithdraw(t *testing.T, in *rig.Install, verb, resource string) {
 }
 
 func TestStartupLogsOnlyJSONAndWarnsOfInsecure(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := install(t, rig.Options{LeaderElect: true})
 	registry := in.Serve("--log-level=debug")
 	in.Summary()

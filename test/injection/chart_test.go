@@ -33,6 +33,7 @@ func TestInjectionCanBeTurnedOff(t *testing.T) {
 }
 
 func TestWebhookAndPodsGetTheCAOfEachTLSMode(t *testing.T) {
+	cluster.SkipIfShort(t)
 	const ca = `"-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n"`
 	const certManager = "tls: {mode: certManager, certManager: {issuerRef: {name: issuer}}}"
 	for name, values := range map[string][]string{

@@ -103,7 +103,8 @@ func install(t *testing.T, component string, values ...string) *rig.Install {
 	t.Helper()
 	t.Parallel()
 	require.NoError(t, startShared())
-	all := "fission: {version: '1.27'}\ncomponents:\n"
+	// The admission policy bounds only the registry, and takes the API server a second to compile.
+	all := "fission: {version: '1.27'}\nadmissionPolicy: {enabled: false}\ncomponents:\n"
 	for _, other := range []string{"buildermgr", "executor", "router"} {
 		if other != component {
 			all += "  " + other + ": {enabled: false}\n"

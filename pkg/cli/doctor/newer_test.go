@@ -56,6 +56,7 @@ spec:
 `
 
 func TestWhatANewerFissionNeedsIsNamed(t *testing.T) {
+	cluster.SkipIfShort(t)
 	plane := cluster.New(t, cluster.Options{NoControllers: true, NoAudit: true})
 	apply := func(manifest string) {
 		objects, err := cluster.Parse([]byte(manifest))

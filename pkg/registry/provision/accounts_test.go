@@ -8,9 +8,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fission-nsregistry/nsregistry/pkg/config"
+	"github.com/fission-nsregistry/nsregistry/test/cluster"
 )
 
 func TestTheDefaultAccountGetsOurFieldsAndIsNeverDeleted(t *testing.T) {
+	cluster.SkipIfShort(t)
 	s := installed(t, `
 profiles:
   - name: templated

@@ -144,6 +144,7 @@ func TestSecretDataIsNeverShown(t *testing.T) {
 }
 
 func TestACopyTakesAnotherNameAndChosenKeys(t *testing.T) {
+	cluster.SkipIfShort(t)
 	s := installed(t, `profiles: [{name: all, copies: [{kind: Secret, name: $NAME-cert, as: ca, keys: [ca.crt]}]}]`)
 	source := provision.Ref{Kind: provision.Secret, Namespace: "fission", Name: s.install + "-cert"}
 	create(t, source.Namespace, `{apiVersion: v1, kind: Secret, metadata: {name: `+source.Name+`}, type: kubernetes.io/tls, stringData: {tls.crt: a, tls.key: b}}`)

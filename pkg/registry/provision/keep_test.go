@@ -99,6 +99,7 @@ profiles:
 `
 
 func TestAccessEndsInTheAttemptThatSeesTheLabels(t *testing.T) {
+	cluster.SkipIfShort(t)
 	p := start(t, installed(t, withOwners))
 	for name, labels := range map[string]map[string]string{
 		"the label goes":          {"tier": "team", "robot": "ci"},
@@ -124,6 +125,7 @@ func TestAccessEndsInTheAttemptThatSeesTheLabels(t *testing.T) {
 }
 
 func TestAccessEndsInOneAttemptAlthoughTheBindingWasEdited(t *testing.T) {
+	cluster.SkipIfShort(t)
 	s := installed(t, withOwners)
 	for _, patch := range []string{`{"metadata": {"annotations": null}}`, `{"metadata": {"finalizers": ["example.com/wait"]}}`} {
 		a := newTenant(t, map[string]string{"tier": "team", "team": "blue", "robot": "ci"})
@@ -171,6 +173,7 @@ func TestObjectsWithCopiedLabelsAreLeftAlone(t *testing.T) {
 }
 
 func TestATemplateThatIsCreatedOnceIsLeftToOthers(t *testing.T) {
+	cluster.SkipIfShort(t)
 	const settings = `profiles: [{name: all, objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: settings%s}, data: {a: b}}]}]`
 	s, a := installed(t, fmt.Sprintf(settings, "")), newTenant(t, nil)
 	start(t, s).serve(a)

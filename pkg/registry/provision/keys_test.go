@@ -116,6 +116,7 @@ func copyMaster(t *testing.T, namespace, value string) provision.Ref {
 }
 
 func TestPodsOfAMigratingTenantAcceptFissionWithAndWithoutTheSidecar(t *testing.T) {
+	cluster.SkipIfShort(t)
 	s := installed(t, derivedKeys)
 	master, a := createMaster(t, s, "master"), newTenant(t, nil)
 	copied := copyMaster(t, a.name, "master")
@@ -148,6 +149,7 @@ func TestPodsOfAMigratingTenantAcceptFissionWithAndWithoutTheSidecar(t *testing.
 }
 
 func TestAPodNamespaceHasTheInstallWideKeysUnlessItIsATenant(t *testing.T) {
+	cluster.SkipIfShort(t)
 	functions, builders := newTenant(t, nil), newTenant(t, nil)
 	s := installed(t, derivedKeys+"\nfunctionNamespace: "+functions.name+"\nbuilderNamespace: "+builders.name)
 	s.env = map[string]string{"FISSION_FUNCTION_NAMESPACE": functions.name, "FISSION_BUILDER_NAMESPACE": builders.name}
@@ -176,6 +178,7 @@ func TestAPodNamespaceHasTheInstallWideKeysUnlessItIsATenant(t *testing.T) {
 }
 
 func TestCopiesOfTheMasterArePrunedAfterTheMoveToKeys(t *testing.T) {
+	cluster.SkipIfShort(t)
 	s := installed(t, derivedKeys)
 	createMaster(t, s, "master")
 	a := newTenant(t, nil)

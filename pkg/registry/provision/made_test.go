@@ -105,6 +105,7 @@ func TestThePolicyLetsTheRegistryDeleteExactlyWhatTheCodeWould(t *testing.T) {
 }
 
 func TestATenantCannotGetRidOfOurNetworkPolicy(t *testing.T) {
+	cluster.SkipIfShort(t)
 	s := installed(t, withEveryPolicy)
 	p, a := start(t, s), newTenant(t, nil)
 	closed := provision.Ref{Kind: provision.NetworkPolicy, Namespace: a.name, Name: s.install + "-closed"}
@@ -164,6 +165,7 @@ func restore(t *testing.T, from, to string, kinds ...*provision.Kind) {
 }
 
 func TestRestoredObjectsAreAdoptedInATenantAndGiveNoAccessElsewhere(t *testing.T) {
+	cluster.SkipIfShort(t)
 	s := installed(t, withOwners+`
   - name: notes
     objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: about}, data: {a: b}}]`)

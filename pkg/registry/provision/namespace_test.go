@@ -74,6 +74,7 @@ func differencesOf(changes []provision.Change) (all []provision.Difference) {
 }
 
 func TestThePolicyPinsANamespacesLabelsAndAnnotations(t *testing.T) {
+	cluster.SkipIfShort(t)
 	s := installed(t, withMetadata)
 	namespaces := clientFor(t, cluster.Account{Namespace: "fission", Name: s.install}).Resource(corev1.SchemeGroupVersion.WithResource("namespaces"))
 	meshed, rest := newTenant(t, map[string]string{"tier": "meshed", "team": "blue"}).name, newTenant(t, map[string]string{"mesh": "enabled"}).name

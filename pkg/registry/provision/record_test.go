@@ -19,6 +19,7 @@ import (
 )
 
 func TestARecordThatMayNotBeReadIsReported(t *testing.T) {
+	cluster.SkipIfShort(t)
 	install := config.DefaultInstall()
 	install.Name = installed(t, "{}").install
 	remove(t, binding(install.Namespace, provision.RecordName(install)))
@@ -45,6 +46,7 @@ func TestARecordThatMayNotBeReadIsReported(t *testing.T) {
 }
 
 func TestATenantCanStopWaitingForTheRecord(t *testing.T) {
+	cluster.SkipIfShort(t)
 	s := installed(t, derivedKeys)
 	createMaster(t, s, "master")
 	p, first, second := start(t, s), newTenant(t, nil), newTenant(t, nil)

@@ -124,6 +124,7 @@ func TestEditsToTemplatesAreRepairedAndPreviewed(t *testing.T) {
 }
 
 func TestWhatAPlatformAddsToATemplateStays(t *testing.T) {
+	cluster.SkipIfShort(t)
 	p := start(t, installed(t, `
 profiles:
   - name: team
