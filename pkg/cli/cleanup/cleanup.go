@@ -43,8 +43,8 @@ type Item struct {
 	passToTenant string
 	// keyOf is the kind of a label or annotation on a Namespace.
 	keyOf *provision.Kind
-	// held is true of a binding that is deleted, and that a finalizer keeps in force.
-	held bool
+	// inForce is true of a binding that is deleted, and that a finalizer keeps in force.
+	inForce bool
 	// record is true of the ConfigMap by which the templates and copies are found.
 	record bool
 }

@@ -99,7 +99,7 @@ func (c *Cleaner) remove(ctx context.Context, item Item) error {
 		if err != nil {
 			return err
 		}
-	case item.held:
+	case item.inForce:
 		patch = provision.UnbindPatch(item.version)
 	case item.Keep:
 		patch = provision.KeepPatch(item.version)

@@ -123,9 +123,9 @@ func (c *Cleaner) findObjects(ctx context.Context, kind *provision.Kind, options
 			if err != nil && !apierrors.IsNotFound(err) {
 				return err
 			}
-			item.held = err == nil && len(binding.Subjects) > 0
+			item.inForce = err == nil && len(binding.Subjects) > 0
 		}
-		if object.GetDeletionTimestamp() == nil || item.held {
+		if object.GetDeletionTimestamp() == nil || item.inForce {
 			items = append(items, item)
 		}
 		return nil

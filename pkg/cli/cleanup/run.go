@@ -53,8 +53,8 @@ func printItems(out *cli.Terminal, items []Item) {
 		switch {
 		case item.PassTo != "":
 			action = "pass to the install " + item.PassTo + ", which uses it too"
-		case item.held:
-			action = "empty its subjects, since a finalizer holds it"
+		case item.inForce:
+			action = "empty its subjects, since a finalizer keeps it"
 		case item.Keep:
 			action = "keep, since it may hold data"
 		case item.Revert:
