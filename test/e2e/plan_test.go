@@ -202,6 +202,6 @@ func TestPlanNamesWhatStopsIt(t *testing.T) {
 	require.NoError(t, err)
 
 	assert.Equal(t, "error: "+file+`:3:5: profiles[0].qouta: unknown key; did you mean "quota"?`+"\n", planRun(t, in, 2, "--config", file).Stderr)
-	assert.Contains(t, planRun(t, in, 2, "--kubeconfig", powerless).Stderr, "cannot list")
+	assert.Regexp(t, "error: cannot (list|get) ", planRun(t, in, 2, "--kubeconfig", powerless).Stderr, "whichever is refused first")
 	assert.Contains(t, planRun(t, in, 2, "--kubeconfig", unreachable).Stderr, "connection refused")
 }
