@@ -21,9 +21,10 @@ build: ## Build bin/nsregistry
 	hack/build.sh $(VERSION) $$(go env GOOS)/$$(go env GOARCH) $(BIN)/nsregistry ./cmd/nsregistry
 
 # Go's test cache cannot see the chart or the binaries that the tests start, hence -count=1.
+# The tests often wait, so three packages at a time keep two cores busy.
 test: kube-tools ## Run the quick tests of every package, on a local control plane
 	@hack/promtool.sh >/dev/null
-	go test -short -count=1 $(ARGS) ./...
+	go test -short -count=1 -p 3 $(ARGS) ./...
 
 test-all: kube-tools ## Run every test with the race detector, and those against the last release
 	@hack/promtool.sh >/dev/null

@@ -40,6 +40,7 @@ func newEnsurer(t *testing.T, in *rig.Install, address, role string) ensurer {
 }
 
 func TestFiftyConcurrentEnsuresMakeOneNamespace(t *testing.T) {
+	cluster.SkipIfShort(t)
 	options := replicaOptions
 	options.Values = ensureValues
 	pair := startReplicaPair(install(t, options))

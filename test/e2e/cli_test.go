@@ -188,6 +188,7 @@ func TestCLIKeepsAComponentsControlCharactersOffTheTerminal(t *testing.T) {
 }
 
 func TestCLIApprovesOnlyWhatItWasToldTo(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, subscribers := running(t, rig.Options{Values: "removal: {strategy: track-only}"})
 	cli := cliFor(t, in)
 	a, b := in.Tenant("a"), in.Tenant("b")

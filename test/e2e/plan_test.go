@@ -157,6 +157,7 @@ func TestAnEmptiedProfileListIsForetoldHeldAndLogged(t *testing.T) {
 }
 
 func TestPlanWarnsOfWhatWouldFail(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in := install(t, rig.Options{Values: "staticNamespaces: [$NAME-absent]"})
 	a := in.Tenant("a")
 	foreignBinding(t, in, a, in.RoleName("router"))

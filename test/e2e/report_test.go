@@ -22,6 +22,7 @@ import (
 )
 
 func TestReportEventsMarkTroubleAndRemovalButNotOnboarding(t *testing.T) {
+	cluster.SkipIfShort(t)
 	in, _, subscribers := running(t, rig.Options{Values: "removal: {strategy: track-only}"})
 	quiet := in.Tenant("quiet")
 	in.AwaitActive(quiet)

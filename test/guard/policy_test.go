@@ -17,6 +17,7 @@ import (
 )
 
 func TestFieldsStayInTheTenant(t *testing.T) {
+	cluster.SkipIfShort(t)
 	runCases(t, `{fission: {version: "1.27"}, components: {mcp: {enabled: true}}, tenantGuard: {routes: {pathPrefix: /}}}`, slices.Concat(fieldCases(), anyRouteCases))
 }
 

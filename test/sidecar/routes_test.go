@@ -74,6 +74,7 @@ func TestTheRoutersAckWaitsForEachRoute(t *testing.T) {
 		`spec: {host: a.example.com, prefix: /hosted/, functionref: {type: function-weights, functionweights: {one: 100}}}`,
 		`spec: {relativeurl: "/users/{id}", functionref: {type: name, name: one}}`,
 	)
+	in.AwaitPhase(tenant, rig.Registering)
 	for _, route := range []string{"/plain", "a.example.com/hosted/", "/users/x"} {
 		assert.Never(t, func() bool { return in.Record(tenant).GetPhase() == rig.Active }, brief/2, brief/10, "without "+route)
 		router.set(route, http.StatusMethodNotAllowed)

@@ -213,7 +213,7 @@ func TestItIsAReplicaOnlyWhileTheComponentWatches(t *testing.T) {
 	router.stop()
 	tenant := in.Tenant("a")
 	in.AwaitSubscribers(0)
-	assert.NotEqual(t, rig.Active, in.Record(tenant).GetPhase())
+	assert.NotEqual(t, rig.Active, in.AwaitRecord(tenant, "to be discovered", func(*rig.Record) bool { return true }).GetPhase())
 
 	router = start(t, sidecar, "router")
 	in.AwaitActive(tenant)
