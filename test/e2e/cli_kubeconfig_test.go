@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/proc"
@@ -193,4 +197,29 @@ func TestCLIIsAKubectlPluginWithCompletion(t *testing.T) {
 		}
 		return nil
 	})
+}
+
+func TestCLIPrintsWarningsAsKubectlDoesAndNoLogOfClientGo(t *testing.T) {
+	// The API server cannot be made to do both. client-go logs an answer that breaks off.
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		w.Header().Set("Warning", `299 - "this is deprecated"`)
+		w.Header().Set("Content-Type", "application/json")
+		if strings.HasSuffix(req.URL.Path, "/deployments") {
+			fmt.Fprint(w, `{"apiVersion": "apps/v1", "kind": "DeploymentList"}`)
+			return
+		}
+		w.Header().Set("Content-Length", "100")
+	}))
+	defer server.Close()
+	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
+	require.NoError(t, clientcmd.WriteToFile(clientcmdapi.Config{
+		Clusters: map[string]*clientcmdapi.Cluster{"local": {Server: server.URL}},
+		Contexts: map[string]*clientcmdapi.Context{"local": {Cluster: "local"}}, CurrentContext: "local",
+	}, kubeconfig))
+
+	stderr := cliWithKubeconfig(t, kubeconfig).exits(1, "audit").Stderr
+
+	assert.Regexp(t, `^Warning: this is deprecated\n`, stderr)
+	assert.Contains(t, stderr, "unexpected EOF")
+	assert.NotRegexp(t, `\.go:\d+\]`, stderr)
 }

@@ -6,6 +6,7 @@ package remote
 
 import (
 	"fmt"
+	"os"
 	"time"
 
 	"k8s.io/client-go/kubernetes"
@@ -32,6 +33,7 @@ func Load(kubeconfig, context string) (*Cluster, error) {
 		return nil, err
 	}
 	config.Timeout = requestTimeout
+	config.WarningHandler = rest.NewWarningWriter(os.Stderr, rest.WarningWriterOptions{Deduplicate: true})
 	client, err := kubernetes.NewForConfig(config)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the kubeconfig: %w", err)
