@@ -26,11 +26,13 @@ test: kube-tools ## Run the quick tests of every package, on a local control pla
 	@hack/promtool.sh >/dev/null
 	go test -short -count=1 -p 3 $(ARGS) ./...
 
+# The simulations run without the race detector, which makes them seven times slower.
 test-all: kube-tools ## Run every test with the race detector, and those against the last release
 	@hack/promtool.sh >/dev/null
 	@hack/go-tool.sh $(BUF)
 	@hack/go-tool.sh $(APIDIFF)
-	go test -race -count=1 -timeout 60m $(ARGS) ./...
+	go test -count=1 -run '^TestSimulation$$' $(ARGS) ./pkg/registry/...
+	go test -race -count=1 -skip '^TestSimulation$$' -timeout 60m $(ARGS) ./...
 
 test-node: kube-tools ## Test a release with real pods, as root (or NODE_KUBECONFIG= NODE_LOAD=)
 	hack/test-node.sh $(ARGS)
