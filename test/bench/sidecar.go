@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 
+	"github.com/fission-nsregistry/nsregistry/pkg/fission"
 	nsregistryv1 "github.com/fission-nsregistry/nsregistry/proto/nsregistry/v1"
 	"github.com/fission-nsregistry/nsregistry/test/cluster"
 	"github.com/fission-nsregistry/nsregistry/test/rig"
@@ -22,9 +23,22 @@ import (
 
 const sidecarValues = `
 fission: {version: "1.27"}
-clusterWideWatch: {enabled: true}
 components: {buildermgr: {enabled: false}, router: {enabled: false}}
 `
+
+// sidecarCase is an install in which every tenant has a Function.
+type sidecarCase struct {
+	name, values string
+	// namesObjects is set if each Function names a Secret and a ConfigMap.
+	namesObjects bool
+	// These are the targets.
+	watches, rss float64
+}
+
+var sidecarCases = []sidecarCase{
+	{name: "with clusterWideWatch", values: "clusterWideWatch: {enabled: true}", watches: 0, rss: 60},
+	{name: "at its most", namesObjects: true, watches: noTarget, rss: noTarget},
+}
 
 var (
 	functions    = cluster.FissionResource("Function")
@@ -39,28 +53,30 @@ var (
 	}
 )
 
-// sidecar measures the executor's sidecar, with cluster-wide watches granted.
+// sidecar measures the executor's sidecar, which has the most watches.
 func (b bench) sidecar() {
-	b.onStage(false, func(s *stage) {
-		s.Upgrade(sidecarValues)
-		s.CreateMasterKey()
-		tenants := s.namespaces(b.tenants)
-		s.each(tenants, s.fill)
-		s.label(tenants...)
-		registry := s.NewRegistry()
-		registry.Binary = rig.PlainBinary(s.t, rig.RegistryProgram)
-		registry.Start()
-		registry.AwaitReady()
-		direct, err := s.Cluster.ConfigFor(s.t.Context(), s.ComponentAccount("executor"))
-		rig.Must(s.t, err)
-		for range b.pairs {
-			b.runSidecar(s, tenants, dynamic.NewForConfigOrDie(direct))
-		}
-	})
+	for _, c := range sidecarCases {
+		b.onStage(false, func(s *stage) {
+			s.Upgrade(sidecarValues + c.values)
+			s.CreateMasterKey()
+			tenants := s.namespaces(b.tenants)
+			s.each(tenants, func(tenant string) error { return s.fill(tenant, c.namesObjects) })
+			s.label(tenants...)
+			registry := s.NewRegistry()
+			registry.Binary = rig.PlainBinary(s.t, rig.RegistryProgram)
+			registry.Start()
+			registry.AwaitReady()
+			direct, err := s.Cluster.ConfigFor(s.t.Context(), s.ComponentAccount("executor"))
+			rig.Must(s.t, err)
+			for range b.pairs {
+				b.runSidecar(s, c, tenants, dynamic.NewForConfigOrDie(direct))
+			}
+		})
+	}
 }
 
-func (b bench) runSidecar(s *stage, tenants []string, direct dynamic.Interface) {
-	about := fmt.Sprintf("Executor's sidecar, %d tenants: ", len(tenants))
+func (b bench) runSidecar(s *stage, c sidecarCase, tenants []string, direct dynamic.Interface) {
+	about := fmt.Sprintf("Executor's sidecar %s, %d tenants: ", c.name, len(tenants))
 	others := s.tenantWatches()
 	sidecar := s.NewSidecar("executor")
 	sidecar.Binary = rig.PlainBinary(s.t, rig.RegistryProgram)
@@ -77,7 +93,7 @@ func (b bench) runSidecar(s *stage, tenants []string, direct dynamic.Interface) 
 		all := response.GetSubscribers()
 		return len(all) == 1 && int(all[0].GetHeld()) == served && all[0].GetPending()+all[0].GetFailed() == 0
 	})
-	b.report.value(measure{about + "watches a tenant", "", 2}, (s.tenantWatches()-others)/float64(served))
+	b.report.value(measure{about + "watches a tenant", "", c.watches}, (s.tenantWatches()-others)/float64(served))
 
 	// The two take turns at each request, so that both meet the same load.
 	var through, floor []time.Duration
@@ -95,14 +111,14 @@ func (b bench) runSidecar(s *stage, tenants []string, direct dynamic.Interface) 
 		}
 	}
 	b.report.ratio(measure{about + "a get, p50", "ms", 1.3}, percentile(through, 50), percentile(floor, 50))
-	b.report.value(measure{about + "RSS", "MiB", 60}, mebibytes(sidecar.RSS()))
+	b.report.value(measure{about + "RSS", "MiB", c.rss}, mebibytes(sidecar.RSS()))
 
 	rig.Must(s.t, sidecar.Stop())
 	s.poll(time.Second, "the sidecar's watches to end", func() bool { return s.tenantWatches() <= others })
 }
 
 // fill gives a tenant a Function, an Environment, a Secret and a ConfigMap.
-func (s *stage) fill(tenant string) error {
+func (s *stage) fill(tenant string, namesObjects bool) error {
 	ctx, create := s.t.Context(), metav1.CreateOptions{}
 	meta, data := metav1.ObjectMeta{Name: "app"}, map[string]string{"value": strings.Repeat("x", 1024)}
 	_, secretErr := s.Cluster.Client.CoreV1().Secrets(tenant).Create(ctx, &corev1.Secret{ObjectMeta: meta, StringData: data}, create)
@@ -112,6 +128,10 @@ func (s *stage) fill(tenant string) error {
 		var object unstructured.Unstructured
 		object.SetGroupVersionKind(functions.GroupVersion().WithKind(kind))
 		object.SetName(meta.Name)
+		if kind == "Function" && namesObjects {
+			named := []fission.Reference{{Name: meta.Name}}
+			object.Object["spec"] = map[string][]fission.Reference{"secrets": named, "configmaps": named}
+		}
 		_, err := dynamic.NewForConfigOrDie(s.Cluster.Config).Resource(cluster.FissionResource(kind)).Namespace(tenant).Create(ctx, &object, create)
 		errs = append(errs, err)
 	}
