@@ -61,7 +61,7 @@ func main() {
 	flag.IntVar(&o.scopeTenants, "scope-tenants", 500, "tenants in the scope suite")
 	flag.StringVar(&o.only, "only", all, "the suites to run")
 	flag.StringVar(&o.values, "values", "", "chart values as YAML, such as '{admissionPolicy: {enabled: false}}'")
-	flag.StringVar(&o.profiles, "profiles", "", "an absolute path of a directory for profiles of a burst: of the registry, and with Fission of the API server")
+	flag.StringVar(&o.profiles, "profiles", "", "an absolute path of a directory for profiles of a burst: of the API server and the registry")
 	flag.Parse()
 
 	chosen := strings.Split(o.only, ",")

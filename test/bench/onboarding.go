@@ -11,6 +11,8 @@ import (
 const (
 	// rest lets the API server finish with one tenant before the next is timed.
 	rest = 30 * time.Millisecond
+	// longestBurst is how long the API server is profiled.
+	longestBurst = 16 * time.Second
 	// restartsPerRun is how many restarts one pair takes its median over.
 	restartsPerRun = 5
 
@@ -52,7 +54,9 @@ func (b bench) onboardWithFloor(s *stage) (run onboardingRun) {
 	// The registry's first tenant, the static one, is not timed either.
 	onboard(s.namespaces(1)...)
 	names := s.namespaces(b.tenants)
+	profiled := rig.ProfileAPIServer(s.t, s.Cluster, b.profiles, "loop", longestBurst)
 	run.serverCPU = s.cpuDuring(s.apiServerPID(), func() { run.burst = onboard(names...) })
+	profiled()
 	for _, name := range s.namespaces(b.samples) {
 		time.Sleep(rest)
 		run.singles = append(run.singles, onboard(name))
@@ -62,9 +66,10 @@ func (b bench) onboardWithFloor(s *stage) (run onboardingRun) {
 
 func (b bench) onboardWithRegistry(s *served) (run onboardingRun) {
 	names, writes := s.namespaces(b.tenants), s.writes()
-	profiled := s.profile(b.profiles)
+	profiled, serverProfiled := s.profile(b.profiles), rig.ProfileAPIServer(s.t, s.Cluster, b.profiles, "registry", longestBurst)
 	run.serverCPU = s.cpuDuring(s.apiServerPID(), func() { run.burst, run.conditions = s.burst(names) })
 	profiled()
+	serverProfiled()
 	b.report.value(measure{"Write requests per tenant", "", 8}, (s.writes()-writes)/float64(b.tenants))
 	b.report.value(measure{fmt.Sprintf("Registry RSS at %d tenants", b.tenants), "MiB", maxRSS}, mebibytes(s.registry.RSS()))
 

@@ -53,7 +53,7 @@ func measureTenancy(b *testing.B, mode tenancy) (figures protocol.Tenancy) {
 	fewFrom := readLoad(b)
 	time.Sleep(time.Minute / 2)
 	before, objectsBefore, usedBefore := readLoad(b), countProvisioned(b), readUsage(b)
-	profiled := profileAPIServer(b, "apiserver-"+mode.name)
+	profiled := rig.ProfileAPIServer(b, plane, *profiles, mode.name, 15*time.Second)
 	figures.AllReady, figures.LastAnswer = burst(b, mode, router, tenants)
 	b.Logf("CPU in the burst: %s", readUsage(b).cpuSince(usedBefore))
 	profiled()

@@ -4,7 +4,6 @@ package fission_test
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -14,7 +13,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -78,20 +76,6 @@ var requestLabels = regexp.MustCompile(`^apiserver_request_total\{.*,resource="(
 
 func (l load) requestsSince(before load) string {
 	return largest(l.byKind, "%s %.0f", func(kind string) float64 { return l.byKind[kind] - before.byKind[kind] })
-}
-
-// profileAPIServer saves a CPU profile of its next seconds, if -profiles is given.
-func profileAPIServer(t rig.T, name string) (wait func()) {
-	var running sync.WaitGroup
-	if *profiles != "" {
-		running.Go(func() {
-			profile, err := plane.Client.CoreV1().RESTClient().Get().AbsPath("/debug/pprof/profile").Param("seconds", "15").DoRaw(t.Context())
-			if err := errors.Join(err, os.WriteFile(filepath.Join(*profiles, name+".prof"), profile, 0o600)); err != nil {
-				t.Errorf("profile the API server: %v", err)
-			}
-		})
-	}
-	return running.Wait
 }
 
 // usage has the node's processes by program. Fission's and ours also have their first argument.
