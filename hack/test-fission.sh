@@ -40,7 +40,9 @@ fetch() {
 	if [[ -z ${FISSION_CHART:-} ]]; then
 		helm pull fission-all --repo https://fission.github.io/fission-charts --version "${fission_version#v}" --untar --untardir "$built"
 	fi
-	if [[ -z ${FISSION_CLI:-} ]]; then
+	if [[ -n ${FISSION_CLI:-} ]]; then
+		cp "$FISSION_CLI" "$built/fission" # A developer's shell looks for it by this name.
+	else
 		curl --fail --silent --show-error --location --output "$built/fission" \
 			"https://github.com/fission/fission/releases/download/$fission_version/fission-$fission_version-$host-$arch"
 		chmod +x "$built/fission"
@@ -74,6 +76,6 @@ flags=(
 	-cluster "$kubeconfig" -node "$node" -checkout "$checkout" -version "$version"
 	-cli "$built/nsregistry" -earlier "$built/earlier" -helm3 "$(realpath "$HELM3")"
 	-fission-version "${FISSION_VERSION:-$fission_version}"
-	-fission-crds "$built/crds.yaml" -fission-chart "$(realpath "${FISSION_CHART:-$built/fission-all}")" -fission-cli "$(realpath "${FISSION_CLI:-$built/fission}")"
+	-fission-crds "$built/crds.yaml" -fission-chart "$(realpath "${FISSION_CHART:-$built/fission-all}")" -fission-cli "$built/fission"
 )
 (cd test/fission && "${within[@]}" "$built/fission.test" -test.v -test.timeout 60m "${flags[@]}" "$@")
