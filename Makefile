@@ -26,8 +26,8 @@ test: kube-tools ## Run the quick tests of every package, on a local control pla
 	@hack/promtool.sh >/dev/null
 	go test -short -count=1 -p 3 $(ARGS) ./...
 
-# The simulations run without the race detector, which makes them seven times slower.
-test-all: kube-tools ## Run every test with the race detector, and those against the last release
+# The race detector would make the simulations seven times slower.
+test-all: kube-tools ## Run every test, most with the race detector, and those against the last release
 	@hack/promtool.sh >/dev/null
 	@hack/go-tool.sh $(BUF)
 	@hack/go-tool.sh $(APIDIFF)
